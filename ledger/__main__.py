@@ -1,0 +1,19 @@
+"""The `evidence-ledger` command."""
+
+import sys
+
+
+def main() -> None:
+    # A hook runs on every event of an agent, and must exit 0 even on bad usage: it skips click.
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+        from ledger.hooks.entry import main as hook
+
+        hook(sys.argv[2:])
+    else:
+        from ledger.cli.main import main as command
+
+        command()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,18 @@
+"""Times and ids as the ledger writes them."""
+
+import os
+from datetime import UTC, datetime
+
+
+def timestamp(moment: datetime) -> str:
+    """ISO 8601 UTC with milliseconds and a `Z`, so that text order is time order."""
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def now() -> str:
+    return timestamp(datetime.now(UTC))
+
+
+def new_id(prefix: str) -> str:
+    """A random id such as `run_3f9c0a1b2d4e5f60`."""
+    return f"{prefix}_{os.urandom(8).hex()}"

@@ -1,0 +1,65 @@
+"""Which rows make up each kind of fact, and the canonical bytes that an entry commits to."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+Kind = Literal["capture", "extraction", "checkpoint", "run", "audit", "sync", "removal"]
+
+
+class Fact(NamedTuple):
+    """A fact is one row of `table`, and the rows of `children` that share its `key`."""
+
+    key: str
+    table: str
+    children: tuple[str, ...] = ()
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return (self.table, *self.children)
+
+
+# A checkpoint's row holds the hashes of its manifest and git listings, so it commits to them too.
+FACTS: dict[Kind, Fact] = {
+    "capture": Fact("capture_id", "captures", ("redirects",)),
+    "extraction": Fact("extraction_id", "extractions"),
+    "checkpoint": Fact("checkpoint_id", "checkpoints"),
+    "run": Fact("run_id", "runs", ("test_results",)),
+    "audit": Fact("audit_id", "audits", ("findings",)),
+    "sync": Fact("sync_id", "sync_results"),
+    "removal": Fact("removal_id", "removals", ("removed_entries",)),
+}
+
+canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
+"""RFC 8785 JSON, for values made of text and integers under ASCII keys."""
+
+
+def lines(db: sqlite3.Connection, kind: Kind, table: str, subject: str) -> Iterator[bytes]:
+    """One table's rows of a fact, a canonical JSON object to a line.
+
+    NULL columns are left out, so that a migration can add a column without changing old facts.
+    """
+    fact = FACTS[kind]
+    order = "" if table == fact.table else " ORDER BY position"
+    rows = db.execute(f"SELECT * FROM {table} WHERE {fact.key} = ?{order}", (subject,))
+    names = [column[0] for column in rows.description]
+    for row in rows:
+        held = {name: value for name, value in zip(names, row, strict=True) if value is not None}
+        yield canonical(held).encode() + b"\n"
+
+
+def commitment(salt: bytes, table: str, rows: Iterable[bytes]) -> str:
+    digest = hashlib.sha256(salt + table.encode() + b"\n")
+    for line in rows:
+        digest.update(line)
+    return digest.hexdigest()
+
+
+def commitments(db: sqlite3.Connection, kind: Kind, subject: str, salt: bytes) -> dict[str, str]:
+    """The salted hash of each table's share of a fact, from the rows as they are now."""
+    return {
+        table: commitment(salt, table, lines(db, kind, table, subject))
+        for table in FACTS[kind].tables
+    }

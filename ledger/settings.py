@@ -1,0 +1,202 @@
+"""The owner's settings: the environment first, then `config.toml`, then defaults.
+
+Nothing here is read from the working directory, which belongs to the audited agent.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import platformdirs
+
+from ledger import saved_text
+from ledger.errors import LedgerError, quoted
+
+_APP = "evidence-ledger"
+
+
+class Secret(str):
+    """Text whose `repr` does not give it away."""
+
+    def __repr__(self) -> str:
+        return "'***'" if self else "''"
+
+
+class Settings(NamedTuple):
+    """Everything the owner can set. `Settings.load()` reads and checks it."""
+
+    root: Path
+    max_file_size_mb: float = 20
+    http_timeout_seconds: float = 10
+    http_deadline_seconds: float = 45
+    max_redirects: int = 10
+    workspaces: tuple[Path, ...] = ()
+    allow_hosts: frozenset[tuple[str, int]] = frozenset()
+    github_owner: str = ""
+    github_repo: str = ""
+    github_token: str = Secret()
+    github_branch: str = "main"
+    github_api_url: str = "https://api.github.com"
+
+    @property
+    def max_file_bytes(self) -> int:
+        return int(self.max_file_size_mb * 1024 * 1024)
+
+    @classmethod
+    def load(
+        cls,
+        environ: Mapping[str, str] | None = None,
+        env_file: str | os.PathLike[str] | None = None,
+    ) -> Settings:
+        """Read `environ` (the process's by default), then `env_file`, then `config.toml`.
+
+        Raises:
+            LedgerError: INVALID_SETTING, naming the variable.
+        """
+        layers = (
+            os.environ if environ is None else environ,
+            _read_env_file(env_file) if env_file else {},
+            _read_config(),
+        )
+        values: dict[str, Any] = {"root": platformdirs.user_data_path(_APP, appauthor=False)}
+        for name, variable in VARIABLES.items():
+            text = next(filter(None, (layer.get(name, "").strip() for layer in layers)), None)
+            if text is not None:
+                try:
+                    values[variable.field] = variable.parse(text)
+                except ValueError:
+                    raise _invalid(f"{name} must be {variable.expects}") from None
+        return cls(**values)
+
+
+def config_path() -> Path:
+    return platformdirs.user_config_path(_APP, appauthor=False) / "config.toml"
+
+
+def _invalid(problem: str) -> LedgerError:
+    return LedgerError("INVALID_SETTING", f"{problem}. Correct it, or remove it for the default.")
+
+
+def _read_env_file(path: str | os.PathLike[str]) -> dict[str, str]:
+    from dotenv.parser import parse_stream
+
+    values = {}
+    for binding in parse_stream(io.StringIO(saved_text.read(path))):
+        if binding.error:
+            raise _invalid(f"Line {binding.original.line} of the env file is not NAME=value")
+        if binding.key and binding.value:
+            values[binding.key] = binding.value
+    return values
+
+
+def _read_config() -> dict[str, str]:
+    path = config_path()
+    if not os.path.exists(path):
+        return {}
+    import tomllib
+
+    try:
+        table = tomllib.loads(saved_text.read(path))
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line \d+", str(error))
+        where = f" at {place[0]}" if place else ""
+        raise _invalid(f'config.toml is not NAME = "value" TOML{where}') from error
+    values = {}
+    for key, value in table.items():
+        name = key.upper()
+        if name not in VARIABLES:
+            raise _invalid(f"config.toml sets {quoted(key)}, which is not a setting")
+        if isinstance(value, list):
+            value = (os.pathsep if name == "EVIDENCE_WORKSPACES" else ",").join(map(str, value))
+        values[name] = str(value)
+    # A relative root would follow the working directory into the agent's workspace.
+    if root := values.get("EVIDENCE_ROOT", "").strip():
+        values["EVIDENCE_ROOT"] = str(path.parent / os.path.expanduser(root))
+    return values
+
+
+def _folder(text: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(text)))
+
+
+def _folders(text: str) -> tuple[Path, ...]:
+    parts = [os.path.expanduser(part.strip()) for part in text.split(os.pathsep) if part.strip()]
+    if not parts or not all(map(os.path.isabs, parts)):
+        raise ValueError
+    return tuple(map(Path, parts))
+
+
+def _number(least: float, most: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        if not least <= float(text) <= most:
+            raise ValueError
+        return float(text)
+
+    return parse
+
+
+def _matching(pattern: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError
+        return text
+
+    return parse
+
+
+def _hosts(text: str) -> frozenset[tuple[str, int]]:
+    pairs = set()
+    for item in text.replace(",", " ").split():
+        match = re.fullmatch(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+)):(\d{1,5})", item.lower())
+        if not match or not 0 < int(match[3]) < 65536:
+            raise ValueError
+        pairs.add((match[1] or match[2], int(match[3])))
+    return frozenset(pairs)
+
+
+class Variable(NamedTuple):
+    field: str
+    parse: Callable[[str], object]
+    expects: str
+
+
+_SECONDS = (_number(0.1, 86_400), "a number of seconds from 0.1 to 86400")
+_GITHUB_NAME = (_matching(r"(?!\.\.?$)[A-Za-z0-9_.-]+"), "one name of letters, digits and _ . -")
+_LOOPBACK = r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?"
+_API_URL = _matching(rf"(https://[^/@?#\s]+|http://{_LOOPBACK})(/[^?#\s]*)?")
+
+VARIABLES = {
+    "EVIDENCE_ROOT": Variable("root", _folder, "a folder"),
+    "MAX_FILE_SIZE_MB": Variable(
+        "max_file_size_mb", _number(0.001, 1e6), "a number from 0.001 to 1000000"
+    ),
+    "HTTP_TIMEOUT_SECONDS": Variable("http_timeout_seconds", *_SECONDS),
+    "HTTP_DEADLINE_SECONDS": Variable("http_deadline_seconds", *_SECONDS),
+    "MAX_REDIRECTS": Variable(
+        "max_redirects", lambda text: int(_number(0, 100)(text)), "a number from 0 to 100"
+    ),
+    "EVIDENCE_WORKSPACES": Variable(
+        "workspaces", _folders, f"absolute folders separated by '{os.pathsep}'"
+    ),
+    "EVIDENCE_ALLOW_HOSTS": Variable("allow_hosts", _hosts, "host:port pairs separated by commas"),
+    "GITHUB_OWNER": Variable("github_owner", *_GITHUB_NAME),
+    "GITHUB_REPO": Variable("github_repo", *_GITHUB_NAME),
+    "GITHUB_TOKEN": Variable(
+        "github_token", lambda text: Secret(_matching(r"[!-~]+")(text)), "one word of ASCII"
+    ),
+    "GITHUB_BRANCH": Variable(
+        "github_branch",
+        _matching(r"(?![/.-])(?!.*(\.\.|//|[/.]$))[^\x00-\x20~^:?*\[\\]+"),
+        "a git branch name",
+    ),
+    "GITHUB_API_URL": Variable(
+        "github_api_url",
+        lambda text: _API_URL(text).rstrip("/"),
+        "an https URL (plain http only on loopback)",
+    ),
+}

@@ -1,0 +1,212 @@
+"""Open a ledger, and run transactions on it safely beside other processes."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ledger.errors import LedgerError
+from ledger.store import faults
+from ledger.store.blobs import Blobs, Stage, sweep
+from ledger.system.durability import flush
+from ledger.system.locks import FileLock
+
+DATABASE = "ledger.db"
+REVISION = "0001"
+"""The newest migration. Knowing it here keeps Alembic unloaded on an up-to-date ledger."""
+
+PATIENCE_SECONDS = 60.0
+
+
+class Store:
+    """One connection to one ledger, for one operation on one thread."""
+
+    def __init__(self, root: Path, patience: float) -> None:
+        self.root = root
+        self.blobs = Blobs(root)
+        self._patience = patience
+        self._lock = FileLock(root / "write.lock")
+        self.db = _connect(root, patience)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep every other writer out. Re-entrant.
+
+        SQLite's own lock is not enough: before 3.51.3 a write beside another connection's WAL
+        checkpoint can lose commits, and blobs must change in step with their rows.
+        """
+        if self._lock.held:
+            yield
+            return
+        if not self._lock.acquire(self._patience):
+            raise faults.busy()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    @contextmanager
+    def write(self, stage: Stage | None = None) -> Iterator[None]:
+        """One durable transaction. The blobs of `stage` reach the disk before it begins."""
+        if stage:
+            stage.flush()
+        with self.locked():
+            if stage:
+                stage.publish()
+            self.db.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.db.commit()
+            finally:
+                self.db.rollback()
+
+    @contextmanager
+    def read(self) -> Iterator[None]:
+        """One consistent view for several queries. Re-entrant, also inside `write`."""
+        if self.db.in_transaction:
+            yield
+            return
+        self.db.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self.db.rollback()
+
+    @contextmanager
+    def staging(self) -> Iterator[Stage]:
+        """A place to write blobs outside the lock; pass it to `write` to keep them."""
+        scratch = self.root / "tmp"
+        with self.locked():
+            scratch.mkdir(mode=0o700, exist_ok=True)
+            sweep(scratch)
+            stage = Stage(self.blobs, scratch)
+        try:
+            yield stage
+        finally:
+            stage.close()
+
+    def insert(self, table: str, *rows: Mapping[str, object]) -> None:
+        """Insert rows that share their keys, without loading SQLAlchemy."""
+        if rows:
+            columns, values = ", ".join(rows[0]), ", ".join(f":{name}" for name in rows[0])
+            self.db.executemany(f"INSERT INTO {table} ({columns}) VALUES ({values})", rows)
+
+    def close(self) -> None:
+        # The last close checkpoints the WAL, hence the lock. While another process holds it
+        # this close is not the last, so there is no need to wait for long.
+        with suppress(OSError):
+            self._lock.acquire(0.05)
+        try:
+            self.db.close()
+        finally:
+            self._lock.release()
+
+
+@contextmanager
+def open_store(
+    root: Path, *, patience: float = PATIENCE_SECONDS, upgrade: bool = True
+) -> Iterator[Store]:
+    """Open the ledger at `root`, creating or upgrading it first if need be.
+
+    `patience` is how many seconds to wait for other writers. Storage faults inside the block
+    leave it as coded errors.
+
+    Raises:
+        LedgerError: LEDGER_TOO_NEW, LEDGER_DAMAGED, LEDGER_BUSY or STORAGE_ERROR.
+    """
+    with faults.translated():
+        _create_private(root)
+        store = Store(root, patience)
+        try:
+            if _revision(store) != REVISION:
+                _prepare(store, upgrade=upgrade)
+            yield store
+        finally:
+            store.close()
+
+
+def _create_private(root: Path) -> None:
+    database = root / DATABASE
+    had_blobs = (root / "blobs").exists()
+    if database.exists() and database.stat().st_size:
+        return
+    if had_blobs:
+        raise faults.damaged()
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Closing any descriptor of a file drops the process's SQLite locks on it, so an existing
+    # database is never opened here.
+    with suppress(FileExistsError):
+        os.close(os.open(database, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        if all(path.name.startswith((DATABASE, "write.lock")) for path in root.iterdir()):
+            with suppress(PermissionError):
+                root.chmod(0o700)
+        flush([root])
+
+
+def _connect(root: Path, patience: float) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < (3, 37):
+        raise LedgerError(
+            "STORAGE_ERROR", "This Python has SQLite older than 3.37. Use a newer Python."
+        )
+    address = (root / DATABASE).absolute().as_uri()
+    if not os.access(root, os.W_OK) and not (root / f"{DATABASE}-wal").exists():
+        address += "?immutable=1"  # A read-only copy, where no WAL index can be made.
+    db = sqlite3.connect(address, uri=True, timeout=patience, isolation_level=None)
+    db.row_factory = sqlite3.Row
+    try:
+        db.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA recursive_triggers = ON; PRAGMA synchronous = FULL;"
+            "PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 4194304"
+        )
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def _revision(store: Store) -> str | None:
+    """The file's migration, or None if it is still empty."""
+    with store.read():
+        tables = {row[0] for row in store.db.execute("SELECT name FROM sqlite_schema")}
+        if not tables:
+            return None
+        if not {"alembic_version", "log_entries"} <= tables:
+            raise faults.damaged()
+        rows = store.db.execute("SELECT version_num FROM alembic_version").fetchall()
+    if len(rows) != 1:
+        raise faults.damaged()
+    return str(rows[0][0])
+
+
+def _prepare(store: Store, *, upgrade: bool) -> None:
+    from ledger.store import migrate
+
+    with store.locked():
+        found = _revision(store)
+        if found == REVISION:
+            return
+        if found is not None and not migrate.knows(found):
+            raise LedgerError(
+                "LEDGER_TOO_NEW",
+                "A newer release wrote this ledger, and it was left untouched. "
+                "Upgrade evidence-ledger, or set EVIDENCE_ROOT to another folder.",
+            )
+        _switch_to_wal(store.db)
+        if upgrade:
+            migrate.upgrade(store.db)
+
+
+def _switch_to_wal(db: sqlite3.Connection) -> None:
+    # The switch ignores the busy timeout, and fails at once beside another connection's read.
+    for _ in range(500):
+        try:
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+            time.sleep(0.01)
+        else:
+            return
+    raise faults.busy()

@@ -1,0 +1,62 @@
+"""Tables of audits and their findings."""
+
+import sqlalchemy as sa
+
+from ledger.store.schema.base import integer, one_of, table, text
+
+audits = table(
+    "audits",
+    "fact",
+    "One row per check of claims or of quotes.",
+    integer("seq", "The order in which audits were recorded.", primary_key=True),
+    text("audit_id", "The audit's id.", unique=True),
+    text("kind", "`claims` or `quotes`."),
+    text("audited_at", "When it was made."),
+    text("origin", "`mcp`, `command`, `hook` or `api`."),
+    text("conversation", "The agent's conversation, for a hook's audit.", nullable=True),
+    text("root", "The workspace, for claims.", nullable=True),
+    text(
+        "from_checkpoint",
+        "The baseline, for claims.",
+        sa.ForeignKey("checkpoints.checkpoint_id"),
+        nullable=True,
+        index=True,
+    ),
+    text(
+        "to_checkpoint",
+        "The state that the claims were held against.",
+        sa.ForeignKey("checkpoints.checkpoint_id"),
+        nullable=True,
+        index=True,
+    ),
+    text("source", "The source as the caller named it, for quotes.", nullable=True),
+    text(
+        "capture_id",
+        "The capture that the quotes were held against, if there was one.",
+        sa.ForeignKey("captures.capture_id"),
+        nullable=True,
+        index=True,
+    ),
+    text("git", "JSON: what happened in git between the two checkpoints.", nullable=True),
+    text("folders", "JSON: the changes between them, counted by folder.", nullable=True),
+    text("caveats", "JSON list: what the audit does not cover."),
+    one_of("kind", "claims", "quotes"),
+    one_of("origin", "mcp", "command", "hook", "api"),
+)
+
+findings = table(
+    "findings",
+    "fact",
+    "One row per finding of an audit.",
+    text("audit_id", "The audit.", sa.ForeignKey("audits.audit_id")),
+    integer("position", "Its place in the audit, from 0."),
+    text("bucket", "`confirmed`, `contradicted`, `unreported` or `unverifiable`."),
+    text("path", "The path that it is about, if any.", nullable=True),
+    text("claim", "The path, statement or quote as it was given.", nullable=True),
+    text("reason", "Why it is in this bucket.", nullable=True),
+    text("kind", "`added`, `modified` or `deleted`, for a change.", nullable=True),
+    text("evidence", "The id of the run or the source that settled it.", nullable=True),
+    text("detail", "JSON: the finding's other keys, such as `warnings`.", nullable=True),
+    sa.PrimaryKeyConstraint("audit_id", "position"),
+    one_of("bucket", "confirmed", "contradicted", "unreported", "unverifiable"),
+)

@@ -1,0 +1,51 @@
+"""Tables of recorded commands and their tests."""
+
+import sqlalchemy as sa
+
+from ledger.store.schema.base import integer, is_sha256, one_of, table, text
+
+runs = table(
+    "runs",
+    "fact",
+    "One row per recorded command.",
+    integer("seq", "The order in which runs were recorded.", primary_key=True),
+    text("run_id", "The run's id.", unique=True),
+    text("root", "The workspace.", index=True),
+    text("command", "The command line, with secrets masked."),
+    text("directory", "Where it ran."),
+    text("witness", "`wrapper` if the ledger ran it, `client` if an agent client reported it."),
+    text("conversation", "The agent's conversation, for a reported run.", nullable=True),
+    text("started_at", "When it started."),
+    text("finished_at", "When it ended."),
+    integer("exit_code", "Its exit code, if that is known.", nullable=True),
+    text(
+        "before_checkpoint",
+        "The workspace when it started.",
+        sa.ForeignKey("checkpoints.checkpoint_id"),
+        index=True,
+    ),
+    text(
+        "after_checkpoint",
+        "The workspace when it ended.",
+        sa.ForeignKey("checkpoints.checkpoint_id"),
+        index=True,
+    ),
+    text("output_sha256", "The blob of its output, while `kept_texts` lists it.", nullable=True),
+    integer("passed", "Tests that passed, if results were read.", nullable=True),
+    integer("failed", "Tests that failed or raised an error.", nullable=True),
+    integer("skipped", "Tests that were skipped.", nullable=True),
+    one_of("witness", "wrapper", "client"),
+    is_sha256("output_sha256"),
+)
+
+test_results = table(
+    "test_results",
+    "fact",
+    "One row per test of a recorded command.",
+    text("run_id", "The run.", sa.ForeignKey("runs.run_id")),
+    integer("position", "Its place in the run's report, from 0."),
+    text("name", "The test's full name."),
+    text("outcome", "`passed`, `failed`, `error` or `skipped`."),
+    sa.PrimaryKeyConstraint("run_id", "position"),
+    one_of("outcome", "passed", "failed", "error", "skipped"),
+)

@@ -1,0 +1,106 @@
+"""Tables and views of archived web sources."""
+
+import sqlalchemy as sa
+
+from ledger.store.schema.base import Derived, integer, is_sha256, one_of, table, text
+
+captures = table(
+    "captures",
+    "fact",
+    "One row per retrieval of a URL, failed ones too.",
+    integer("seq", "The order in which captures were recorded.", primary_key=True),
+    text("capture_id", "The capture's id.", unique=True),
+    text("origin", "`mcp`, `command`, `api` or `import`."),
+    text("url", "The URL as it was given."),
+    text("canonical_url", "The URL as it is compared: normalised, with no fragment.", index=True),
+    text("final_url", "The URL that answered, after redirects.", nullable=True),
+    text("retrieved_at", "When the retrieval ended.", index=True),
+    integer("http_status", "The last HTTP status, if a server answered.", nullable=True),
+    text("error_code", "Why it failed; NULL if it did not.", nullable=True),
+    text("sha256", "The artifact's SHA-256; NULL if it failed.", nullable=True, index=True),
+    text("evidence_id", "`ev_` and the first 16 digits of `sha256`.", nullable=True, index=True),
+    integer("size_bytes", "The artifact's size.", nullable=True),
+    text("content_type", "Its media type, without parameters.", nullable=True),
+    text("filename", "A safe name to save it under.", nullable=True),
+    text("original_filename", "The name that the server or the URL suggested.", nullable=True),
+    text("note", "The caller's note."),
+    text("response_headers", "JSON [name, value] pairs, without cookie values.", nullable=True),
+    text("content_encoding", "The encoding that was undone to get the artifact.", nullable=True),
+    text("sent_sha256", "The SHA-256 of the body as it was sent.", nullable=True),
+    text("peer_address", "The IP address that answered.", nullable=True),
+    text("certificate_sha256", "The fingerprint of its TLS certificate.", nullable=True),
+    text("warnings", "JSON list: reasons to doubt that this is the page meant.", nullable=True),
+    one_of("origin", "mcp", "command", "api", "import"),
+    is_sha256("sha256"),
+    sa.CheckConstraint("(sha256 IS NULL) <> (error_code IS NULL)", name="bytes_or_error"),
+    sa.CheckConstraint("evidence_id IS 'ev_' || substr(sha256, 1, 16)", name="id_follows_hash"),
+)
+
+redirects = table(
+    "redirects",
+    "fact",
+    "One row per redirect that a capture followed.",
+    text("capture_id", "The capture.", sa.ForeignKey("captures.capture_id")),
+    integer("position", "The hop's place, from 0."),
+    text("url", "The URL that answered with the redirect."),
+    integer("http_status", "Its status."),
+    text("response_headers", "JSON [name, value] pairs, without cookie values."),
+    text("peer_address", "The IP address that answered.", nullable=True),
+    text("certificate_sha256", "The fingerprint of its TLS certificate.", nullable=True),
+    sa.PrimaryKeyConstraint("capture_id", "position"),
+)
+
+extractions = table(
+    "extractions",
+    "fact",
+    "One row per reading of an artifact as text.",
+    integer("seq", "The order in which extractions were recorded.", primary_key=True),
+    text("extraction_id", "The extraction's id.", unique=True),
+    text("sha256", "The artifact.", index=True),
+    text("extractor", "The extractor's name and version."),
+    text("status", "`complete`, `partial` or `failed`."),
+    text("reason", "What is missing, unless it is complete.", nullable=True),
+    text("title", "The document's title.", nullable=True),
+    text("text", "Its visible text. Untrusted."),
+    one_of("status", "complete", "partial", "failed"),
+    is_sha256("sha256"),
+)
+
+artifacts = Derived(
+    "artifacts",
+    "One row per distinct content archived.",
+    {
+        "evidence_id": "The artifact's id.",
+        "sha256": "Its SHA-256, which names its blob.",
+        "size_bytes": "Its size.",
+        "first_seen": "When it was first retrieved.",
+        "times_seen": "How many captures hold it.",
+    },
+    """
+    CREATE VIEW artifacts AS
+    SELECT evidence_id, sha256, size_bytes, min(retrieved_at) AS first_seen, count(*) AS times_seen
+    FROM captures WHERE sha256 IS NOT NULL GROUP BY sha256, evidence_id
+    """,
+)
+
+sources = Derived(
+    "sources",
+    "One row per pair of a URL and a content that it served.",
+    {
+        "url": "The URL as it was given.",
+        "sha256": "The content.",
+        "evidence_id": "The content's id.",
+        "first_seen": "When the URL first served it.",
+        "last_seen": "When the URL last served it.",
+        "times_seen": "How many captures saw the pair.",
+    },
+    """
+    CREATE VIEW sources AS
+    SELECT url, sha256, evidence_id,
+        min(retrieved_at) AS first_seen, max(retrieved_at) AS last_seen, count(*) AS times_seen
+    FROM captures WHERE sha256 IS NOT NULL GROUP BY url, sha256
+    """,
+)
+
+VIEWS = (artifacts, sources)
+VIRTUAL: tuple[Derived, ...] = ()

@@ -1,0 +1,67 @@
+"""Find programs, and share CPU-bound work with a second process."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# Below this many items a fork costs more than it saves.
+_WORTH_A_FORK = 1000
+
+
+def find_program(name: str) -> str | None:
+    """Search PATH, but never the working directory, which belongs to the audited agent."""
+    name += ".exe" if sys.platform == "win32" else ""
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        path = os.path.join(folder, name)
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            return path
+    return None
+
+
+def parallel_filter(
+    test: Callable[[T], bool], items: Sequence[T], tick: Callable[[], None]
+) -> list[T]:
+    """The items that pass `test`. A forked child takes every other one where that is safe.
+
+    `tick` is called in this process only, and may raise to cancel.
+    """
+
+    def here(share: Sequence[T]) -> list[T]:
+        passed = []
+        for item in share:
+            tick()
+            if test(item):
+                passed.append(item)
+        return passed
+
+    # Forking beside other threads can deadlock, and macOS's libraries do not survive it.
+    if sys.platform != "linux" or len(items) < _WORTH_A_FORK or threading.active_count() > 1:
+        return here(items)
+    theirs = items[1::2]
+    reader, writer = os.pipe()
+    with open(reader, "rb") as inbox, open(writer, "wb") as outbox:
+        try:
+            child = os.fork()
+        except OSError:
+            return here(items)
+        if child == 0:
+            try:
+                inbox.close()
+                outbox.write(bytes(map(test, theirs)))
+                outbox.flush()
+            finally:
+                os._exit(0)  # Closing the parent's SQLite connection here would harm it.
+        outbox.close()
+        try:
+            passed = here(items[::2])
+            answers = inbox.read()
+        finally:
+            inbox.close()
+            os.waitpid(child, 0)
+    if len(answers) != len(theirs):
+        return passed + here(theirs)
+    return passed + [item for item, answer in zip(theirs, answers, strict=True) if answer]
