@@ -1,0 +1,1 @@
+"""Observe a workspace, record it as a checkpoint, and compare two checkpoints."""

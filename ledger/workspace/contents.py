@@ -1,0 +1,140 @@
+"""Line diffs of changed files, from kept copies, the workspace and git."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ledger import line_diff, saved_text
+from ledger.escaping import printable_line
+from ledger.store.connection import Store
+from ledger.workspace import kept, names
+from ledger.workspace.checkpoints import Checkpoint
+from ledger.workspace.diff import Comparison
+from ledger.workspace.git import objects
+from ledger.workspace.manifest import Entry
+
+_BATCH = 50
+_CHEAP_FILES = 100
+_CHEAP_BYTES = 4 << 20
+
+
+class FileDiff(NamedTuple):
+    """A unified diff with its line counts, or the reason why there is none."""
+
+    diff: str = ""
+    reason: str = ""
+    added: int = 0
+    removed: int = 0
+
+
+def diffs(store: Store, pair: Comparison, paths: Sequence[str]) -> Iterator[tuple[str, FileDiff]]:
+    """A diff for each of these changed paths, holding only a few files in memory at once."""
+    for start in range(0, len(paths), _BATCH):
+        batch = {path: _ends(pair, path) for path in paths[start : start + _BATCH]}
+        reasons = {path: _why_none(pair, path, ends) for path, ends in batch.items()}
+        needed = [end for path, ends in batch.items() if not reasons[path] for end in ends if end]
+        texts = _gather(store, pair, needed)
+        for path, ends in batch.items():
+            yield (
+                path,
+                FileDiff(reason=reasons[path]) if reasons[path] else _diff(path, ends, texts),
+            )
+
+
+def count_lines(store: Store, pair: Comparison) -> None:
+    """Add `linesAdded` and `linesRemoved` to modified text files, as far as that is cheap."""
+    paths: list[str] = []
+    room = _CHEAP_BYTES
+    for path, change in pair.changes.items():
+        if "content" in change.get("differs", ()) and "gitIgnored" not in change:
+            size = change["sizeBefore"] + change["sizeAfter"]
+            if size <= room and len(paths) < _CHEAP_FILES:
+                paths.append(path)
+                room -= size
+    for path, found in diffs(store, pair, paths):
+        if found.diff:
+            pair.changes[path]["linesAdded"] = found.added
+            pair.changes[path]["linesRemoved"] = found.removed
+
+
+_Ends = tuple[Entry | None, Entry | None]
+
+
+def _ends(pair: Comparison, path: str) -> _Ends:
+    kind, (old, new) = pair.changes[path]["kind"], pair.sides[path]
+    return None if kind == "added" else old, None if kind == "deleted" else new
+
+
+def _why_none(pair: Comparison, path: str, ends: _Ends) -> str:
+    change = pair.changes[path]
+    if other := change.get("renamedFrom") or change.get("renamedTo"):
+        direction = "from" if change["kind"] == "added" else "to"
+        return f"It was renamed {direction} {other}, with the same content."
+    if change.get("differs") == ["executable"] and all(end and end.sha256 for end in ends):
+        return "Only its executable bit changed."
+    for end in filter(None, ends):
+        for checkpoint in (pair.before, pair.after):
+            if reason := kept.why_withheld(end, checkpoint.git):
+                return reason
+    return ""
+
+
+def _gather(store: Store, pair: Comparison, needed: Iterable[Entry]) -> dict[str, bytes]:
+    texts: dict[str, bytes] = {}
+    from_git: dict[str, dict[str, str]] = {}
+    for entry in needed:
+        sha256 = entry.sha256 or ""
+        data = b"" if entry.size_bytes == 0 else store.blobs.read(sha256)
+        if data is None:
+            data = kept.read_live(pair.after.root, entry)
+        if data is not None:
+            texts[sha256] = data
+            continue
+        for checkpoint in (pair.before, pair.after):
+            for folder, spec in _git_names(store, checkpoint, entry):
+                from_git.setdefault(folder, {})[spec] = sha256
+    for folder, wanted in from_git.items():
+        texts |= objects.fetch(names.join(pair.after.root, folder), wanted, kept.MAX_TEXT_BYTES)
+    return texts
+
+
+def _git_names(store: Store, checkpoint: Checkpoint, entry: Entry) -> Iterator[tuple[str, str]]:
+    """Where git may hold a version: (a folder of its repository, `commit:path`)."""
+    git = checkpoint.git
+    for folder in names.parents(entry.path):
+        if head := git.nested.get(folder):
+            yield folder, f"{head}:{entry.path[len(folder) + 1 :]}"
+            return
+    # A version that was committed when it was first seen was not copied, and may have left
+    # HEAD since, through a reset.
+    first_seen = store.db.execute(
+        "SELECT git_head FROM file_versions v JOIN checkpoints c ON c.seq = v.valid_from"
+        " WHERE path = ? AND v.chain_id = ? AND valid_from <= ? ORDER BY valid_from DESC LIMIT 1",
+        (entry.path, checkpoint.chain_id, checkpoint.seq),
+    ).fetchone()
+    for head in filter(None, {git.head, first_seen and first_seen[0]}):
+        yield "", f"{head}:{names.join(git.prefix, entry.path)}"
+
+
+def _diff(path: str, ends: _Ends, texts: dict[str, bytes]) -> FileDiff:
+    decoded = []
+    for end, which in zip(ends, ("earlier", "later"), strict=True):
+        data = texts.get(end.sha256 or "") if end else b""
+        if data is not None and (reason := kept.why_not_text(data)):
+            return FileDiff(reason=reason)
+        decoded.append(which if data is None else data)
+    old, new = decoded
+    if isinstance(old, str) or isinstance(new, str):
+        which = old if isinstance(old, str) else "later"
+        return FileDiff(reason=f"No copy of the {which} version was kept, and git has none.")
+    hunks, added, removed = line_diff.compare(_decode(old), _decode(new))
+    if not hunks:
+        return FileDiff(reason="Only its encoding changed." if all(ends) else "It is empty.")
+    name = printable_line(path)
+    before, after = f"a/{name}" if ends[0] else "/dev/null", f"b/{name}" if ends[1] else "/dev/null"
+    return FileDiff(f"--- {before}\n+++ {after}\n{hunks}", "", added, removed)
+
+
+def _decode(data: bytes) -> str:
+    return data.decode(saved_text.encoding_of(data), "backslashreplace")

@@ -1,0 +1,1 @@
+"""Ask git about a workspace without letting it write anything or run anything."""

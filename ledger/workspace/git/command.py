@@ -1,0 +1,92 @@
+"""Run git with every way that a repository can make it write or run something switched off."""
+
+import os
+import subprocess
+import time
+from collections.abc import Iterable
+from typing import Self
+
+from ledger.progress import Progress, quiet
+from ledger.system.processes import find_program
+
+TIMEOUT_SECONDS = 60
+
+_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "core.quotePath=true")
+# Variables that name the owner's own configuration. Any other could redirect the command.
+_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    # A partial clone fetches missing objects through whatever transport it has configured.
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",
+    "LC_ALL": "C",
+}
+
+
+class GitError(Exception):
+    """Git gave no answer. The text is one fixed phrase, fit for a caveat."""
+
+
+class Git:
+    """Starts commands in one work tree. They run side by side until their output is asked for."""
+
+    def __init__(self, top: str, progress: Progress = quiet) -> None:
+        self._top = top
+        self._progress = progress
+        self._program = find_program("git")
+        self._started: list[subprocess.Popen[bytes]] = []
+        self._environment = {
+            **{k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED},
+            **_ENVIRONMENT,
+            "GIT_WORK_TREE": top,
+            "GIT_CEILING_DIRECTORIES": os.path.dirname(top),
+        }
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self._started:
+            with process:
+                process.kill()
+
+    def start(self, *arguments: str, settings: Iterable[str] = ()) -> subprocess.Popen[bytes]:
+        if not self._program:
+            raise GitError("git is not installed")
+        options = [part for setting in (*_SETTINGS, *settings) for part in ("-c", setting)]
+        try:
+            process = subprocess.Popen(
+                [self._program, "-C", self._top, *options, *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=self._environment,
+            )
+        except OSError as error:
+            raise GitError("git could not be started") from error
+        self._started.append(process)
+        return process
+
+    def output(
+        self, process: subprocess.Popen[bytes], *, feed: bytes = b"", none_is: int = 0
+    ) -> bytes:
+        """Wait for a command. `none_is` is the exit code with which it says "there are none"."""
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while True:
+            try:
+                # An interrupted `communicate` does not go on feeding, so a fed one gets it all.
+                out, err = process.communicate(feed or None, TIMEOUT_SECONDS if feed else 0.25)
+                break
+            except subprocess.TimeoutExpired:
+                self._progress("Waiting for git", 0, None)
+                if time.monotonic() >= deadline:
+                    raise GitError(f"git took over {TIMEOUT_SECONDS} seconds") from None
+        if process.returncode == 0 or (process.returncode == none_is and not err):
+            return out
+        if b"dubious ownership" in err:
+            raise GitError("git refuses a repository that another user owns (see safe.directory)")
+        raise GitError(f"git failed with exit code {process.returncode}")
+
+    def run(self, *arguments: str, feed: bytes = b"", none_is: int = 0) -> bytes:
+        return self.output(self.start(*arguments), feed=feed, none_is=none_is)

@@ -1,0 +1,145 @@
+"""What happened in git between two checkpoints."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from ledger.workspace import names
+from ledger.workspace.git.command import Git, GitError
+from ledger.workspace.git.locate import locate
+from ledger.workspace.git.state import GitState
+
+if TYPE_CHECKING:
+    from ledger.models.workspaces import Commit, GitChange, Movement
+
+MAX_LISTED = 20
+MAX_COMMITS = 1000
+
+_MAKES_A_COMMIT = (
+    rb"(commit|cherry-pick|revert|am|merge|(rebase|pull).*\((pick|squash|fixup|reword|continue)\))"
+)
+
+
+class History(NamedTuple):
+    change: GitChange
+    made_here: int | None = 0
+    """New commits that were made in this work tree, not fetched; None if git could not say."""
+    committed: frozenset[str] = frozenset()
+    """The paths, from the root, that those commits touch."""
+    problem: str = ""
+
+
+def between(root: str, before: GitState, after: GitState) -> History:
+    change: GitChange = {
+        "before": before.summary(),
+        "after": after.summary(),
+        "headChanged": before.head != after.head,
+    }
+    if (before.error and not before.available) or not after.available:
+        return History(change, None)
+    # An imported checkpoint has a HEAD and no list of refs.
+    refs_known = bool(before.branches) or not before.head
+    moved = list(_movements(before, after)) if refs_known else []
+    if moved:
+        change["moved"], change["movedCount"] = moved[:MAX_LISTED], len(moved)
+    if not change["headChanged"] and not any(move["kind"] == "branch" for move in moved):
+        return History(change)
+    try:
+        repository = locate(names.to_system(root))
+        if not repository:
+            raise GitError("the repository is gone")
+        with Git(repository.top) as git:
+            _mark_rewrites(git, change, before, after)
+            return _with_commits(git, change, before, after)
+    except GitError as error:
+        return History(change, None, problem=str(error))
+
+
+def _movements(before: GitState, after: GitState) -> Iterator[Movement]:
+    yield from _moved("branch", before.branches, after.branches)
+    yield from _moved("stash", _stashes(before), _stashes(after))
+    yield from _moved("repository", before.nested, after.nested)
+    yield from _moved("tag", before.tags, after.tags)
+
+
+def _stashes(state: GitState) -> dict[str, str]:
+    return {commit[:12]: commit for commit in state.stash}
+
+
+def _moved(
+    kind: Literal["branch", "tag", "stash", "repository"],
+    before: Mapping[str, str],
+    after: Mapping[str, str],
+) -> Iterator[Movement]:
+    for name in sorted(before.keys() | after.keys()):
+        if before.get(name) != after.get(name):
+            movement: Movement = {"kind": kind, "name": name}
+            if before.get(name):
+                movement["before"] = before[name]
+            if after.get(name):
+                movement["after"] = after[name]
+            yield movement
+
+
+def _mark_rewrites(git: Git, change: GitChange, before: GitState, after: GitState) -> None:
+    """History was rewritten where a branch no longer reaches its old tip."""
+
+    def lost(old: str, new: str) -> bool:
+        return bool(git.run("rev-list", "-n", "1", old, f"^{new}", "--"))
+
+    stayed = before.head and after.head and before.branch == after.branch
+    rewritten = bool(stayed and change["headChanged"] and lost(before.head, after.head))
+    for move in change.get("moved", ()):
+        if move["kind"] == "branch" and "before" in move and "after" in move:
+            move["rewritten"] = lost(move["before"], move["after"])
+            rewritten |= move["rewritten"]
+    change["historyRewritten"] = rewritten
+
+
+def _with_commits(git: Git, change: GitChange, before: GitState, after: GitState) -> History:
+    old = {before.head, *before.branches.values()} - {""}
+    new = {after.head, *after.branches.values()} - {""} if before.branches else {after.head} - {""}
+    span = _lines([*new, *(f"^{commit}" for commit in old)])
+    ids = git.run("rev-list", "--stdin", feed=span).decode().split() if new else []
+    made = _made_here(git) & set(ids[:MAX_COMMITS]) if ids and after.head else set()
+    change["commits"] = list(_describe(git, ids[:MAX_LISTED], made))
+    change["commitCount"] = len(ids)
+    if not made:
+        # Without a reflog, or past the limit, a fetched commit and a new one look alike.
+        return History(change, None if ids else 0)
+    touched = git.run(
+        *("diff-tree", "--stdin", "-r", "-z", "--root", "--name-only", "--no-commit-id"),
+        feed=_lines(made),
+    )
+    paths = map(names.to_text, filter(None, touched.split(b"\0")))
+    inside = (path for path in paths if names.is_within(path, after.prefix))
+    return History(
+        change, len(made), frozenset(path[len(after.prefix) :].lstrip("/") for path in inside)
+    )
+
+
+def _made_here(git: Git) -> set[str]:
+    reflog = git.run(
+        *("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs"),
+        *("-n", str(MAX_COMMITS), "HEAD", "--"),
+    )
+    return {
+        commit.decode()
+        for commit, _, action in (line.partition(b" ") for line in reflog.splitlines())
+        if re.match(_MAKES_A_COMMIT, action) and not action.lower().endswith(b": fast-forward")
+    }
+
+
+def _describe(git: Git, ids: list[str], made: set[str]) -> Iterator[Commit]:
+    if not ids:
+        return
+    output = git.run("rev-list", "--no-walk=unsorted", "--format=%s", *ids, "--")
+    for record in re.split(rb"(?m)^commit (?=[0-9a-f]{40,64}\n)", output)[1:]:
+        commit, _, subject = record.decode("utf-8", "replace").partition("\n")
+        yield {"id": commit, "subject": subject.strip()[:120], "madeHere": commit in made}
+
+
+def _lines(items: Iterable[str]) -> bytes:
+    return "".join(f"{item}\n" for item in items).encode()

@@ -1,0 +1,42 @@
+"""Find a repository from the file system alone, so that it is found when git is missing too."""
+
+import os
+from typing import NamedTuple
+
+
+class Repository(NamedTuple):
+    top: str
+    git_dir: str
+    common_dir: str
+    """Where the hooks and the configuration are. A linked worktree shares its main one's."""
+
+
+def locate(folder: str) -> Repository | None:
+    """The repository that `folder` is in."""
+    while not (repository := repository_at(folder)):
+        parent = os.path.dirname(folder)
+        if parent == folder:
+            return None
+        folder = parent
+    return repository
+
+
+def repository_at(top: str) -> Repository | None:
+    """The repository whose work tree begins at `top`."""
+    git_dir = os.path.join(top, ".git")
+    if pointer := _first_line(git_dir):
+        git_dir = os.path.join(top, pointer.removeprefix("gitdir: "))
+    if not os.path.lexists(os.path.join(git_dir, "HEAD")):
+        return None
+    common_dir = os.path.join(git_dir, _first_line(os.path.join(git_dir, "commondir")))
+    return Repository(top, os.path.realpath(git_dir), os.path.realpath(common_dir))
+
+
+def _first_line(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.readline(8192).strip().replace(b"\0", b""))
+    except OSError:
+        return ""

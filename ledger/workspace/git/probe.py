@@ -1,0 +1,190 @@
+"""Observe git's state beside a scan: `git status` costs as much, so the two run together."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack
+from typing import NamedTuple, Self
+
+from ledger.progress import Progress
+from ledger.workspace import names
+from ledger.workspace.git import config, status
+from ledger.workspace.git.command import Git, GitError
+from ledger.workspace.git.locate import Repository, locate
+from ledger.workspace.git.state import GitState
+
+MAX_STATUS_LINES = 50
+MAX_STATUS_CHARACTERS = 3000
+MAX_NESTED = 100
+
+_STATUS = ("status", "--porcelain", "-uall", "--ignored=matching", "--ignore-submodules=dirty")
+
+
+class Observed(NamedTuple):
+    state: GitState
+    uncommitted: set[str]
+    """Those of the new files whose content git cannot give back."""
+
+
+class Probe:
+    """Enter it before the scan, and call `finish` after."""
+
+    def __init__(self, root: str, progress: Progress) -> None:
+        self._root = names.to_system(root)
+        self._progress = progress
+        self._running = ExitStack()
+        self._own: _Inquiry | None = None
+
+    def __enter__(self) -> Self:
+        if repository := locate(self._root):
+            self._own = self._inquire(repository)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def _inquire(self, repository: Repository) -> _Inquiry:
+        git = self._running.enter_context(Git(repository.top, self._progress))
+        return _Inquiry(git, repository.top)
+
+    def finish(self, nested: Mapping[str, Repository], new_files: Collection[str]) -> Observed:
+        shares = _by_repository(new_files, nested)
+        if self._own:
+            prefix = os.path.relpath(self._root, self._own.top).replace(os.sep, "/")
+            state, uncommitted = self._own.answer(
+                "" if prefix == "." else names.from_system(prefix), shares[""]
+            )
+        else:
+            state, uncommitted = GitState(), set(shares[""])
+        for path, repository in nested.items():
+            if state.ignores(path):
+                continue
+            inner, unsaved = Observed(GitState(blind=("",)), set())
+            if len(state.nested) < MAX_NESTED:
+                self._running.close()
+                inner, unsaved = self._inquire(repository).answer("", shares[path])
+            uncommitted |= {names.join(path, file) for file in unsaved}
+            state = _with_nested(state, path, inner)
+        return Observed(state, uncommitted)
+
+
+def _by_repository(files: Collection[str], nested: Collection[str]) -> dict[str, Collection[str]]:
+    if not nested:
+        return {"": files}
+    shares: dict[str, list[str]] = {path: [] for path in ("", *nested)}
+    for file in files:
+        owner = next(folder for folder in names.parents(file) if folder in shares)
+        shares[owner].append(file.removeprefix(owner).lstrip("/"))
+    return dict(shares)
+
+
+def _with_nested(state: GitState, path: str, inner: GitState) -> GitState:
+    return state._replace(
+        nested={**state.nested, path: inner.head} if inner.available else state.nested,
+        ignored=state.ignored | {names.join(path, place) for place in inner.ignored},
+        blind=(*state.blind, *(names.join(path, place) for place in inner.blind)),
+        settings={**state.settings, **{f"{k} in {path}": v for k, v in inner.settings.items()}},
+    )
+
+
+class _Inquiry:
+    """The commands for one repository, started at once and read later."""
+
+    def __init__(self, git: Git, top: str) -> None:
+        self.top = top
+        self._git = git
+        self._error = ""
+        try:
+            settings = git.start("config", "--list", "-z", "--show-scope")
+            self._refs = git.start("show-ref", "--head")
+            self._branch = git.start("symbolic-ref", "--quiet", "HEAD")
+            self._settings = config.parse(git.output(settings))
+            self._unfiltered = config.without_filters(self._settings)
+            self._status = git.start(*_STATUS, settings=self._unfiltered)
+        except GitError as error:
+            self._error = str(error)
+
+    def answer(self, prefix: str, new_files: Collection[str]) -> Observed:
+        state = GitState(prefix=prefix)
+        try:
+            if self._error:
+                raise GitError(self._error)
+            state = self._read_refs(state)
+            return self._read_status(state, new_files)
+        except GitError as error:
+            return Observed(state._replace(error=str(error), blind=("",)), set())
+
+    def _read_refs(self, state: GitState) -> GitState:
+        lines = self._git.output(self._refs, none_is=1).splitlines()
+        refs = {names.to_text(line.partition(b" ")[2]): line.split()[0].decode() for line in lines}
+        branch = names.to_text(self._git.output(self._branch, none_is=1).strip()) or "HEAD"
+        stash = b""
+        if "refs/stash" in refs:
+            stash = self._git.run("rev-list", "--walk-reflogs", "-n", "100", "refs/stash", "--")
+        return state._replace(
+            available=True,
+            head=refs.get("HEAD", ""),
+            branch=branch.removeprefix("refs/heads/") if "HEAD" in refs else "",
+            branches=_below(refs, "refs/heads"),
+            tags=_below(refs, "refs/tags"),
+            stash=tuple(stash.decode().split()),
+            settings=config.risky(self._settings),
+        )
+
+    def _read_status(self, state: GitState, new_files: Collection[str]) -> Observed:
+        found = status.parse(self._git.output(self._status))
+        ignored = dict.fromkeys(found.ignored, "")
+        state = state._replace(
+            status=_first_lines(found.lines),
+            status_count=len(found.lines),
+            filtered=self._count_filtered(found),
+        )
+        # Calling every file ignored would empty the audit, so such a root gets no marks.
+        if state.prefix and ignored.keys() & {state.prefix, *names.parents(state.prefix)}:
+            return Observed(state._replace(blind=("",)), set())
+        state = state._replace(ignored=frozenset(_below(ignored, state.prefix)))
+        dirty = _below(found.dirty, state.prefix).keys()
+        hidden: dict[str, str] = {}
+        if not found.lines or any(f not in dirty and not state.ignores(f) for f in new_files):
+            hidden = self._hidden_files()
+        unsaved = dirty | _below(hidden, state.prefix).keys()
+        return Observed(
+            state._replace(hidden=0 if found.lines else len(hidden)), unsaved & set(new_files)
+        )
+
+    def _count_filtered(self, found: status.Status) -> int:
+        edited = [names.to_bytes(path) for path, code in found.dirty.items() if code == " M"]
+        if not self._unfiltered or not edited:
+            return 0
+        answers = self._git.run("check-attr", "-z", "--stdin", "filter", feed=b"\0".join(edited))
+        return sum(value not in (b"unspecified", b"unset") for value in answers.split(b"\0")[2::3])
+
+    def _hidden_files(self) -> dict[str, str]:
+        """Files whose edits status does not show: assume-unchanged and skip-worktree."""
+        records = self._git.run("ls-files", "-v", "-z").split(b"\0")
+        flagged = (r for r in records if r[:1] == b"S" or r[:1].islower())
+        top = os.fsencode(self.top)
+        return {
+            names.to_text(record[2:]): record[:1].decode()
+            for record in flagged
+            if os.path.lexists(os.path.join(top, record[2:]))
+        }
+
+
+def _below(items: dict[str, str], folder: str) -> dict[str, str]:
+    """The items under `folder`, keyed from there."""
+    if not folder:
+        return items
+    start = len(folder) + 1
+    return {key[start:]: value for key, value in items.items() if key.startswith(folder + "/")}
+
+
+def _first_lines(lines: list[str]) -> tuple[str, ...]:
+    kept, room = [], MAX_STATUS_CHARACTERS
+    for line in lines[:MAX_STATUS_LINES]:
+        room -= len(line)
+        if room < 0:
+            break
+        kept.append(line)
+    return tuple(kept)

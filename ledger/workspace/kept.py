@@ -1,0 +1,99 @@
+"""Copies of text that nothing else can give back, within a fixed share of the disk."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from ledger import clock
+from ledger.log import removal
+from ledger.store.blobs import Stage, StagedBlob
+from ledger.store.connection import Store
+from ledger.system.folders import Folder
+from ledger.workspace import names, sensitive
+from ledger.workspace.git.state import GitState
+from ledger.workspace.manifest import Entry
+
+MAX_TEXT_BYTES = 1 << 20
+MAX_CHECKPOINT_BYTES = 64 << 20
+MAX_TOTAL_BYTES = 1 << 30
+
+
+def why_withheld(entry: Entry, git: GitState) -> str | None:
+    """Why a file's content is neither kept nor shown, judging by its entry alone."""
+    if entry.type != "file":
+        return f"It is a {entry.type}, not a regular file."
+    if sensitive.may_hold_secrets(entry.path):
+        return "It may hold secrets, so its contents are never kept or shown."
+    if git.ignores(entry.path):
+        return "It is git-ignored, so its contents are never kept or shown."
+    if git.may_ignore(entry.path):
+        return "Git could not say that it is not ignored, so its contents are withheld."
+    if not entry.sha256:
+        return f"Its bytes were not read ({entry.unseen})."
+    if (entry.size_bytes or 0) > MAX_TEXT_BYTES:
+        return f"It is over {MAX_TEXT_BYTES >> 20} MiB."
+    return None
+
+
+def why_not_text(data: bytes) -> str | None:
+    """Why these bytes are neither kept nor shown."""
+    if b"\0" in data and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return "It is a binary file."
+    if sensitive.holds_private_key(data):
+        return "It holds a private key, so its contents are never kept or shown."
+    return None
+
+
+def read_live(root: str, entry: Entry) -> bytes | None:
+    """A file's bytes, only if they are still the recorded ones: no link can lead to others."""
+    parent, _, name = names.to_bytes(f"{root}/{entry.path}").rpartition(b"/")
+    try:
+        with Folder(parent) as folder, open(folder.open(name), "rb") as file:
+            data = file.read((entry.size_bytes or 0) + 1) or b""
+    except OSError:
+        return None
+    return data if hashlib.sha256(data).hexdigest() == entry.sha256 else None
+
+
+def stage_texts(stage: Stage, root: str, files: Iterable[Entry], git: GitState) -> list[StagedBlob]:
+    """Copy the text files among `files`, smallest first, up to one checkpoint's share."""
+    wanted = {e.sha256: e for e in files if e.size_bytes and not why_withheld(e, git)}
+    staged, room = [], MAX_CHECKPOINT_BYTES
+    for entry in sorted(wanted.values(), key=lambda entry: entry.size_bytes or 0):
+        if (entry.size_bytes or 0) > room:
+            break
+        data = read_live(root, entry)
+        if data and not why_not_text(data):
+            staged.append(stage.add([data]))
+            room -= len(data)
+    return staged
+
+
+@contextmanager
+def write_keeping(store: Store, stage: Stage, blobs: list[StagedBlob]) -> Iterator[None]:
+    """`Store.write`, also listing `blobs` as kept and letting the oldest go to make room."""
+    stage.flush()
+    with store.locked():
+        with store.write(stage):
+            yield
+            store.db.executemany(
+                "REPLACE INTO kept_texts (sha256, size_bytes, kept_at) VALUES (?, ?, ?)",
+                [(blob.sha256, blob.size, clock.now()) for blob in blobs],
+            )
+            evicted = _evict(store) if blobs else []
+        removal.drop_uncited(store, evicted)
+
+
+def _evict(store: Store) -> list[str]:
+    total = store.db.execute("SELECT sum(size_bytes) FROM kept_texts").fetchone()[0]
+    if total <= MAX_TOTAL_BYTES:
+        return []
+    # Going a tenth below the limit saves a logged removal on every later checkpoint.
+    oldest = store.db.execute(
+        "DELETE FROM kept_texts WHERE seq IN (SELECT seq FROM ("
+        " SELECT seq, sum(size_bytes) OVER (ORDER BY seq DESC) AS with_newer FROM kept_texts"
+        ") WHERE with_newer > ?) RETURNING sha256, size_bytes",
+        (MAX_TOTAL_BYTES * 9 // 10,),
+    ).fetchall()
+    removal.remove(store, "evict", [], [size for _, size in oldest])
+    return [sha256 for sha256, _ in oldest]

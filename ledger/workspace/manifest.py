@@ -1,0 +1,99 @@
+"""A manifest's entries, how they are digested, and how they are read back."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from blake3 import blake3
+
+from ledger.store.connection import Store
+
+
+class Entry(NamedTuple):
+    """One path as a scan saw it. The fields are columns of `file_versions`, described there."""
+
+    path: str
+    type: str
+    sha256: str | None = None
+    size_bytes: int | None = None
+    executable: int | None = None
+    target: str | None = None
+    unseen: str | None = None
+    stamp: str | None = None
+    watched: int = 0
+
+    @property
+    def folder(self) -> str:
+        return self.path if self.type == "directory" else self.path.rpartition("/")[0]
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether `fileCount` counts it."""
+        return (
+            self.type in ("file", "symlink", "unknown")
+            and not self.watched
+            and self.unseen != "ignored"
+        )
+
+
+Manifest = dict[str, Entry]
+
+COLUMNS = ", ".join(Entry._fields)
+VALID_AT = "valid_from <= :seq AND (valid_to IS NULL OR valid_to > :seq)"
+
+# No field can hold a NUL, and every entry has nine.
+_RECORD = "%s\0" * len(Entry._fields)
+
+
+def manifest_digest(entries: Iterable[Entry]) -> bytes:
+    """SHA-256 over every field of one folder's entries."""
+    records = sorted([_RECORD % entry for entry in entries])
+    return hashlib.sha256("".join(records).encode()).digest()
+
+
+def state_digest(entries: Iterable[Entry]) -> bytes:
+    """BLAKE3 over the content of one folder's entries; empty if it has none of its own."""
+    records = sorted(
+        _RECORD % (*entry[:-2], None, 0)
+        for entry in entries
+        if not entry.watched
+        and entry.unseen != "ignored"
+        and (entry.type != "directory" or entry.size_bytes == 0 or entry.unseen)
+    )
+    return blake3("".join(records).encode()).digest() if records else b""
+
+
+def roll_up_manifest(digests: Mapping[str, bytes]) -> str:
+    return hashlib.sha256(_in_folder_order(digests)).hexdigest()
+
+
+def roll_up_state(digests: Mapping[str, bytes]) -> str:
+    return blake3(_in_folder_order(digests)).hexdigest()
+
+
+def _in_folder_order(digests: Mapping[str, bytes]) -> bytes:
+    return b"".join([digests[folder] for folder in sorted(digests)])
+
+
+def select(store: Store, condition: str, **values: object) -> list[Entry]:
+    rows = store.db.cursor()
+    rows.row_factory = None
+    rows.execute(f"SELECT {COLUMNS} FROM file_versions WHERE {condition}", values)
+    return list(map(Entry._make, rows))
+
+
+def entry_at(store: Store, chain_id: int, seq: int, path: str) -> Entry | None:
+    found = select(
+        store,
+        f"path = :path AND chain_id = :chain AND {VALID_AT} ORDER BY valid_from DESC LIMIT 1",
+        path=path,
+        chain=chain_id,
+        seq=seq,
+    )
+    return found[0] if found else None
+
+
+def open_entries(store: Store, chain_id: int, folder: str) -> Manifest:
+    """One folder's entries at the head of a chain."""
+    condition = "chain_id = :chain AND folder = :folder AND valid_to IS NULL"
+    return {entry.path: entry for entry in select(store, condition, chain=chain_id, folder=folder)}

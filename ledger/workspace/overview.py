@@ -1,0 +1,70 @@
+"""Make many changes readable: the few that matter first, and the bulk summed up by folder."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from ledger.workspace import names
+
+if TYPE_CHECKING:
+    from ledger.models.workspaces import Change, FolderCounts
+
+MAX_FOLDERS = 12
+_BULK = 20
+
+
+def ranked(changes: Collection[Change]) -> list[Change]:
+    """By path, except that crowds and git-ignored files go last and sensitive files lead them."""
+    groups = {change["path"]: list(_groups(change)) for change in changes}
+    sizes = Counter(group for of_change in groups.values() for group in of_change)
+
+    def rank(change: Change) -> tuple[object, ...]:
+        path = change["path"]
+        crowds = [sizes[group] for group in groups[path] if sizes[group] > _BULK]
+        if "sensitive" in change and len(crowds) < len(groups[path]):
+            return False, [], path.casefold(), path
+        return "gitIgnored" in change, crowds, path.casefold(), path
+
+    return sorted(changes, key=rank)
+
+
+def _groups(change: Change) -> Iterable[tuple[object, ...]]:
+    """The ever smaller crowds that a change may be part of."""
+    path, likeness = change["path"], (change["kind"], "gitIgnored" in change)
+    folders = list(names.parents(path))
+    yield from ((likeness, folder) for folder in reversed(folders[:-1]))
+    name = path.rpartition("/")[2]
+    yield likeness, folders[0], name.rpartition(".")[2]
+    # Generated names tend to differ only in their digits.
+    yield likeness, folders[0], "", "".join(filter(str.isalpha, name))
+
+
+def by_folder(changes: Iterable[Change]) -> list[FolderCounts]:
+    """Counts for the busiest folders. Every change is counted once; `…` holds the remainder."""
+    tops: dict[str, list[Change]] = {}
+    for change in changes:
+        top, slash, _ = change["path"].partition("/")
+        tops.setdefault(top if slash else "", []).append(change)
+    groups = sorted(tops.values(), key=lambda group: (-len(group), group[0]["path"]))
+    rows = [_counts(_shared_folder(group), group) for group in groups[:MAX_FOLDERS]]
+    if rest := [change for group in groups[MAX_FOLDERS:] for change in group]:
+        rows.append(_counts("…", rest))
+    return rows
+
+
+def _shared_folder(group: list[Change]) -> str:
+    paths = [change["path"] for change in group]
+    last = max(paths)
+    return next(f for f in names.parents(min(paths)) if names.is_within(last, f)) or "."
+
+
+def _counts(folder: str, group: list[Change]) -> FolderCounts:
+    kinds = Counter(change["kind"] for change in group)
+    return {
+        "folder": folder,
+        "added": kinds["added"],
+        "modified": kinds["modified"],
+        "deleted": kinds["deleted"],
+    }

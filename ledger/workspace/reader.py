@@ -1,0 +1,78 @@
+"""Turn one name in an open folder into a manifest entry."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Callable
+
+from ledger.system.folders import Folder, is_link
+from ledger.workspace import names
+from ledger.workspace.manifest import Entry
+
+_ATTEMPTS = 3
+_TYPES = {
+    stat.S_IFREG: "file",
+    stat.S_IFDIR: "directory",
+    stat.S_IFIFO: "fifo",
+    stat.S_IFSOCK: "socket",
+}
+
+
+def type_of(status: os.stat_result) -> str:
+    return "symlink" if is_link(status) else _TYPES.get(stat.S_IFMT(status.st_mode), "device")
+
+
+class Reader:
+    """Hashes files through one reused buffer. Links are never followed, nor FIFOs opened."""
+
+    def __init__(self, max_file_bytes: int, tick: Callable[[], None]) -> None:
+        self._max_file_bytes = max_file_bytes
+        self._tick = tick
+        self._buffer = memoryview(bytearray(256 * 1024))
+
+    def entry(self, folder: Folder, name: bytes, path: str, status: os.stat_result) -> Entry:
+        kind = type_of(status)
+        try:
+            if kind == "symlink":
+                return Entry(path, kind, target=names.to_text(folder.readlink(name)))
+            if kind != "file":
+                return Entry(path, kind)
+            if status.st_size > self._max_file_bytes:
+                return _unread(path, status, "too-large")
+            return self._hash(folder, name, path, status)
+        except PermissionError:
+            return _unread(path, status, "unreadable")
+        except OSError as error:
+            vanished = isinstance(error, FileNotFoundError)
+            return _unread(path, status, "unstable" if vanished else "unreadable")
+
+    def _hash(self, folder: Folder, name: bytes, path: str, listed: os.stat_result) -> Entry:
+        with open(folder.open(name), "rb", buffering=0) as file:
+            for _ in range(_ATTEMPTS):
+                before = os.fstat(file.fileno())
+                if not stat.S_ISREG(before.st_mode):
+                    break
+                digest, size = hashlib.sha256(), 0
+                while size <= before.st_size and (count := file.readinto(self._buffer)):
+                    digest.update(self._buffer[:count])
+                    size += count
+                    self._tick()
+                after = os.fstat(file.fileno())
+                if size == after.st_size and _stamp(before) == _stamp(after):
+                    return Entry(path, "file", digest.hexdigest(), size, _executable(after))
+                file.seek(0)
+        return _unread(path, listed, "unstable")
+
+
+def _unread(path: str, status: os.stat_result, why: str) -> Entry:
+    if type_of(status) != "file":
+        return Entry(path, type_of(status), unseen=why, stamp=_stamp(status))
+    return Entry(path, "file", None, status.st_size, _executable(status), None, why, _stamp(status))
+
+
+def _executable(status: os.stat_result) -> int:
+    return int(bool(status.st_mode & stat.S_IXUSR))
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_mtime_ns} {status.st_ctime_ns}"

@@ -1,0 +1,95 @@
+"""Write a scan into its chain of intervals: only what changed."""
+
+from ledger.store.connection import Store
+from ledger.workspace import manifest, names, stat_cache
+from ledger.workspace.manifest import Entry
+from ledger.workspace.scan import Scan
+from ledger.workspace.scope import Scope
+
+
+def find_chain(store: Store, root: str, scope: Scope) -> int | None:
+    row = store.db.execute(
+        "SELECT chain_id FROM chains WHERE root = ? AND scope = ?", (root, scope.to_json())
+    ).fetchone()
+    return row[0] if row else None
+
+
+def ensure_chain(store: Store, root: str, scope: Scope) -> int:
+    while (chain_id := find_chain(store, root, scope)) is None:
+        store.insert("chains", {"root": root, "scope": scope.to_json()})
+    return chain_id
+
+
+def was_pruned_under(store: Store, scan: Scan) -> bool:
+    """Whether a prune may have removed rows that the scan took as given."""
+    return bool(
+        store.db.execute(
+            "SELECT 1 FROM log_openings JOIN removals ON removal_id = subject"
+            " WHERE position >= ? AND +kind = 'removal' AND reason = 'prune'",
+            (scan.base,),
+        ).fetchone()
+    )
+
+
+def write_versions(store: Store, chain_id: int, seq: int, scan: Scan) -> None:
+    """Inside a write: make the chain's open intervals equal `scan`, as of checkpoint `seq`."""
+    wanted = {
+        **{folder: [] for folder in _open_folders(store, chain_id) - scan.folders.keys()},
+        **_overtaken(store, chain_id, scan),
+        **scan.fresh,
+    }
+    ended: list[str] = []
+    begun: list[Entry] = []
+    stale: list[str] = []
+    for folder, entries in wanted.items():
+        held = set(manifest.open_entries(store, chain_id, folder).values())
+        if held != set(entries):
+            ended += [entry.path for entry in held.difference(entries)]
+            begun += [entry for entry in entries if entry not in held]
+            stale.append(folder)
+    store.db.executemany(
+        "UPDATE file_versions SET valid_to = :seq WHERE version_id = ("
+        " SELECT version_id FROM file_versions WHERE path = :path AND chain_id = :chain"
+        " AND +valid_to IS NULL ORDER BY valid_from DESC LIMIT 1)",
+        ({"seq": seq, "chain": chain_id, "path": path} for path in ended),
+    )
+    store.db.executemany(
+        f"INSERT INTO file_versions (chain_id, valid_from, path_bytes, folder, {manifest.COLUMNS})"
+        f" VALUES (?, ?, ?, ?{', ?' * len(Entry._fields)})",
+        ((chain_id, seq, names.to_bytes(entry.path), entry.folder, *entry) for entry in begun),
+    )
+    stat_cache.drop(store, chain_id, stale)
+    stat_cache.save(
+        store,
+        chain_id,
+        {folder: (scan.folders[folder], stats) for folder, stats in scan.signatures.items()},
+    )
+
+
+def _open_folders(store: Store, chain_id: int) -> set[str]:
+    rows = store.db.execute(
+        "SELECT DISTINCT folder FROM file_versions WHERE chain_id = ? AND valid_to IS NULL",
+        (chain_id,),
+    )
+    return {row[0] for row in rows}
+
+
+def _overtaken(store: Store, chain_id: int, scan: Scan) -> dict[str, list[Entry]]:
+    """Folders that this scan found unchanged, and that a faster scan has since rewritten.
+
+    This scan saw them as they stood at its base, so that is what it must record.
+    """
+    rows = store.db.execute(
+        "SELECT folder FROM file_versions WHERE chain_id = :chain AND valid_from >= :base UNION "
+        "SELECT folder FROM file_versions WHERE chain_id = :chain AND valid_to >= :base",
+        {"chain": chain_id, "base": scan.base},
+    )
+    folders: dict[str, list[Entry]] = {
+        folder: [] for (folder,) in rows if folder in scan.folders and folder not in scan.fresh
+    }
+    if folders:
+        condition = f"chain_id = :chain AND {manifest.VALID_AT}"
+        for entry in manifest.select(store, condition, chain=chain_id, seq=scan.base - 1):
+            if entry.folder in folders:
+                folders[entry.folder].append(entry)
+    return folders

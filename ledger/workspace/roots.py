@@ -1,0 +1,95 @@
+"""Which folders may be workspaces, and what a caller may see of them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from ledger.errors import LedgerError, quoted
+from ledger.settings import Settings
+from ledger.workspace import names
+
+Root = str | os.PathLike[str]
+
+
+def real(root: Root) -> str:
+    """The text form of a folder's real path, whether or not it still exists."""
+    try:
+        return names.from_system(os.path.realpath(os.path.expanduser(root)))
+    except ValueError as error:
+        raise _invalid(root, "is not a path. Pass the project's folder.") from error
+
+
+def resolve(root: Root, ledger_root: Path) -> str:
+    """`real`, for a folder that is about to be scanned.
+
+    Raises:
+        LedgerError: INVALID_ROOT or ROOT_REFUSED.
+    """
+    text = real(root)
+    path = Path(names.to_system(text))
+    if not os.path.exists(path):
+        raise _invalid(root, "does not exist. Pass the project's folder, as an absolute path.")
+    if not path.is_dir():
+        raise _invalid(root, "is not a folder. Pass the folder that holds it.")
+    if not os.access(path, os.R_OK | os.X_OK):
+        raise _invalid(root, "cannot be read. Check its permissions.")
+    if is_too_wide(path):
+        raise LedgerError(
+            "ROOT_REFUSED",
+            f"{quoted(os.fspath(root))} is the home folder or the top of the file system. "
+            "Pass one project's folder.",
+        )
+    if path.is_relative_to(ledger_root.resolve()):
+        raise LedgerError(
+            "ROOT_REFUSED",
+            f"{quoted(os.fspath(root))} is the ledger's own folder. Pass a project's folder, "
+            "and keep EVIDENCE_ROOT apart from it.",
+        )
+    return text
+
+
+def is_too_wide(path: Path) -> bool:
+    home = os.path.expanduser("~")
+    return path == path.parent or (os.path.isdir(home) and path.samefile(home))
+
+
+def _invalid(root: Root, problem: str) -> LedgerError:
+    return LedgerError("INVALID_ROOT", f"{quoted(os.fspath(root))} {problem}")
+
+
+class Access(NamedTuple):
+    """The folders in which a caller may scan, and may read contents. None means anywhere."""
+
+    scan: tuple[Path, ...] | None = None
+    contents: tuple[Path, ...] | None = None
+
+    @classmethod
+    def for_mcp(cls, settings: Settings) -> Access:
+        """The server must not be a way round a client's own permissions."""
+        if settings.workspaces:
+            allowed = tuple(folder.resolve() for folder in settings.workspaces)
+            return cls(allowed, allowed)
+        project = Path(os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or "."))
+        return cls(None, (project,) if project.is_dir() and not is_too_wide(project) else ())
+
+    def shows_contents(self, root: str) -> bool:
+        return _admits(self.contents, root)
+
+    def require_scan(self, root: str) -> None:
+        if not _admits(self.scan, root):
+            raise LedgerError(
+                "ROOT_REFUSED",
+                "That folder is outside EVIDENCE_WORKSPACES. Ask the owner to add it there.",
+            )
+
+
+CONTENTS_WITHHELD = (
+    "Over MCP, contents are shown only for the server's own project or the folders in "
+    "EVIDENCE_WORKSPACES. Use the evidence-ledger command, or ask the owner to add this folder."
+)
+
+
+def _admits(folders: tuple[Path, ...] | None, root: str) -> bool:
+    return folders is None or any(map(Path(names.to_system(root)).is_relative_to, folders))

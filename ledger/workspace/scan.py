@@ -1,0 +1,222 @@
+"""Walk a workspace, rereading only what the stat cache cannot vouch for."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ledger.log import tree
+from ledger.progress import Progress
+from ledger.store.connection import Store
+from ledger.system.folders import Folder
+from ledger.system.processes import parallel_filter
+from ledger.workspace import manifest, names, stat_cache, watched
+from ledger.workspace.git.locate import Repository, locate, repository_at
+from ledger.workspace.manifest import Entry, Manifest
+from ledger.workspace.reader import Reader, type_of
+from ledger.workspace.scope import Scope
+from ledger.workspace.stat_cache import UNTRUSTED, Listing
+
+
+class Scan(NamedTuple):
+    base: int
+    """The size of the log when the scan began."""
+    folders: dict[str, Listing]
+    fresh: dict[str, list[Entry]]
+    """The entries of the folders that were reread. The others are as they were at `base`."""
+    signatures: dict[str, bytes]
+    """For each folder whose row in the stat cache is new, its files' stat data."""
+    new_files: list[Entry]
+    """The files whose content the head of the chain did not have at that path."""
+    nested: dict[str, Repository]
+    truncated: bool = False
+
+    @classmethod
+    def of_entries(cls, base: int, entries: Iterable[Entry]) -> Scan:
+        """A manifest that something other than a walk produced."""
+        result = cls(base, {}, {}, {}, [], {})
+        result.add_entries(entries)
+        return result._replace(
+            truncated=any(
+                entry.unseen == "limit" for group in result.fresh.values() for entry in group
+            )
+        )
+
+    def add_entries(self, entries: Iterable[Entry]) -> None:
+        """Add whole folders for which there is no stat data to remember."""
+        groups: dict[str, list[Entry]] = {}
+        for entry in entries:
+            groups.setdefault(entry.folder, []).append(entry)
+        self.fresh.update(groups)
+        self.folders.update({folder: _listing(group) for folder, group in groups.items()})
+
+
+def scan(
+    store: Store,
+    root: str,
+    scope: Scope,
+    chain_id: int | None,
+    progress: Progress,
+    *,
+    rehash: bool = False,
+) -> Scan:
+    """See `root` as it is now, storing nothing. With `rehash`, or no chain, every file is read."""
+    with store.read():
+        return _Walk(store, root, scope, chain_id, progress, rehash).run()
+
+
+def _listing(
+    entries: list[Entry],
+    stat_digest: bytes | None = None,
+    files: Iterable[bytes] = (),
+    subfolders: Iterable[bytes] = (),
+) -> Listing:
+    return Listing(
+        stat_digest,
+        b"\0".join(files),
+        b"\0".join(subfolders),
+        sum(entry.is_counted for entry in entries),
+        manifest.state_digest(entries),
+        manifest.manifest_digest(entries),
+    )
+
+
+class _Walk:
+    """One breadth-first walk in name order, so that a limit always cuts at the same place."""
+
+    def __init__(
+        self,
+        store: Store,
+        root: str,
+        scope: Scope,
+        chain_id: int | None,
+        progress: Progress,
+        rehash: bool,
+    ) -> None:
+        self._store, self._root, self._scope, self._progress = store, root, scope, progress
+        self._chain_id = chain_id or 0
+        self._began_ns = time.time_ns()
+        self._prefix = names.to_bytes(root) + b"/"
+        self._ignores = scope.matcher()
+        self._ledger = os.fsencode(store.root.resolve()).replace(os.sep.encode(), b"/")
+        self._reader = Reader(scope.max_file_bytes, self._tick)
+        self._scan = Scan(tree.size(store), {}, {}, {}, [], {})
+        self._cache = {} if rehash else stat_cache.load(store, self._chain_id)
+        self._count = 0
+        self._truncated = False
+
+    def run(self) -> Scan:
+        unchanged = self._unchanged_folders()
+        waiting = deque([""])
+        while waiting:
+            path = waiting.popleft()
+            listing = self._visit(path, path in unchanged)
+            subfolders = stat_cache.split(listing.subfolders)
+            waiting.extend([names.join(path, names.to_text(name)) for name in subfolders])
+            if path and (b".git" in subfolders or b"\0.git\0" in b"\0%s\0" % listing.names):
+                self._note_repository(path)
+        self._watch_repositories()
+        return self._scan._replace(truncated=self._truncated)
+
+    def _tick(self) -> None:
+        self._progress("Scanning files", self._count, None)
+
+    def _on_disk(self, path: str) -> bytes:
+        return (self._prefix + names.to_bytes(path)).removesuffix(b"/")
+
+    def _unchanged_folders(self) -> set[str]:
+        def holds(folder: str) -> bool:
+            return stat_cache.still_holds(self._on_disk(folder), self._cache[folder])
+
+        trusted = [folder for folder, listing in self._cache.items() if listing.stat_digest]
+        return set(parallel_filter(holds, trusted, self._tick))
+
+    def _visit(self, path: str, unchanged: bool) -> Listing:
+        if path and (self._ignores(path, True) or self._is_ledger(path)):
+            self._skip(path, "ignored")
+        elif self._truncated:
+            self._skip(path, "limit")
+        elif unchanged and self._count + self._cache[path].file_count <= self._scope.max_files:
+            self._scan.folders[path] = self._cache[path]
+            self._count += self._cache[path].file_count
+        else:
+            self._reread(path)
+        return self._scan.folders[path]
+
+    def _is_ledger(self, path: str) -> bool:
+        return self._on_disk(path).replace(os.sep.encode(), b"/") == self._ledger
+
+    def _skip(self, path: str, why: str) -> None:
+        self._scan.add_entries([Entry(path, "directory", unseen=why)])
+
+    def _reread(self, path: str) -> None:
+        self._tick()
+        counted = self._count
+        try:
+            with Folder(self._on_disk(path)) as folder:
+                self._read_folder(folder, path)
+        except OSError as error:
+            self._count = counted
+            replaced = isinstance(error, FileNotFoundError | NotADirectoryError)
+            self._skip(path, "unstable" if replaced else "unreadable")
+
+    def _read_folder(self, folder: Folder, path: str) -> None:
+        own = stat_cache.signature(folder.own_stat(), self._began_ns)
+        listed = folder.names()
+        known, known_signatures = self._remembered(path)
+        entries: list[Entry] = []
+        files: dict[bytes, bytes] = {}
+        subfolders: list[bytes] = []
+        for name in listed:
+            try:
+                status = folder.stat(name)
+            except FileNotFoundError:
+                continue
+            kind, child = type_of(status), names.join(path, names.to_text(name))
+            if kind == "directory":
+                subfolders.append(name)
+            elif self._ignores(child, False):
+                entries.append(Entry(child, kind, unseen="ignored"))
+            elif self._count == self._scope.max_files and kind in ("file", "symlink"):
+                self._truncated, own, subfolders = True, UNTRUSTED, []
+                break
+            else:
+                signature = stat_cache.signature(status, self._began_ns)
+                entry = old = known.get(child)
+                if not entry or signature == UNTRUSTED or signature != known_signatures.get(name):
+                    entry = self._reader.entry(folder, name, child, status)
+                if entry.sha256 and entry.sha256 != (old and old.sha256):
+                    self._scan.new_files.append(entry)
+                files[name] = UNTRUSTED if entry.unseen in ("unreadable", "unstable") else signature
+                entries.append(entry)
+                self._count += entry.is_counted
+        size, unseen = None if listed else 0, "limit" if self._truncated else None
+        entries.append(Entry(path, "directory", size_bytes=size, unseen=unseen))
+        stat_digest = stat_cache.digest([own, *files.values()])
+        self._scan.folders[path] = _listing(entries, stat_digest, files, subfolders)
+        self._scan.fresh[path] = entries
+        self._scan.signatures[path] = b"".join(files.values())
+
+    def _remembered(self, path: str) -> tuple[Manifest, dict[bytes, bytes]]:
+        """A folder's entries at the head, and the stat data that vouches for them, if any."""
+        known = manifest.open_entries(self._store, self._chain_id, path) if self._chain_id else {}
+        listing = self._cache.get(path)
+        if not listing or listing.manifest_digest != manifest.manifest_digest(known.values()):
+            return known, {}
+        return known, stat_cache.load_signatures(self._store, self._chain_id, path)
+
+    def _note_repository(self, path: str) -> None:
+        if repository := repository_at(os.fsdecode(self._on_disk(path))):
+            self._scan.nested[path] = repository
+
+    def _watch_repositories(self) -> None:
+        own = locate(names.to_system(self._root))
+        for path, repository in ({"": own} if own else {}).items() | self._scan.nested.items():
+            dot_git = names.join(path, ".git")
+            walked = self._scan.folders.get(dot_git)
+            if not walked or not (walked.names or walked.subfolders):
+                entries = list(watched.entries(repository, dot_git, self._reader))
+                self._scan.add_entries([*self._scan.fresh.get(dot_git, ()), *entries])

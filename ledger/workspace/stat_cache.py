@@ -1,0 +1,98 @@
+"""Know from stat data alone that a folder's files have not changed since they were hashed."""
+
+import os
+import struct
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from blake3 import blake3
+
+from ledger.store.connection import Store
+from ledger.system.folders import CTIME_IS_CHANGE_TIME, Folder
+
+_SIGNATURE = struct.Struct("<qqqQI")
+UNTRUSTED = bytes(_SIGNATURE.size)
+
+_SECOND = 1_000_000_000
+
+
+class Listing(NamedTuple):
+    """What is remembered of one folder. The fields are columns of `stat_cache`."""
+
+    stat_digest: bytes | None
+    names: bytes
+    subfolders: bytes
+    file_count: int
+    state_digest: bytes
+    manifest_digest: bytes
+
+
+def split(names: bytes) -> list[bytes]:
+    return names.split(b"\0") if names else []
+
+
+def _signatures(statuses: Iterable[os.stat_result]) -> list[bytes]:
+    pack = _SIGNATURE.pack
+    return [pack(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino, s.st_mode) for s in statuses]
+
+
+def signature(status: os.stat_result, scan_began_ns: int) -> bytes:
+    """Stat data that any later edit must change, or `UNTRUSTED`.
+
+    An edit within the clock tick of the last one leaves every field as it was, so a file that
+    young proves nothing. Whole-second times mean a coarse file system: FAT ticks every two.
+    """
+    tick = 2 * _SECOND if status.st_ctime_ns % _SECOND == 0 else _SECOND // 20
+    newest = max(status.st_mtime_ns, status.st_ctime_ns)
+    if not CTIME_IS_CHANGE_TIME or newest + tick >= scan_began_ns:
+        return UNTRUSTED
+    try:
+        return _signatures([status])[0]
+    except struct.error:
+        return UNTRUSTED
+
+
+def digest(signatures: list[bytes]) -> bytes | None:
+    """Of a folder's own signature, which vouches for its names, then those of its files."""
+    return None if UNTRUSTED in signatures else blake3(b"".join(signatures)).digest()
+
+
+def still_holds(path: bytes, listing: Listing) -> bool:
+    try:
+        with Folder(path) as folder:
+            now = _signatures([folder.own_stat(), *folder.stats(split(listing.names))])
+    except (OSError, struct.error):
+        return False
+    return blake3(b"".join(now)).digest() == listing.stat_digest
+
+
+def load(store: Store, chain_id: int) -> dict[str, Listing]:
+    rows = store.db.execute(
+        f"SELECT folder, {', '.join(Listing._fields)} FROM stat_cache WHERE chain_id = ?",
+        (chain_id,),
+    )
+    return {row[0]: Listing._make(row[1:]) for row in rows}
+
+
+def load_signatures(store: Store, chain_id: int, folder: str) -> dict[bytes, bytes]:
+    """Each file's signature when it was last hashed, by name."""
+    names, stats = store.db.execute(
+        "SELECT names, stats FROM stat_cache WHERE chain_id = ? AND folder = ?", (chain_id, folder)
+    ).fetchone()
+    size = _SIGNATURE.size
+    return {name: stats[i * size : (i + 1) * size] for i, name in enumerate(split(names))}
+
+
+def save(store: Store, chain_id: int, rows: Mapping[str, tuple[Listing, bytes]]) -> None:
+    store.db.executemany(
+        f"REPLACE INTO stat_cache (chain_id, folder, {', '.join(Listing._fields)}, stats)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ((chain_id, folder, *listing, stats) for folder, (listing, stats) in rows.items()),
+    )
+
+
+def drop(store: Store, chain_id: int, folders: Iterable[str]) -> None:
+    store.db.executemany(
+        "DELETE FROM stat_cache WHERE chain_id = ? AND folder = ?",
+        ((chain_id, folder) for folder in folders),
+    )
