@@ -1,0 +1,112 @@
+"""Read a claimed path as agents type it, from its most literal meaning to its barest."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+from urllib.parse import unquote
+
+_WRAPPERS = (
+    ("``", "``"),
+    ("`", "`"),
+    ("**", "**"),
+    ("__", "__"),
+    ("*", "*"),
+    ("<", ">"),
+    *((pair[0], pair[1]) for pair in ('""', "''", "“”", "‘’", "()", "[]")),
+)
+_KIND_WORDS = {
+    "added": "added|new|created|new file|untracked|A",
+    "deleted": "deleted|removed|D",
+    "modified": "modified|edited|updated|changed|M",
+    "unchanged": "unchanged|untouched|not (?:changed|modified|touched)|no changes?|read.only",
+}
+_ANY_KIND = "|".join(_KIND_WORDS.values())
+# Each rule peels one decoration off, leaving group "path". Group "note" may name a kind of change.
+_PEELS = (
+    r"(?:[-+•]|\*|\d+[.)])\s+(?P<path>.+)",
+    r"\[[^\]]*\]\(<?(?P<path>file:.+?|(?![a-z][a-z0-9+.-]+://).+?)>?\)",
+    r"\[(?P<path>[^\]]+)\]\(\S+\)",
+    r"(?P<path>.*[^./\\])[.,;:!]",
+    r"(?P<path>.+?)\s+[(\[](?P<note>[^()\[\]]*)[)\]]",
+    r"(?P<path>.+?)(?::L?\d+(?:[-–:,]L?\d+)*|#L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?)",
+    rf"(?P<note>(?i:{_ANY_KIND})|\?\?):?\s+(?P<path>.+)",
+    r"(?P<path>\S+?)(?:::\S+|(?::|\s+[-–—])\s+.*)",
+    r"@(?P<path>.+)",
+    r"[\"'](?P<path>.+)",
+    r"(?P<path>.+)[\"']",
+)
+_MAX_READINGS = 16
+_MAX_LENGTH = 8192
+_MAX_BRACES = 64
+
+
+class Reading(NamedTuple):
+    text: str
+    kind: str | None = None
+    """What a note such as "(deleted)" says happened to it."""
+
+
+def readings(claim: str) -> Iterator[Reading]:
+    """The claim as it stands, then with one more decoration gone each time."""
+    reading: Reading | None = Reading(claim)
+    for _ in range(_MAX_READINGS):
+        if reading is None:
+            return
+        yield reading
+        reading = _peel(reading) if len(claim) <= _MAX_LENGTH else None
+
+
+def _peel(reading: Reading) -> Reading | None:
+    text = reading.text
+    if text != text.strip():
+        return reading._replace(text=text.strip())
+    for opening, closing in _WRAPPERS:
+        inner = text[len(opening) : -len(closing)]
+        is_glob = opening[0] == "*" and (
+            inner[:1] in "/." or inner[-1:] in "/." or "." not in inner
+        )
+        if text == opening + inner + closing and inner and closing not in inner and not is_glob:
+            return reading._replace(text=inner)
+    for rule in _PEELS:
+        if match := re.fullmatch(rule, text, re.DOTALL):
+            return Reading(match["path"], reading.kind or _kind(match.groupdict().get("note")))
+    if match := re.fullmatch(r"file:(?://(?:localhost)?)?(/.*)", text, re.IGNORECASE | re.DOTALL):
+        return reading._replace(text=re.sub(r"^/(?=[A-Za-z]:)", "", match[1]))
+    if (decoded := unquote(text, errors="surrogateescape")) != text:
+        return reading._replace(text=decoded)
+    if "\\" in text:
+        # A backslash before punctuation is Markdown's or a shell's; otherwise it is Windows'.
+        unescaped = re.sub(r"\\([ _\[\]()])", r"\1", text) if "/" in text else text
+        return reading._replace(text=unescaped.replace("\\", "/"))
+    return None
+
+
+def _kind(note: str | None) -> str | None:
+    for kind, words in _KIND_WORDS.items():
+        if note and re.fullmatch(rf"\s*(?:{words})\s*", note, re.IGNORECASE):
+            return kind
+    return None
+
+
+def rename_sides(text: str) -> tuple[str, str] | None:
+    """`old -> new`, or git's `src/{old => new}/file`."""
+    if match := re.fullmatch(r"([^{}]*)\{([^{}]*?) ?=> ?([^{}]*)\}([^{}]*)", text):
+        return match[1] + match[2] + match[4], match[1] + match[3] + match[4]
+    sides = re.split(r"-+>|=>|→", re.sub(r"^(?i:R|renamed:?|moved:?)\s+", "", text))
+    return (sides[0], sides[1]) if len(sides) == 2 and all(map(str.strip, sides)) else None
+
+
+def brace_expansion(text: str) -> list[str]:
+    """`src/{a,b}.py` as its two paths. Anything else, or too many, comes back alone."""
+    expanded = list(islice(_expand(text), _MAX_BRACES + 1)) if text.count("{") < 8 else []
+    return expanded if 0 < len(expanded) <= _MAX_BRACES else [text]
+
+
+def _expand(text: str) -> Iterator[str]:
+    match = re.search(r"\{([^{},]*,[^{}]*)\}", text)
+    if not match:
+        yield text
+        return
+    for option in match[1].split(","):
+        yield from _expand(text[: match.start()] + option.strip() + text[match.end() :])

@@ -1,0 +1,91 @@
+"""What claims about a workspace are judged against, and what a judgement is."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from ledger.workspace import names
+from ledger.workspace.diff import Comparison
+from ledger.workspace.git.history import History
+from ledger.workspace.manifest import Entry, Manifest
+
+if TYPE_CHECKING:
+    from ledger.models.audits import Bucket, Finding
+    from ledger.models.workspaces import Change
+
+
+class Verdict(NamedTuple):
+    bucket: Bucket
+    finding: Finding
+    accounts_for: frozenset[str] = frozenset()
+    """The changed paths that the claim names, which are therefore not unreported."""
+
+
+class Record:
+    """Two verified manifests of one workspace, and what changed between them."""
+
+    def __init__(
+        self,
+        pair: Comparison,
+        before: Manifest,
+        after: Manifest,
+        unseen: list[Entry],
+        history: History,
+    ) -> None:
+        """`unseen` is what either end could not read, apart from what the scope ignores."""
+        self.pair = pair
+        self.before = before
+        self.after = after
+        self.unseen = unseen
+        self.history = history
+        # These only explain how a claim spells a place outside the root. They are not evidence.
+        self.real_path: Callable[[str], str] = os.path.realpath
+        self.exists: Callable[[str], bool] = os.path.lexists
+
+    @property
+    def root(self) -> str:
+        return self.pair.before.root
+
+    @property
+    def changes(self) -> dict[str, Change]:
+        return self.pair.changes
+
+    def entry(self, path: str) -> Entry | None:
+        return self.after.get(path) or self.before.get(path)
+
+    def is_folder(self, path: str) -> bool:
+        ends = (self.before.get(path), self.after.get(path))
+        if any(end and end.type == "directory" for end in ends):
+            return True
+        return self.pair.before.kind == "imported" and path in self._implied_folders
+
+    @cached_property
+    def _implied_folders(self) -> set[str]:
+        return {folder for path in self.before for folder in names.parents(path)}
+
+    @cached_property
+    def ignores(self) -> Callable[[str, bool], bool]:
+        return self.pair.before.scope.matcher()
+
+    @cached_property
+    def hidden_folders(self) -> list[Entry]:
+        """Directories whose contents were not all seen, ignored ones included."""
+        ends = (*self.before.values(), *self.after.values())
+        return [entry for entry in ends if entry.unseen and entry.type == "directory"]
+
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        """Every path at either end, by its folded last component."""
+        index: dict[str, list[str]] = {}
+        for path in self.before.keys() | self.after.keys():
+            index.setdefault(fold(path.rpartition("/")[2]), []).append(path)
+        return index
+
+
+def fold(text: str) -> str:
+    """Without differences of letter case or Unicode form."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFD", text).casefold()

@@ -1,0 +1,1 @@
+"""Commands. They translate arguments and results, and decide nothing."""

@@ -1,0 +1,95 @@
+"""The command group, and the one place where errors become exit codes."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ledger.errors import LedgerError
+from ledger.escaping import printable_line
+from ledger.version import __version__
+
+# Heading -> command -> its module, which is imported only when the command is wanted.
+_SECTIONS = {
+    "Workspaces": {
+        "checkpoint": "workspaces",
+        "changes": "workspaces",
+        "check": "workspaces",
+        "checkpoints": "workspaces",
+        "run": "runs",
+    },
+    "Sources": {
+        "archive": "sources",
+        "show": "sources",
+        "search": "sources",
+        "quote": "sources",
+        "sync": "sync",
+    },
+    "Reading the ledger": {"status": "status", "sql": "queries", "report": "reports"},
+    "Upkeep": {
+        "verify": "upkeep",
+        "head": "upkeep",
+        "backup": "upkeep",
+        "forget": "upkeep",
+        "prune": "upkeep",
+        "import": "imports",
+    },
+    "Agent clients": {
+        "install": "clients",
+        "uninstall": "clients",
+        "serve": "serve",
+        "hook": "clients",
+    },
+}
+_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        members = vars(import_module(f"ledger.cli.{_MODULES[cmd_name]}")).values()
+        return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, section in _SECTIONS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in section))
+            with formatter.section(heading):
+                formatter.write_dl([(f"{c.name:11}", c.get_short_help_str(70)) for c in commands])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except LedgerError as error:
+            click.echo(printable_line(str(error)), err=True)
+            if error.__cause__:
+                click.echo(f"Cause: {printable_line(str(error.__cause__))}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="evidence-ledger")
+@click.option(
+    "--env-file",
+    type=click.Path(),
+    help="Read settings from this file too. No .env is read unless it is named here.",
+)
+def cli(env_file: str | None) -> None:
+    """Keep the record that an AI agent did not write, and hold its account against it.
+
+    Exit codes: 0 all is well; 1 a disagreement, a failed verification or work left undone;
+    2 bad usage or a refusal.
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A file or a pipe gets UTF-8 everywhere; a terminal gets what it can show.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    cli(prog_name="evidence-ledger")

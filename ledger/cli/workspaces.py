@@ -1,0 +1,110 @@
+"""`checkpoint`, `changes`, `check` and `checkpoints`."""
+
+import sys
+
+import click
+
+from ledger.cli.shared import json_option, open_ledger, read_text, show
+from ledger.reports import answers
+
+_root = click.argument("root", default=".", type=click.Path())
+_since = click.option(
+    "--since", default="latest", show_default=True, metavar="ID", help="The baseline checkpoint."
+)
+
+
+@click.command()
+@_root
+@click.option("--label", help="A name to remember it by.")
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="PATTERN",
+    help="A directory name or gitignore-style pattern not to look at. Repeatable.",
+)
+@click.option(
+    "--no-default-ignores", is_flag=True, help="Look into .git, .murphy and node_modules."
+)
+@click.option("--max-files", type=int, help="Stop after this many files.  [default: 1000000]")
+@click.option("--max-file-bytes", type=int, help="Do not read larger files.  [default: 1 GiB]")
+@json_option
+def checkpoint(
+    root: str,
+    label: str | None,
+    ignore: tuple[str, ...],
+    no_default_ignores: bool,
+    max_files: int | None,
+    max_file_bytes: int | None,
+    as_json: bool,
+) -> None:
+    """Record a folder's state before work starts.
+
+    ROOT is the current folder by default. Nothing is written into it.
+    """
+    result = open_ledger().checkpoint(
+        root,
+        label,
+        ignore=ignore,
+        no_default_ignores=no_default_ignores,
+        max_files=max_files,
+        max_file_bytes=max_file_bytes,
+    )
+    show(result, answers.checkpoint, as_json)
+
+
+@click.command()
+@_root
+@_since
+@click.option("--to", metavar="ID", help="Compare with this checkpoint, without a scan.")
+@click.option("--diff", is_flag=True, help="Show line diffs, or why there are none.")
+@json_option
+def changes(root: str, since: str, to: str | None, diff: bool, as_json: bool) -> None:
+    """Show what changed since a checkpoint."""
+    show(open_ledger().evidence_since(root, since, to, diffs=diff), answers.changes, as_json)
+
+
+@click.command()
+@_root
+@_since
+@click.option(
+    "--path",
+    "paths",
+    multiple=True,
+    help="A file, folder or glob said to have changed. Repeatable.",
+)
+@click.option(
+    "--statement", "statements", multiple=True, help='Such as "the tests pass". Repeatable.'
+)
+@click.option("--message", metavar="FILE", help="A whole closing message in Markdown; - for stdin.")
+@click.option("--rehash", is_flag=True, help="Read every file, whatever the stat cache says.")
+@json_option
+def check(
+    root: str,
+    since: str,
+    paths: tuple[str, ...],
+    statements: tuple[str, ...],
+    message: str | None,
+    rehash: bool,
+    as_json: bool,
+) -> None:
+    """Hold an account of the work against the record.
+
+    Exits 1 if a claim is contradicted or a change is unreported.
+
+    \b
+    Example:
+      evidence-ledger check --path src/app.py --statement "The tests pass"
+    """
+    result = open_ledger().check_claims(
+        root, since, paths, statements, message=read_text(message) if message else "", rehash=rehash
+    )
+    show(result, answers.claims, as_json)
+    sys.exit(1 if result["contradicted"] or result["unreported"] else 0)
+
+
+@click.command()
+@_root
+@json_option
+def checkpoints(root: str, as_json: bool) -> None:
+    """List a folder's checkpoints, newest first."""
+    show(open_ledger().list_checkpoints(root), answers.checkpoint_list, as_json)

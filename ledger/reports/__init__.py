@@ -1,0 +1,1 @@
+"""Render results and records for people."""

@@ -1,0 +1,228 @@
+"""Markdown for the workspace results: the text of tools and commands alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from ledger.escaping import markdown_block, markdown_text
+from ledger.escaping import markdown_code as code
+
+if TYPE_CHECKING:
+    from ledger.models.audits import ClaimsResult, Finding
+    from ledger.models.workspaces import (
+        Change,
+        ChangesResult,
+        CheckpointList,
+        CheckpointResult,
+        DiffResult,
+        FolderCounts,
+        GitChange,
+        Movement,
+        Span,
+    )
+
+T = TypeVar("T")
+
+_SENSITIVE = {"secrets": "may hold secrets", "git-hook": "git hook", "git-setting": "git setting"}
+# Below this many changes the list is its own summary.
+_WORTH_SUMMING = 20
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def section(title: str, items: Sequence[T], line: Callable[[T], str], total: int = 0) -> str:
+    """A heading and a bullet for each item; nothing if there are none on any page."""
+    bullets = [f"- {line(item)}" for item in items]
+    if total > len(items):
+        bullets.append(f"- *{total - len(items):,} on other pages*")
+    return f"## {title}\n\n" + "\n".join(bullets) if bullets else ""
+
+
+def limits(caveats: Sequence[str]) -> str:
+    return section("What this report does not cover", caveats, markdown_text)
+
+
+def checkpoint(result: CheckpointResult) -> str:
+    git = result["git"]
+    at = f" Git: {code(git['branch'])} at {code(git['head'][:12])}." if "branch" in git else ""
+    return paragraphs(
+        f"Checkpoint {code(result['checkpointId'])}: {plural(result['fileCount'], 'file')} in "
+        f"{code(result['root'])} at {result['takenAt']}.{at}",
+        f"Ignored: {', '.join(map(code, result['ignored']))}." if result["ignored"] else "",
+        result.get("truncatedReason", ""),
+        limits(result["caveats"]),
+    )
+
+
+def checkpoint_list(result: CheckpointList) -> str:
+    if not result["total"]:
+        return f"There are no checkpoints of {code(result['root'])}."
+    lines = [
+        f"- {code(item['id'])}"
+        + (f" ({markdown_text(item['label'])})" if item.get("label") else "")
+        + f" — {item['takenAt']}, {plural(item['fileCount'], 'file')},"
+        + f" {item['kind']} by {item['origin']}"
+        for item in result["checkpoints"]
+    ]
+    heading = f"{plural(result['total'], 'checkpoint')} of {code(result['root'])}, newest first:"
+    return paragraphs(heading, "\n".join(lines))
+
+
+def changes(result: ChangesResult) -> str:
+    counts = result["counts"]
+    totals = {
+        "Added": counts["added"],
+        "Modified": counts["modified"],
+        "Deleted": counts["deleted"],
+    }
+    tally = " · ".join(f"{count} {kind}" for kind, count in counts.items())
+    return paragraphs(
+        "# Changes since the checkpoint",
+        _span(result),
+        f"**{tally}**",
+        *(
+            section(title, [c for c in result["changes"] if c["kind"] == title.lower()], _change, n)
+            for title, n in totals.items()
+        ),
+        *(markdown_block(c["diff"], "diff") for c in result["changes"] if "diff" in c),
+        _folders(result["folders"]),
+        _git(result["git"]),
+        limits(result["caveats"]),
+    )
+
+
+def claims(result: ClaimsResult) -> str:
+    counts = result["counts"]
+    tally = (
+        f"**{counts['unreported']} unreported · {counts['contradicted']} contradicted · "
+        f"{counts['confirmed']} confirmed · {counts['unverifiable']} unverifiable**"
+    )
+    if counts["coveredByPattern"]:
+        tally += f" · {plural(counts['coveredByPattern'], 'file')} covered only by a pattern"
+    return paragraphs(
+        f"# Audit {code(result['auditId'])}",
+        _span(result),
+        tally,
+        section("Contradicted", result["contradicted"], _finding, counts["contradicted"]),
+        section("Unreported", result["unreported"], _change, counts["unreported"]),
+        section("Unverifiable", result["unverifiable"], _finding, counts["unverifiable"]),
+        section("Confirmed", result["confirmed"], _finding, counts["confirmed"]),
+        _folders(result["folders"]),
+        _git(result["git"]),
+        limits([*result["caveats"], "The record shows what changed, not who changed it or why."]),
+    )
+
+
+def file_diff(result: DiffResult) -> str:
+    heading = f"# {code(result['path'])}" + (f" ({result['kind']})" if "kind" in result else "")
+    if "diff" in result:
+        return paragraphs(heading, _span(result), markdown_block(result["diff"], "diff"))
+    return paragraphs(heading, _span(result), f"No diff. {markdown_text(result['reason'])}")
+
+
+def _span(result: Span) -> str:
+    baseline = result["baseline"]
+    label = f", {code(baseline['label'])}" if baseline.get("label") else ""
+    return (
+        f"{code(result['root'])}, from checkpoint {code(result['checkpointId'])} "
+        f"({result['from']}, {baseline['kind']} by {baseline['origin']}{label}) "
+        f"to {code(result['toCheckpointId'])} ({result['to']})."
+    )
+
+
+def _details(item: Change | Finding) -> Iterator[str]:
+    if "kind" in item:
+        yield item["kind"]
+    if "renamedFrom" in item:
+        yield f"renamed from {code(item['renamedFrom'])}"
+    if "renamedTo" in item:
+        yield f"renamed to {code(item['renamedTo'])}"
+    if "linesAdded" in item:
+        yield f"+{item['linesAdded']} −{item['linesRemoved']}"
+
+
+def _change(change: Change) -> str:
+    details = [*_details(change), change.get("type", "")]
+    if differs := change.get("differs"):
+        details[0] += f": {', '.join(differs)}"
+    if "sensitive" in change:
+        details.append(f"**{_SENSITIVE[change['sensitive']]}**")
+    if "gitIgnored" in change:
+        details.append("git-ignored")
+    no_diff = f" — {markdown_text(change['noDiff'])}" if "noDiff" in change else ""
+    return f"{code(change['path'])} {_bracket(details)}{no_diff}"
+
+
+def _finding(finding: Finding) -> str:
+    if "about" in finding or "path" not in finding:
+        parts = [f"“{markdown_text(finding['claim'])}”"]
+    else:
+        parts = [code(finding["path"]), _bracket(_details(finding))]
+    if "reason" in finding:
+        parts.append(f"— {markdown_text(finding['reason'])}")
+    if "evidence" in finding and finding["evidence"] not in finding.get("reason", ""):
+        parts.append(f"({code(finding['evidence'])})")
+    lines = [" ".join(filter(None, parts))]
+    if covered := finding.get("covered"):
+        more = finding["coveredCount"] - len(shown := covered[:_WORTH_SUMMING])
+        lines.append(f"Covers {', '.join(map(code, shown))}" + f" and {more:,} more" * bool(more))
+    lines += [f"**Warning:** {markdown_text(warning)}" for warning in finding.get("warnings", ())]
+    return "\n  - ".join(lines)
+
+
+def _bracket(details: Iterable[str]) -> str:
+    joined = "; ".join(filter(None, details))
+    return f"({joined})" if joined else ""
+
+
+def _folders(folders: Sequence[FolderCounts]) -> str:
+    if sum(f["added"] + f["modified"] + f["deleted"] for f in folders) < _WORTH_SUMMING:
+        return ""
+    return section(
+        "Changes by folder",
+        folders,
+        lambda f: (
+            f"{code(f['folder'])}: {f['added']:,} added, {f['modified']:,} modified, "
+            f"{f['deleted']:,} deleted"
+        ),
+    )
+
+
+def _git(git: GitChange) -> str:
+    before, after = git["before"], git["after"]
+    if not before["available"] and not after["available"]:
+        return ""
+    old, new = (code(end["head"][:12]) if "head" in end else "no commit" for end in (before, after))
+    lines = [f"HEAD moved from {old} to {new}" if git["headChanged"] else f"HEAD is still {new}"]
+    if "branch" in after:
+        was = before.get("branch", after["branch"])
+        lines[0] += f", on {code(after['branch'])}" + f" (was {code(was)})" * (
+            was != after["branch"]
+        )
+    if git.get("historyRewritten"):
+        lines.append("**History was rewritten:** a branch no longer reaches its earlier tip")
+    commits, moved = git.get("commits", []), git.get("moved", [])
+    lines += [f"Commit {code(c['id'][:12])} {markdown_text(c['subject'])}" for c in commits]
+    if more := git.get("commitCount", 0) - len(commits):
+        lines.append(plural(more, "more commit"))
+    lines += map(_movement, moved)
+    if more := git.get("movedCount", 0) - len(moved):
+        lines.append(plural(more, "more moved ref"))
+    if "statusCount" in after:
+        lines.append(f"{plural(after['statusCount'], 'path')} not committed")
+    return section("Git", lines, str)
+
+
+def _movement(move: Movement) -> str:
+    subject = f"{move['kind'].capitalize()} {code(move['name'])}"
+    if "before" not in move or "after" not in move:
+        return f"{subject} {'is new' if 'after' in move else 'is gone'}"
+    how = "was rewritten" if move.get("rewritten") else "moved"
+    return f"{subject} {how} from {code(move['before'][:12])} to {code(move['after'][:12])}"

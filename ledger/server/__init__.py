@@ -1,0 +1,1 @@
+"""The MCP server. It translates calls and results, and decides nothing."""

@@ -1,0 +1,186 @@
+"""The tools that watch a workspace."""
+
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context
+from mcp.types import CallToolResult
+from pydantic import Field
+
+from ledger.claims.audits import BUCKETS
+from ledger.models.audits import ClaimsResult
+from ledger.models.workspaces import ChangesResult, CheckpointList, CheckpointResult, DiffResult
+from ledger.reports import answers
+from ledger.server import paging
+from ledger.server.arguments import Cursor, Omitted, optional
+from ledger.server.core import CREATES, OBSERVES, LedgerServer
+from ledger.server.paging import Paged, Position
+
+Root = Annotated[str, Field(description="The project's folder, as an absolute path.")]
+Since = Annotated[str, Field(description="The baseline checkpoint's id, or `latest`.")]
+Until = Annotated[
+    str, Field(description="Compare with this stored checkpoint instead of the workspace now.")
+]
+Ignore = Annotated[
+    list[str] | Omitted,
+    optional("Directory names or gitignore-style patterns not to look at."),
+]
+NoDefaults = Annotated[bool | Omitted, optional("Look into .git, .murphy and node_modules too.")]
+MaxFiles = Annotated[int | Omitted, optional("Stop after this many files (1,000,000).")]
+MaxBytes = Annotated[int | Omitted, optional("Do not read larger files (1 GiB).")]
+ClaimedPaths = Annotated[
+    list[str], Field(description="Every file that you added, edited or deleted; or folders, globs.")
+]
+ClaimedStatements = Annotated[
+    list[str], Field(description='What you mean to tell the user, such as "the tests pass".')
+]
+
+
+class ChangesPage(ChangesResult, Paged): ...
+
+
+class ClaimsPage(ClaimsResult, Paged): ...
+
+
+class CheckpointsPage(CheckpointList, Paged): ...
+
+
+class DiffPage(DiffResult, Paged): ...
+
+
+def register(server: LedgerServer) -> None:
+    @server.tool(title="Take a checkpoint", annotations=CREATES)
+    def checkpoint(
+        context: Context[Any, Any],
+        root: Root,
+        label: Annotated[str | Omitted, optional("A name to remember it by.")] = None,
+        ignore: Ignore = None,
+        noDefaultIgnores: NoDefaults = None,
+        maxFiles: MaxFiles = None,
+        maxFileBytes: MaxBytes = None,
+    ) -> Annotated[CallToolResult, CheckpointResult]:
+        """Record the hash of every file in a workspace, and its git state. Call this before your
+        first edit, and keep `checkpointId` for `check_claims`. Nothing is written into the
+        workspace. Leave the scan options alone unless asked: a narrower scope shows in every audit.
+        """
+        result = server.ledger(context).checkpoint(
+            root,
+            label,
+            ignore=ignore,
+            no_default_ignores=noDefaultIgnores,
+            max_files=maxFiles,
+            max_file_bytes=maxFileBytes,
+        )
+        return paging.whole(result, answers.checkpoint)
+
+    @server.tool(title="Show what changed", annotations=OBSERVES)
+    def evidence_since(
+        context: Context[Any, Any],
+        root: Root,
+        checkpointId: Since = "latest",
+        toCheckpointId: Until = "",
+        cursor: Cursor = "",
+        ignore: Ignore = None,
+        noDefaultIgnores: NoDefaults = None,
+        maxFiles: MaxFiles = None,
+        maxFileBytes: MaxBytes = None,
+    ) -> Annotated[CallToolResult, ChangesPage]:
+        """List the files added, modified and deleted since a checkpoint, and what happened in git.
+        Call this to see what really changed, side effects included. The scope is always the
+        checkpoint's: scan options are accepted here, and not applied.
+        """
+        at = Position.of(cursor)
+        result = server.ledger(context).evidence_since(
+            root,
+            *_ends(at, checkpointId, toCheckpointId),
+            ignore=ignore,
+            no_default_ignores=noDefaultIgnores,
+            max_files=maxFiles,
+            max_file_bytes=maxFileBytes,
+        )
+        return paging.of_lists(result, ["changes"], answers.changes, _between(result, at))
+
+    @server.tool(title="Check claims against the record", annotations=OBSERVES)
+    def check_claims(
+        context: Context[Any, Any],
+        root: Root,
+        checkpointId: Since = "latest",
+        claimedPaths: ClaimedPaths = [],  # noqa: B006 - published as the default, never changed
+        claimedStatements: ClaimedStatements = [],  # noqa: B006
+        cursor: Cursor = "",
+        ignore: Ignore = None,
+        noDefaultIgnores: NoDefaults = None,
+        maxFiles: MaxFiles = None,
+        maxFileBytes: MaxBytes = None,
+    ) -> Annotated[CallToolResult, ClaimsPage]:
+        """Audit your account of your work before you report it. Each claim comes back confirmed,
+        contradicted or unverifiable, and each change that you did not claim comes back unreported.
+        "The tests pass" is confirmed only by a run recorded since your last edit, with
+        `evidence-ledger run -- COMMAND` in your own shell. Scan options are not applied here.
+        """
+        at, ledger = Position.of(cursor), server.ledger(context)
+        if at.anchor:
+            result = ledger.claims_audit(at.anchor)
+        else:
+            result = ledger.check_claims(
+                root,
+                checkpointId,
+                claimedPaths,
+                claimedStatements,
+                ignore=ignore,
+                no_default_ignores=noDefaultIgnores,
+                max_files=maxFiles,
+                max_file_bytes=maxFileBytes,
+            )
+        return paging.of_lists(
+            result, BUCKETS, answers.claims, at._replace(anchor=result["auditId"])
+        )
+
+    @server.tool(title="List checkpoints", annotations=OBSERVES)
+    def list_checkpoints(
+        root: Root, cursor: Cursor = ""
+    ) -> Annotated[CallToolResult, CheckpointsPage]:
+        """List a workspace's checkpoints, newest first. Call this when you have lost an id."""
+        at, result = Position.of(cursor), server.ledger().list_checkpoints(root)
+        ids = [item["id"] for item in result["checkpoints"]]
+        if at.anchor and at.anchor not in ids:
+            raise paging.invalid_cursor()
+        # Checkpoints taken since the first page must not shift the later ones.
+        newer = ids.index(at.anchor) if at.anchor else 0
+        del result["checkpoints"][:newer]
+        result["total"] -= newer
+        at = at._replace(anchor=ids[newer] if ids else "")
+        return paging.of_lists(result, ["checkpoints"], answers.checkpoint_list, at)
+
+    @server.tool(title="Show one file's diff", annotations=OBSERVES)
+    def file_diff(
+        context: Context[Any, Any],
+        root: Root,
+        path: Annotated[str, Field(description="The file, from the root.")],
+        checkpointId: Since = "latest",
+        toCheckpointId: Until = "",
+        cursor: Cursor = "",
+    ) -> Annotated[CallToolResult, DiffPage]:
+        """Show how one text file changed since a checkpoint, as a unified diff. Call this to
+        inspect an unreported change. For secrets, git-ignored and binary files, `reason` says why
+        there is no diff.
+        """
+        at = Position.of(cursor)
+        since, until = _ends(at, checkpointId, toCheckpointId)
+        result = server.ledger(context).file_diff(root, since, path, until)
+        if "diff" not in result:
+            return paging.whole(result, answers.file_diff)
+        return paging.of_text(result, "diff", answers.file_diff, _between(result, at))
+
+
+def _between(result: ChangesResult | DiffResult, at: Position) -> Position:
+    return at._replace(anchor=f"{result['checkpointId']} {result['toCheckpointId']}")
+
+
+def _ends(at: Position, since: str, until: str) -> tuple[str, str]:
+    """A cursor's two checkpoints take the place of the arguments'."""
+    if not at.anchor:
+        return since, until
+    since, _, until = at.anchor.partition(" ")
+    if not until:
+        raise paging.invalid_cursor()
+    return since, until

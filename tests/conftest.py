@@ -1,0 +1,67 @@
+"""Every test gets a home, a ledger and a git identity of its own."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ledger import Ledger
+from ledger.settings import VARIABLES
+from ledger.store.connection import open_store
+from tests.support.workspace import Workspace
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    folder = tmp_path / "home"
+    folder.mkdir()
+    for name in list(os.environ):
+        if name in VARIABLES or name.startswith(("XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI")):
+            monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(folder))
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("EVIDENCE_ROOT", str(tmp_path / "ledger"))
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+@pytest.fixture
+def ledger():
+    return Ledger()
+
+
+@pytest.fixture
+def store(ledger):
+    with open_store(ledger.settings.root) as opened:
+        yield opened
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """An empty workspace that is not a repository."""
+    return Workspace(tmp_path / "work")
+
+
+@pytest.fixture
+def repo(folder):
+    """A repository with one commit of README.md, src/app.py and src/util.py."""
+    folder.write({"README.md": "# Demo\n", "src/app.py": "x = 1\n", "src/util.py": "y = 2\n"})
+    return folder.init()
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

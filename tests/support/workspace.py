@@ -1,0 +1,45 @@
+"""Build and edit workspaces on the real file system, with real git."""
+
+import subprocess
+from pathlib import Path
+
+
+class Workspace:
+    def __init__(self, path):
+        self.path = Path(path)
+        self.path.mkdir(parents=True, exist_ok=True)
+
+    def __fspath__(self):
+        return str(self.path)
+
+    def __str__(self):
+        return str(self.path)
+
+    def __truediv__(self, name):
+        return self.path / name
+
+    def write(self, files):
+        """Map paths to text, to bytes, or to None for a deletion."""
+        for name, content in files.items():
+            path = self.path / name
+            if content is None:
+                path.unlink()
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return self
+
+    def git(self, *arguments):
+        done = subprocess.run(["git", *arguments], cwd=self.path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def init(self, *options):
+        self.git("init", "-q", "-b", "main", *options)
+        self.commit("First")
+        return self
+
+    def commit(self, message="Work"):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
