@@ -1,5 +1,7 @@
 """The Merkle tree as it is stored: one row for each complete subtree."""
 
+from functools import partial
+
 from ledger.log import merkle
 from ledger.store.connection import Store
 
@@ -16,15 +18,10 @@ def node(store: Store, level: int, position: int) -> bytes:
     row = store.db.execute(
         "SELECT hash FROM log_nodes WHERE level = ? AND position = ?", (level, position)
     ).fetchone()
-    return bytes(row[0]) if row else b""
+    return row[0] if row and isinstance(row[0], bytes) else b""
 
 
 def add_leaf(store: Store, position: int, leaf: bytes) -> None:
     """Store the leaf's hash and those of the subtrees that it completes: O(log n)."""
-    level, digest = 0, merkle.leaf_hash(leaf)
-    while True:
-        store.insert("log_nodes", {"level": level, "position": position, "hash": digest})
-        if position % 2 == 0:
-            return
-        digest = merkle.node_hash(node(store, level, position - 1), digest)
-        level, position = level + 1, position // 2
+    for level, index, digest in merkle.completed(partial(node, store), position, leaf):
+        store.insert("log_nodes", {"level": level, "position": index, "hash": digest})
