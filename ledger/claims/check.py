@@ -42,8 +42,12 @@ def check(
     *,
     asked: Scope | None = None,
     rehash: bool = False,
+    earlier: Sequence[str] = (),
 ) -> ClaimsResult:
     """Hold `account` against what changed since `baseline`, and store the audit.
+
+    `earlier` are the ids of the baselines of this conversation's earlier turns, oldest first. A
+    statement that is true of one of those turns, or of the whole conversation, is not contradicted.
 
     Raises:
         LedgerError: INVALID_ARGUMENT past a limit, or LEDGER_TAMPERED.
