@@ -1,0 +1,80 @@
+"""Find old stores. A link that the caller did not name is never followed."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ledger.errors import LedgerError, quoted
+from ledger.system.folders import is_link
+
+
+class OldStore(NamedTuple):
+    server: Literal["murphy-mcp", "evidence-mcp"]
+    path: Path
+
+    @property
+    def records(self) -> Path:
+        """The folder that has one entry for each record."""
+        return self.path / ("checkpoints" if self.server == "murphy-mcp" else "artifacts")
+
+    def record_names(self) -> list[str]:
+        """In name order, without what a file manager or an editor leaves beside them."""
+        listed = sorted(name for name in os.listdir(self.records) if not name.startswith("."))
+        if self.server == "murphy-mcp":
+            return [name for name in listed if name.endswith(".json")]
+        return [name for name in listed if name.startswith("ev_")]
+
+
+def inside(folder: Path) -> Iterator[OldStore]:
+    """The stores that the old servers, at their defaults, would have left in a project."""
+    for old in (
+        OldStore("murphy-mcp", folder / ".murphy"),
+        OldStore("evidence-mcp", folder / "evidence_store"),
+    ):
+        if is_real_folder(old.path) and is_real_folder(old.records):
+            yield old
+
+
+def at(path: str | os.PathLike[str]) -> list[OldStore]:
+    """The stores meant by `path`: a store, its folder of records, or the project that holds it.
+
+    Raises:
+        LedgerError: STORE_NOT_FOUND.
+    """
+    try:
+        found = _at(Path(os.path.realpath(os.path.expanduser(path))))
+    except (OSError, ValueError) as error:
+        raise _not_found(path, "cannot be read. Check its path and permissions.") from error
+    if not found:
+        raise _not_found(
+            path,
+            "holds no old store. Pass the workspace that has .murphy/checkpoints/ in it, "
+            "or the evidence-mcp folder that has artifacts/ in it.",
+        )
+    return found
+
+
+def _at(path: Path) -> list[OldStore]:
+    if not stat.S_ISDIR(path.stat().st_mode):
+        return []
+    found = list(inside(path))
+    for folder in (path, path.parent):
+        old = OldStore("murphy-mcp" if folder.name == ".murphy" else "evidence-mcp", folder)
+        # Many projects have an `artifacts` folder of their own, so its contents decide.
+        if path in (old.path, old.records) and is_real_folder(old.records) and old.record_names():
+            found.append(old)
+    return found
+
+
+def is_real_folder(path: Path) -> bool:
+    try:
+        status = path.lstat()
+    except OSError:
+        return False
+    return stat.S_ISDIR(status.st_mode) and not is_link(status)
+
+
+def _not_found(path: str | os.PathLike[str], problem: str) -> LedgerError:
+    return LedgerError("STORE_NOT_FOUND", f"{quoted(os.fspath(path))} {problem}")
