@@ -19,8 +19,10 @@ def origin(store: Store) -> str:
     return verifier_key(store).name
 
 
-def signed_head(store: Store) -> str:
+def signed_head(store: Store, *extensions: str) -> str:
     """The log's size and root as a signed note. The same head always gives the same text.
+
+    Each of `extensions` is one more line under the signature.
 
     Raises:
         LedgerError: KEY_DAMAGED, or LEDGER_TAMPERED if part of the tree is missing.
@@ -28,7 +30,7 @@ def signed_head(store: Store) -> str:
     key = keys.ensure(store)
     with store.read():
         size = tree.size(store)
-        return notes.sign(key, size, merkle.root(partial(_node, store), size))
+        return notes.sign(key, size, merkle.root(partial(_node, store), size), *extensions)
 
 
 def extends(store: Store, earlier: Note) -> bool:

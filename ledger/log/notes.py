@@ -77,9 +77,9 @@ def verifier_of(private: Ed25519PrivateKey) -> VerifierKey:
     return VerifierKey(f"evidence-ledger/{hashlib.sha256(public).hexdigest()[:32]}", public)
 
 
-def sign(private: Ed25519PrivateKey, size: int, root: bytes) -> str:
+def sign(private: Ed25519PrivateKey, size: int, root: bytes, *extensions: str) -> str:
     key = verifier_of(private)
-    text = f"{key.name}\n{size}\n{_encode(root)}\n"
+    text = "".join(f"{line}\n" for line in (key.name, size, _encode(root), *extensions))
     return f"{text}\n— {key.name} {_encode(key.key_id + private.sign(text.encode()))}\n"
 
 
