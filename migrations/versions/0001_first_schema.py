@@ -10,6 +10,12 @@ down_revision = None
 
 _DERIVED = (
     """
+    CREATE VIRTUAL TABLE source_index USING fts5(
+        title, text, urls, notes,
+        tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'"
+    )
+    """,
+    """
     CREATE VIEW checkpoint_entries AS
     SELECT c.checkpoint_id, v.path, v.type, v.sha256, v.size_bytes, v.executable, v.target,
         v.unseen, v.watched
@@ -198,6 +204,7 @@ def _create_tables() -> None:
         sa.Column("url", sa.Text(), nullable=False),
         sa.Column("canonical_url", sa.Text(), nullable=False),
         sa.Column("final_url", sa.Text(), nullable=True),
+        sa.Column("canonical_final_url", sa.Text(), nullable=True),
         sa.Column("retrieved_at", sa.Text(), nullable=False),
         sa.Column("http_status", sa.Integer(), nullable=True),
         sa.Column("error_code", sa.Text(), nullable=True),
@@ -223,6 +230,9 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("capture_id"),
         sqlite_strict=True,
+    )
+    op.create_index(
+        op.f("ix_captures_canonical_final_url"), "captures", ["canonical_final_url"], unique=False
     )
     op.create_index(op.f("ix_captures_canonical_url"), "captures", ["canonical_url"], unique=False)
     op.create_index(op.f("ix_captures_evidence_id"), "captures", ["evidence_id"], unique=False)
@@ -252,11 +262,14 @@ def _create_tables() -> None:
         sa.Column("seq", sa.Integer(), nullable=False),
         sa.Column("extraction_id", sa.Text(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("declared_type", sa.Text(), nullable=False),
         sa.Column("extractor", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("title", sa.Text(), nullable=True),
+        sa.Column("wall", sa.Text(), nullable=True),
         sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("hidden_text", sa.Text(), nullable=True),
         sa.CheckConstraint(
             "length(sha256) = 64 AND sha256 NOT GLOB '*[^0-9a-f]*'", name="sha256_is_hex"
         ),
@@ -281,6 +294,14 @@ def _create_tables() -> None:
         sa.Column("client", sa.Text(), nullable=False),
         sa.Column("fired_at", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("client"),
+        sqlite_strict=True,
+    )
+    op.create_table(
+        "indexed_artifacts",
+        sa.Column("document", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("document"),
+        sa.UniqueConstraint("sha256"),
         sqlite_strict=True,
     )
     op.create_table(

@@ -14,6 +14,7 @@ captures = table(
     text("url", "The URL as it was given."),
     text("canonical_url", "The URL as it is compared: normalised, with no fragment.", index=True),
     text("final_url", "The URL that answered, after redirects.", nullable=True),
+    text("canonical_final_url", "`final_url` as it is compared.", nullable=True, index=True),
     text("retrieved_at", "When the retrieval ended.", index=True),
     integer("http_status", "The last HTTP status, if a server answered.", nullable=True),
     text("error_code", "Why it failed; NULL if it did not.", nullable=True),
@@ -57,13 +58,41 @@ extractions = table(
     integer("seq", "The order in which extractions were recorded.", primary_key=True),
     text("extraction_id", "The extraction's id.", unique=True),
     text("sha256", "The artifact.", index=True),
+    text("declared_type", "The media type and charset that it was served and so read as."),
     text("extractor", "The extractor's name and version."),
     text("status", "`complete`, `partial` or `failed`."),
     text("reason", "What is missing, unless it is complete.", nullable=True),
     text("title", "The document's title.", nullable=True),
+    text("wall", "Why it looks like a stand-in for the page, as a warning's code.", nullable=True),
     text("text", "Its visible text. Untrusted."),
+    text("hidden_text", "Text that it holds but does not show at first. Untrusted.", nullable=True),
     one_of("status", "complete", "partial", "failed"),
     is_sha256("sha256"),
+)
+
+indexed_artifacts = table(
+    "indexed_artifacts",
+    "mutable",
+    "One row per artifact in the search index.",
+    integer("document", "Its `rowid` in `source_index`.", primary_key=True),
+    text("sha256", "The artifact.", unique=True),
+)
+
+source_index = Derived(
+    "source_index",
+    "The FTS5 index behind `search_sources`, one row per artifact. It is not evidence.",
+    {
+        "title": "The artifact's title.",
+        "text": "Its text. In scripts without spaces, U+200B follows each character.",
+        "urls": "The URLs that served it.",
+        "notes": "The notes of its captures.",
+    },
+    """
+    CREATE VIRTUAL TABLE source_index USING fts5(
+        title, text, urls, notes,
+        tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'"
+    )
+    """,
 )
 
 artifacts = Derived(
@@ -103,4 +132,4 @@ sources = Derived(
 )
 
 VIEWS = (artifacts, sources)
-VIRTUAL: tuple[Derived, ...] = ()
+VIRTUAL = (source_index,)

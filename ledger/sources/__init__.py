@@ -1,0 +1,1 @@
+"""Fetch web sources behind the address guard, keep them, and read them back."""

@@ -1,0 +1,1 @@
+"""Turn an artifact's bytes into the text that a reader would see. Nothing here is stored."""
