@@ -297,6 +297,29 @@ def _create_tables() -> None:
         sqlite_strict=True,
     )
     op.create_table(
+        "hook_commands",
+        sa.Column("conversation", sa.Text(), nullable=False),
+        sa.Column("call", sa.Text(), nullable=False),
+        sa.Column("before_checkpoint", sa.Text(), nullable=False),
+        sa.Column("directory", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.Text(), nullable=False),
+        sa.Column("ended", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("conversation", "call"),
+        sqlite_strict=True,
+    )
+    op.create_table(
+        "hook_turns",
+        sa.Column("conversation", sa.Text(), nullable=False),
+        sa.Column("root", sa.Text(), nullable=False),
+        sa.Column("baseline", sa.Text(), nullable=False),
+        sa.Column("unaudited_since", sa.Text(), nullable=True),
+        sa.Column("resumed", sa.Integer(), nullable=False),
+        sa.Column("sent_back", sa.Integer(), nullable=False),
+        sa.Column("active_at", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("conversation"),
+        sqlite_strict=True,
+    )
+    op.create_table(
         "indexed_artifacts",
         sa.Column("document", sa.Integer(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
