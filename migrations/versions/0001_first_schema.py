@@ -369,6 +369,17 @@ def _create_tables() -> None:
         sqlite_strict=True,
     )
     op.create_table(
+        "sync_state",
+        sa.Column("repository", sa.Text(), nullable=False),
+        sa.Column("failed_at", sa.Text(), nullable=True),
+        sa.Column("error_code", sa.Text(), nullable=True),
+        sa.Column("error_message", sa.Text(), nullable=True),
+        sa.Column("wait_until", sa.Text(), nullable=True),
+        sa.Column("rate_limits", sa.Integer(), nullable=True),
+        sa.PrimaryKeyConstraint("repository"),
+        sqlite_strict=True,
+    )
+    op.create_table(
         "checkpoints",
         sa.Column("seq", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("checkpoint_id", sa.Text(), nullable=False),
@@ -484,6 +495,7 @@ def _create_tables() -> None:
         "outbox",
         sa.Column("capture_id", sa.Text(), nullable=False),
         sa.Column("queued_at", sa.Text(), nullable=False),
+        sa.Column("error_code", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["capture_id"],
             ["captures.capture_id"],

@@ -10,6 +10,19 @@ outbox = table(
     "One row per capture that waits to be sent to GitHub.",
     text("capture_id", "The capture.", sa.ForeignKey("captures.capture_id"), primary_key=True),
     text("queued_at", "When it began to wait."),
+    text("error_code", "Why its last attempt failed; NULL before the first.", nullable=True),
+)
+
+sync_state = table(
+    "sync_state",
+    "mutable",
+    "One row per GitHub repository tried: what the next attempt needs to know.",
+    text("repository", "The repository's API address.", primary_key=True),
+    text("failed_at", "When the last attempt failed; NULL if it did not.", nullable=True),
+    text("error_code", "That failure's `REMOTE_*` code.", nullable=True),
+    text("error_message", "Its explanation and remedy.", nullable=True),
+    text("wait_until", "GitHub asked for no requests before this time.", nullable=True),
+    integer("rate_limits", "How many rate limits were met since the last write.", nullable=True),
 )
 
 sync_results = table(

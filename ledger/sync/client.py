@@ -1,0 +1,186 @@
+"""Requests to GitHub's REST API for one repository, within its rate limits."""
+
+import ssl
+import time
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from functools import partial
+from typing import Any, TypeVar
+
+import httpx
+
+from ledger.settings import Settings
+from ledger.sync import config, faults
+from ledger.sync.patience import Patience
+from ledger.sync.state import Hold
+from ledger.version import __version__
+
+T = TypeVar("T")
+
+_MAX_MOVES = 5
+_MAX_HOLD_SECONDS = 24 * 3600
+# GitHub allows 80 writes a minute. After a short burst they are spaced by a second, as it asks.
+_WRITE_BURST = 20
+
+
+class Client:
+    """The only place where the token is used. It goes to the configured origin and no other."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        patience: Patience,
+        hold: Hold,
+        keep_hold: Callable[[Hold], None],
+    ) -> None:
+        self.hold = hold
+        self._keep_hold = keep_hold
+        self._patience = patience
+        self._request_seconds = settings.http_deadline_seconds
+        self._home = self._base = config.address(settings)
+        self._writes = 0
+        self._http = httpx.Client(
+            # With a transport of its own, httpx disregards proxy variables.
+            transport=_transport(settings.github_api_url),
+            timeout=settings.http_timeout_seconds,
+            headers={
+                "Authorization": f"Bearer {settings.github_token}",
+                "Accept": "application/vnd.github+json",
+                "X-GitHub-Api-Version": "2022-11-28",
+                "User-Agent": f"evidence-ledger/{__version__}",
+            },
+        )
+
+    @property
+    def moved(self) -> bool:
+        return self._base != self._home
+
+    def close(self) -> None:
+        self._http.close()
+
+    def locate(self) -> Any:
+        """The repository's description. Later requests go to wherever it was found."""
+        address = self._home
+        for _ in range(_MAX_MOVES):
+            response = self._send("GET", address)
+            if not response.has_redirect_location:
+                self._base = address
+                return _json(response)
+            here, there = response.url, response.url.join(response.headers["location"])
+            if (there.scheme, there.netloc, there.userinfo) != (here.scheme, here.netloc, b""):
+                break
+            address = str(there.copy_with(query=None, fragment=None)).rstrip("/")
+        raise faults.repository_moved()
+
+    def get(self, path: str, *, absent: Collection[int] = (), **query: str) -> Any:
+        """The JSON at `path`, or None if the status is one of `absent`."""
+        response = self._send("GET", f"{self._base}/{path}", params=query)
+        return None if response.status_code in absent else _json(response)
+
+    def write(self, method: str, path: str, body: object, *, raced: Collection[int] = ()) -> Any:
+        """The JSON answer to a change. A status in `raced` means that another writer was first."""
+        self._writes += 1
+        if self._writes > _WRITE_BURST:
+            self._patience.sleep(1)
+        response = self._send(method, f"{self._base}/{path}", json=body)
+        if response.status_code in raced:
+            raise faults.branch_moved()
+        return _json(response)
+
+    def _send(self, method: str, url: str, **options: Any) -> httpx.Response:
+        if self.hold.seconds_left:
+            raise faults.rate_limited(self.hold.timestamp)
+        request = partial(self._http.request, method, url, **options)
+        try:
+            response = self._patience.call(request, self._request_seconds)
+        except httpx.TimeoutException:
+            raise faults.out_of_time() from None
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError):
+            # No cause is kept: these errors can quote what the server sent.
+            raise faults.unreachable() from None
+        self._obey(response)
+        return response
+
+    def _obey(self, response: httpx.Response) -> None:
+        """Note any wait that an answer asks for, even a successful one that used up the quota."""
+        hold, limited = self.hold, _is_rate_limit(response)
+        seconds = _seconds_to_wait(response.headers)
+        if limited:
+            seconds = 60 * 2 ** min(hold.rate_limits, 6) if seconds is None else seconds
+            hold = hold._replace(rate_limits=hold.rate_limits + 1)
+        elif response.is_success and response.request.method != "GET":
+            hold = hold._replace(rate_limits=0)
+        if seconds is not None:
+            hold = hold._replace(until=time.time() + min(max(0, seconds), _MAX_HOLD_SECONDS))
+        if hold != self.hold:
+            self.hold = hold
+            self._keep_hold(hold)
+        if limited:
+            raise faults.rate_limited(hold.timestamp)
+
+
+def field(answer: Any, kind: type[T], *keys: str) -> T:
+    """The value under `keys` in an answer, which must be of `kind`."""
+    for key in keys:
+        answer = answer.get(key) if isinstance(answer, dict) else None
+    if not isinstance(answer, kind):
+        raise faults.garbled()
+    return answer
+
+
+def _transport(api_url: str) -> httpx.HTTPTransport:
+    """Loading the trusted roots is slow, so plain http (loopback only) gets a context with none."""
+    if api_url.startswith("http://"):
+        return httpx.HTTPTransport(verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    try:
+        return httpx.HTTPTransport()
+    except OSError:
+        raise faults.no_certificates() from None
+
+
+def _json(response: httpx.Response) -> Any:
+    status = response.status_code
+    if response.is_redirect:
+        # Starting again finds the new place, and checks that it is private, before any write.
+        raise faults.repository_moved()
+    if status in (401, 403, 404):
+        raise faults.denied(status)
+    if response.is_server_error:
+        raise faults.server_fault(status)
+    if not response.is_success:
+        raise faults.rejected(status)
+    try:
+        return response.json()
+    except ValueError:
+        raise faults.garbled() from None
+
+
+def _is_rate_limit(response: httpx.Response) -> bool:
+    return response.status_code == 429 or (
+        response.status_code == 403
+        and (
+            "retry-after" in response.headers
+            or response.headers.get("x-ratelimit-remaining") == "0"
+            or b"rate limit" in response.content.lower()
+        )
+    )
+
+
+def _seconds_to_wait(headers: Mapping[str, str]) -> float | None:
+    """Times are taken against the server's own clock, since this machine's may be off."""
+    now = _moment(headers.get("date", "")) or time.time()
+    retry_after, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
+    if retry_after.isdecimal():
+        return float(retry_after)
+    if moment := _moment(retry_after):
+        return moment - now
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return float(reset) - now
+    return None
+
+
+def _moment(http_date: str) -> float | None:
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(http_date).timestamp()
+    return None

@@ -1,0 +1,139 @@
+"""The three occasions on which the outbox is drained: a capture, the server, and `sync`."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from ledger import clock
+from ledger.errors import LedgerError
+from ledger.models.sync import PublishedHead, SyncResult
+from ledger.progress import Progress, quiet
+from ledger.settings import Settings
+from ledger.store.connection import Store
+from ledger.store.faults import translated
+from ledger.sync import config, faults, outbox, results, state
+from ledger.sync.faults import RemoteError
+from ledger.sync.patience import Patience
+from ledger.sync.session import Session
+
+INLINE_SECONDS = 5.0
+_SECONDS_PER_EXTRA_CAPTURE = 0.05
+_COMPANIONS = 24
+_STORAGE_FAULTS = ("STORAGE_ERROR", "LEDGER_BUSY")
+
+
+class SyncOutcome(NamedTuple):
+    """How a capture's first attempt went, in the terms of `archive_source`'s answer."""
+
+    status: Literal["archived", "archived_with_sync_warning"]
+    synced: bool
+    error_code: str | None
+    warnings: list[str]
+
+
+def sync_capture(
+    store: Store, settings: Settings, capture_id: str, progress: Progress
+) -> SyncOutcome:
+    """Try for a few seconds to send a capture that has just been committed."""
+    return sync_captures(store, settings, [capture_id], progress)[capture_id]
+
+
+def sync_captures(
+    store: Store, settings: Settings, capture_ids: Sequence[str], progress: Progress
+) -> dict[str, SyncOutcome]:
+    """Like `sync_capture`, in as few commits as can be. A fault is an outcome, never an error."""
+    if not capture_ids:
+        return {}
+    try:
+        with translated():
+            if config.missing(settings):
+                return _skip(store, settings, capture_ids)
+            return _send_inline(store, settings, capture_ids, progress)
+    except LedgerError as error:
+        if error.code not in _STORAGE_FAULTS:
+            raise
+        # The captures are safe and still queued, so their caller must not be told otherwise.
+        return {each: _warning(RemoteError(faults.FAILED, error.message)) for each in capture_ids}
+
+
+def _skip(store: Store, settings: Settings, capture_ids: Sequence[str]) -> dict[str, SyncOutcome]:
+    with store.write():
+        for capture_id in capture_ids:
+            if outbox.exists(store, capture_id):
+                results.record(store, capture_id, "not_configured", faults.NOT_CONFIGURED)
+    if config.wanted(settings):
+        error = faults.not_configured(config.missing(settings))
+        return {each: _warning(error) for each in capture_ids}
+    return {each: SyncOutcome("archived", False, faults.NOT_CONFIGURED, []) for each in capture_ids}
+
+
+def _send_inline(
+    store: Store, settings: Settings, capture_ids: Sequence[str], progress: Progress
+) -> dict[str, SyncOutcome]:
+    seconds = INLINE_SECONDS + _SECONDS_PER_EXTRA_CAPTURE * (len(capture_ids) - 1)
+    session = Session(store, settings, Patience(progress, seconds, tries=3, longest_wait=0))
+    failure = faults.record_conflict()
+    try:
+        with session.turn(seconds, on_behalf_of=capture_ids):
+            # Calls that queued up behind the lock share one commit, instead of timing out in turn.
+            companions = outbox.untried(store, _COMPANIONS)
+            session.send(list(dict.fromkeys([*capture_ids, *companions])))
+    except RemoteError as error:
+        failure = error
+    return {each: _outcome(store, each, failure, session.warnings) for each in capture_ids}
+
+
+def _outcome(
+    store: Store, capture_id: str, failure: RemoteError, warnings: list[str]
+) -> SyncOutcome:
+    attempt = outbox.last_attempt(store, capture_id)
+    if not attempt:
+        return _warning(faults.forgotten())
+    if attempt["status"] == "synced":
+        return SyncOutcome("archived", True, None, list(warnings))
+    return _warning(
+        faults.record_conflict() if attempt["error_code"] == faults.CONFLICT else failure
+    )
+
+
+def _warning(error: RemoteError) -> SyncOutcome:
+    return SyncOutcome("archived_with_sync_warning", False, error.code, [str(error)])
+
+
+def drain_unattended(store: Store, settings: Settings) -> bool:
+    """One round of the server's: send what waits, unless another process or GitHub objects.
+
+    Conflicts need a person, so they are left to `sync`. Returns False if an attempt failed.
+    """
+    capture_ids = outbox.waiting(store, conflicts=False)
+    if not capture_ids or state.hold(store, settings).seconds_left:
+        return True
+    session = Session(store, settings, Patience(quiet, tries=2, longest_wait=0))
+    try:
+        with session.turn(0):
+            if state.last_error(store, settings):
+                # Each failure is a log entry for ever, so one capture tests the way for the rest.
+                session.send(capture_ids[:1])
+                del capture_ids[0]
+            session.send(capture_ids)
+    except faults.BusyError:
+        pass
+    except RemoteError:
+        return False
+    return True
+
+
+def drain(store: Store, settings: Settings, progress: Progress) -> SyncResult:
+    """Send everything that waits, then publish the head, which so covers these attempts too."""
+    session = Session(store, settings, Patience(progress))
+    head: PublishedHead | None = None
+    failure = None
+    try:
+        with session.turn(60):
+            session.send(outbox.waiting(store))
+            head = session.publish_head()
+    except RemoteError as error:
+        failure = error.as_failure(clock.now())
+    summary = outbox.summary(store, settings)
+    summary["lastError"] = failure or summary["lastError"]
+    ok = not failure and not summary["waiting"]
+    return {"ok": ok, "sent": session.sent, "head": head, "warnings": session.warnings, **summary}
