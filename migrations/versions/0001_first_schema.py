@@ -633,6 +633,8 @@ def _create_tables() -> None:
         sa.Column("passed", sa.Integer(), nullable=True),
         sa.Column("failed", sa.Integer(), nullable=True),
         sa.Column("skipped", sa.Integer(), nullable=True),
+        sa.Column("checks", sa.Text(), nullable=False),
+        sa.Column("reports", sa.Text(), nullable=True),
         sa.CheckConstraint(
             "length(output_sha256) = 64 AND output_sha256 NOT GLOB '*[^0-9a-f]*'",
             name="output_sha256_is_hex",
@@ -679,6 +681,7 @@ def _create_tables() -> None:
         "test_results",
         sa.Column("run_id", sa.Text(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("step", sa.Integer(), nullable=True),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=False),
         sa.CheckConstraint(

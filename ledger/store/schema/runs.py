@@ -17,7 +17,7 @@ runs = table(
     text("conversation", "The agent's conversation, for a reported run.", nullable=True),
     text("started_at", "When it started."),
     text("finished_at", "When it ended."),
-    integer("exit_code", "Its exit code, if that is known.", nullable=True),
+    integer("exit_code", "Its exit code, if known; 128 + N if signal N ended it.", nullable=True),
     text(
         "before_checkpoint",
         "The workspace when it started.",
@@ -34,6 +34,8 @@ runs = table(
     integer("passed", "Tests that passed, if results were read.", nullable=True),
     integer("failed", "Tests that failed or raised an error.", nullable=True),
     integer("skipped", "Tests that were skipped.", nullable=True),
+    text("checks", "JSON: each test, lint, type-check or build step, its selection and result."),
+    text("reports", "JSON: the reports and logs that it wrote in the workspace.", nullable=True),
     one_of("witness", "wrapper", "client"),
     is_sha256("output_sha256"),
 )
@@ -44,6 +46,7 @@ test_results = table(
     "One row per test of a recorded command.",
     text("run_id", "The run.", sa.ForeignKey("runs.run_id")),
     integer("position", "Its place in the run's report, from 0."),
+    integer("step", "The index in the run's `checks` of the step that ran it.", nullable=True),
     text("name", "The test's full name."),
     text("outcome", "`passed`, `failed`, `error` or `skipped`."),
     sa.PrimaryKeyConstraint("run_id", "position"),

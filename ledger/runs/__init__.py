@@ -1,0 +1,1 @@
+"""Record commands, and read the test results in what they leave."""

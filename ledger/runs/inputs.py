@@ -1,0 +1,73 @@
+"""Which files are a run's inputs, and whether they are still what the run saw."""
+
+import re
+from collections.abc import Collection
+
+from ledger.store.connection import Store
+from ledger.workspace import diff, manifest
+from ledger.workspace.checkpoints import Checkpoint
+from ledger.workspace.manifest import Entry
+
+_CACHES = re.compile(
+    r"""(?:^|/)(?:
+        (?: __pycache__ | \.(?:pytest|mypy|ruff|import_linter)_cache | \.hypothesis | \.tox | \.nox
+          | htmlcov | \.nyc_output | \.turbo | \.gradle | \.git | node_modules
+          | target/(?:debug|release|tmp) ) (?:/|$)
+      | (?: \.coverage(?:\.[^/]+)? | coverage\.xml | \.eslintcache | [^/]+\.tsbuildinfo | \.DS_Store
+          | target/(?:CACHEDIR\.TAG|\.rustc_info\.json|\.rustdoc_fingerprint\.json) ) $
+    )""",
+    re.VERBOSE,
+)
+
+
+def is_input(path: str, *holders: Checkpoint) -> bool:
+    """Whether a path counts, given the checkpoints that hold it."""
+    if _CACHES.search(path):
+        return False
+    if path.rpartition("/")[2].startswith(".env"):
+        return True
+    return not all(holder.git.ignores(path) for holder in holders)
+
+
+def changed(store: Store, then: Checkpoint, now: Checkpoint, reports: Collection[str]) -> list[str]:
+    """The inputs that differ between two checkpoints of one chain, or that may."""
+    rows = store.db.execute(
+        "SELECT path, kind FROM checkpoint_comparisons"
+        " WHERE from_checkpoint = ? AND to_checkpoint = ? AND kind IS NOT NULL ORDER BY path",
+        (then.checkpoint_id, now.checkpoint_id),
+    )
+    holders = {"added": (now,), "deleted": (then,)}
+    return [
+        path
+        for path, kind in rows.fetchall()
+        if path not in reports
+        and is_input(path, *holders.get(kind, (then, now)))
+        and (kind not in holders or not _is_folder(store, holders[kind][0], path))
+    ]
+
+
+def unseen(store: Store, *ends: Checkpoint) -> list[str]:
+    """The inputs that could have changed without leaving a trace in the record."""
+    return [
+        entry.path or "."
+        for entry in diff.unseen_places(store, *ends)
+        if not _is_vouched_for(entry) and is_input(entry.path, *ends)
+    ]
+
+
+def files(store: Store, now: Checkpoint) -> tuple[str, ...]:
+    """Every input that is a file."""
+    rows = store.db.execute(
+        "SELECT path FROM checkpoint_files WHERE checkpoint_id = ?", (now.checkpoint_id,)
+    )
+    return tuple(path for (path,) in rows if is_input(path, now))
+
+
+def _is_folder(store: Store, holder: Checkpoint, path: str) -> bool:
+    entry = manifest.entry_at(store, holder.chain_id, holder.seq, path)
+    return entry is not None and entry.type == "directory"
+
+
+def _is_vouched_for(entry: Entry) -> bool:
+    # A write to an unread file moves its stamp, and then the comparison reports it.
+    return bool(entry.stamp) and entry.unseen != "unstable"
