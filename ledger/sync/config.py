@@ -1,6 +1,7 @@
 """How far the owner has set GitHub up."""
 
 from ledger.settings import Settings
+from ledger.sync import faults
 
 
 def missing(settings: Settings) -> list[str]:
@@ -11,6 +12,12 @@ def missing(settings: Settings) -> list[str]:
         "GITHUB_TOKEN": settings.github_token,
     }
     return [name for name, value in needed.items() if not value]
+
+
+def require(settings: Settings) -> None:
+    """Raises REMOTE_NOT_CONFIGURED, naming what is missing."""
+    if lacking := missing(settings):
+        raise faults.not_configured(lacking)
 
 
 def wanted(settings: Settings) -> bool:

@@ -23,7 +23,7 @@ def deliver(
     def agrees(path: str, text: str, sha256: str) -> bool:
         if path in there and path not in stated:
             ours = there[path].holds(text)
-            stated[path] = sha256 if ours else layout.stated_sha256(snapshot.content(there[path]))
+            stated[path] = sha256 if ours else layout.stated_sha256(snapshot.content(path))
         return stated.get(path, sha256) == sha256
 
     errors: dict[str, RemoteError | None] = {}

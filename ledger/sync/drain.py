@@ -1,6 +1,7 @@
 """The three occasions on which the outbox is drained: a capture, the server, and `sync`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from ledger import clock
@@ -99,31 +100,34 @@ def _warning(error: RemoteError) -> SyncOutcome:
     return SyncOutcome("archived_with_sync_warning", False, error.code, [str(error)])
 
 
-def drain_unattended(store: Store, settings: Settings) -> bool:
-    """One round of the server's: send what waits, unless another process or GitHub objects.
+def drain_unattended(store: Store, settings: Settings) -> None:
+    """One round of the server's. It leaves conflicts, which need a person, to `sync`.
 
-    Conflicts need a person, so they are left to `sync`. Returns False if an attempt failed.
+    Raises:
+        LedgerError: the `REMOTE_*` code of a failed attempt, once that is recorded.
     """
     capture_ids = outbox.waiting(store, conflicts=False)
     if not capture_ids or state.hold(store, settings).seconds_left:
-        return True
+        return
     session = Session(store, settings, Patience(quiet, tries=2, longest_wait=0))
-    try:
-        with session.turn(0):
-            if state.last_error(store, settings):
-                # Each failure is a log entry for ever, so one capture tests the way for the rest.
-                session.send(capture_ids[:1])
-                del capture_ids[0]
-            session.send(capture_ids)
-    except faults.BusyError:
-        pass
-    except RemoteError:
-        return False
-    return True
+    with suppress(faults.BusyError), session.turn(0):
+        if state.last_error(store, settings):
+            # Each failure is a log entry for ever, so one capture tests the way for the rest.
+            session.send([capture_ids.pop(0)])
+        session.send(capture_ids)
 
 
-def drain(store: Store, settings: Settings, progress: Progress) -> SyncResult:
-    """Send everything that waits, then publish the head, which so covers these attempts too."""
+def drain(
+    store: Store, settings: Settings, backfill: Sequence[str], progress: Progress
+) -> SyncResult:
+    """Queue `backfill`, send all that waits, then publish a head that covers these attempts too.
+
+    Raises:
+        LedgerError: REMOTE_NOT_CONFIGURED. Any other remote fault is part of the result.
+    """
+    config.require(settings)
+    if backfill:
+        outbox.backfill(store, backfill)
     session = Session(store, settings, Patience(progress))
     head: PublishedHead | None = None
     failure = None

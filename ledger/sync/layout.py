@@ -24,12 +24,12 @@ def record_path(capture: sqlite3.Row) -> str:
 
 def capture_path(capture: sqlite3.Row) -> str:
     """One of 4,096 evenly filled folders, so that none nears 1,000 files before 3 million."""
-    shard = _digest(capture["capture_id"])
+    shard = hashlib.sha256(capture["capture_id"].encode()).hexdigest()
     return f"captures/{shard[:2]}/{shard[2]}/{capture['capture_id']}.json"
 
 
 def heads_folder(origin: str) -> str:
-    return f"heads/{_digest(origin)[:16]}"
+    return f"heads/{origin.rpartition('/')[2]}"
 
 
 def head_path(origin: str, size: int) -> str:
@@ -78,7 +78,3 @@ def stated_sha256(content: bytes) -> str | None:
 
 def _json(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

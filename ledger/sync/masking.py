@@ -14,8 +14,8 @@ _SECRET_PART = re.compile(
     r"token|secret|signature|passw|passphrase|passcode|credential|authori[sz]ation|assertion"
     r"|sess(ion)?_?id|hmac|samlresponse|(key|sig|auth|pwd|jwt)\d*$"
 )
-_SECRET_WORDS = frozenset(
-    "auth bearer code hdnea hdnts jwt key keys otp pass pw pwd sas session sid sig sign ticket".split()
+_SECRET_WORD = re.compile(
+    r"auth|bearer|code|hdnea|hdnts|jwt|keys?|otp|pass|pwd?|sas|session|sid|sign?|ticket", re.I
 )
 # Secrets that announce themselves, whatever they are called: JWTs, and GitHub, GitLab, AWS,
 # Google, Slack and Stripe credentials.
@@ -54,5 +54,6 @@ def _mask_if_nested(value: re.Match[str]) -> str:
 
 def _is_secret(name: str) -> bool:
     name = unquote(name)
-    words = {word.lower() for word in _WORD.findall(name)}
-    return bool(words & _SECRET_WORDS or _SECRET_PART.search(name.lower()))
+    return bool(
+        any(map(_SECRET_WORD.fullmatch, _WORD.findall(name))) or _SECRET_PART.search(name.lower())
+    )

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ledger import clock
 from ledger.errors import LedgerError
-from ledger.models.sync import RemoteSync, SyncFailure, SyncSummary
+from ledger.models.sync import RemoteSync, SyncFailure, SyncSummary, UnsentCapture
 from ledger.settings import Settings
 from ledger.store.connection import Store
 from ledger.store.core import execute
@@ -31,15 +31,28 @@ def enqueue(store: Store, settings: Settings, capture_id: str) -> None:
         _add(store, [capture_id])
 
 
-def never_queued(store: Store) -> list[sqlite3.Row]:
+def never_queued(store: Store, settings: Settings) -> list[UnsentCapture]:
     """Captures that are neither on GitHub nor waiting for it, oldest first."""
-    return execute(store, _NEVER_QUEUED.order_by(captures.c.seq)).fetchall()
+    found: list[UnsentCapture] = []
+    for row in execute(store, _NEVER_QUEUED.order_by(captures.c.seq)):
+        sent = layout.metadata(row, settings.github_token)
+        found.append(
+            {
+                "captureId": row["capture_id"],
+                "evidenceId": row["evidence_id"],
+                "retrievedAt": row["retrieved_at"],
+                "url": str(sent["original_url"]),
+                "note": str(sent["note"]),
+            }
+        )
+    return found
 
 
 def backfill(store: Store, capture_ids: Collection[str]) -> None:
     """Queue those of these captures that never were."""
     with store.write():
-        _add(store, {row["capture_id"] for row in never_queued(store)}.intersection(capture_ids))
+        unsent = {row["capture_id"] for row in execute(store, _NEVER_QUEUED)}
+        _add(store, unsent.intersection(capture_ids))
 
 
 def _add(store: Store, capture_ids: Iterable[str]) -> None:

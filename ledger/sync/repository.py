@@ -69,7 +69,7 @@ class Repository:
             raise faults.not_private()
         if self._client.moved and _MOVED not in self._warnings:
             self._warnings.append(_MOVED)
-        return field(described, str, "default_branch")
+        return str(described.get("default_branch", self._branch))
 
     def _tip(self, branch: str) -> str | None:
         # 404 is a missing branch, and 409 an empty repository.

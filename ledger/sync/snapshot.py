@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from ledger.sync import faults
@@ -41,32 +41,27 @@ class Snapshot:
         self._client = client
         self._branch = branch
         self._commit = commit
-        self.tree = field(client.get(f"git/commits/{commit}"), str, "tree", "sha")
+        self._answers: dict[str, Any] = {}
+        self._tree = field(client.get(f"git/commits/{commit}"), str, "tree", "sha")
 
-    def listing(self, tree: str, *, recursive: bool = False) -> Listing:
-        if tree == _EMPTY_TREE:
-            return Listing({}, truncated=False)
-        answer = self._client.get(f"git/trees/{tree}", **({"recursive": "1"} if recursive else {}))
-        entries = {
-            field(item, str, "path"): Entry(field(item, str, "type"), field(item, str, "sha"))
-            for item in field(answer, list, "tree")
-        }
-        return Listing(entries, field(answer, bool, "truncated"))
+    def names(self, folder: str) -> list[str]:
+        """The names in a folder of at most 1,000 entries; none if there is no such folder."""
+        answer = self._contents(folder)
+        return [field(item, str, "name") for item in answer] if isinstance(answer, list) else []
 
-    def content(self, entry: Entry) -> bytes:
-        """A file's bytes. Anything else reads as empty."""
-        if entry.type != "blob":
+    def content(self, path: str) -> bytes:
+        """A file's bytes. Anything else, and a file of over 1 MB, reads as empty."""
+        answer = self._contents(path)
+        if not isinstance(answer, dict) or answer.get("type") != "file":
             return b""
         try:
-            return base64.b64decode(
-                field(self._client.get(f"git/blobs/{entry.sha}"), str, "content")
-            )
+            return base64.b64decode(field(answer, str, "content"))
         except ValueError:
             raise faults.garbled() from None
 
     def find(self, paths: Collection[str]) -> dict[str, Entry]:
         """What stands at each of `paths`. A path left out is known to be free."""
-        return self._find(self.tree, "", paths)
+        return self._find(self._tree, "", paths)
 
     def _find(self, tree: str, prefix: str, paths: Collection[str]) -> dict[str, Entry]:
         """`paths` are relative to `tree`, which stands at `prefix`. Returns whole paths."""
@@ -74,11 +69,11 @@ class Snapshot:
         if len(paths) <= _FEW and not nested:
             return self._ask(prefix, paths)
         if prefix and nested and len(paths) > _FEW:
-            whole = self.listing(tree, recursive=True)
+            whole = self._listing(tree, recursive=True)
             if not whole.truncated:
                 found = {prefix + path: _entry_at(whole.entries, path) for path in paths}
                 return {path: entry for path, entry in found.items() if entry}
-        return self._descend(self.listing(tree), prefix, paths)
+        return self._descend(self._listing(tree), prefix, paths)
 
     def _descend(self, listing: Listing, prefix: str, paths: Collection[str]) -> dict[str, Entry]:
         below: dict[str, list[str]] = {}
@@ -106,13 +101,29 @@ class Snapshot:
         """Look paths up one by one. A folder answers with its contents, and not its own `sha`."""
         found = {}
         for path in (prefix + each for each in paths):
-            answer = self._client.get(f"contents/{quote(path)}", absent=(404,), ref=self._commit)
+            answer = self._contents(path)
             if isinstance(answer, list):
                 found[path] = Entry("tree", "")
             elif answer is not None:
                 kind = field(answer, str, "type")
                 found[path] = Entry("blob" if kind == "file" else kind, field(answer, str, "sha"))
         return found
+
+    def _listing(self, tree: str, *, recursive: bool = False) -> Listing:
+        if tree == _EMPTY_TREE:
+            return Listing({}, truncated=False)
+        answer = self._client.get(f"git/trees/{tree}", **({"recursive": "1"} if recursive else {}))
+        entries = {
+            field(item, str, "path"): Entry(field(item, str, "type"), field(item, str, "sha"))
+            for item in field(answer, list, "tree")
+        }
+        return Listing(entries, bool(answer.get("truncated")))
+
+    def _contents(self, path: str) -> Any:
+        if path not in self._answers:
+            address = f"contents/{quote(path)}"
+            self._answers[path] = self._client.get(address, absent=(404,), ref=self._commit)
+        return self._answers[path]
 
     def commit(self, files: Mapping[str, str], message: str) -> None:
         """Add `files`, at paths that `find` showed to be free, if the branch has not moved."""
@@ -122,7 +133,7 @@ class Snapshot:
         ]
         body = {
             "message": message,
-            "tree": self._grow(self.tree, entries),
+            "tree": self._grow(self._tree, entries),
             "parents": [self._commit],
         }
         commit = field(self._client.write("POST", "git/commits", body), str, "sha")
