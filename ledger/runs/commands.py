@@ -171,3 +171,8 @@ def spelling(words: list[str]) -> str:
     if words and program(words[0]) in PACKAGE_MANAGERS and words[1:2] == ["run"]:
         del words[1]
     return " ".join(words)
+
+
+def spelling_of_line(steps: list[shell.Step]) -> str:
+    parts = [part for step in steps for part in (step.joiner, spelling(step.words))]
+    return " ".join(parts[1:])

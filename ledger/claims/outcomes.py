@@ -1,0 +1,212 @@
+"""Settle "the tests pass", and the like for lint, types and builds, from recorded runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ledger.claims import outcomes_counts, outcomes_reach, outcomes_warnings
+from ledger.claims.outcomes_evidence import OutcomeClaim, Seen, about, listed
+from ledger.claims.outcomes_reach import Reach
+from ledger.runs.history import Run, RunHistory
+
+if TYPE_CHECKING:
+    from ledger.models.audits import Bucket
+
+__all__ = ["Outcome", "OutcomeClaim", "judge"]
+
+_HOW = "`evidence-ledger run -- COMMAND`"
+_NOUNS = {"test": "test", "lint": "lint", "typecheck": "type-check", "build": "build"}
+
+
+class Outcome(NamedTuple):
+    bucket: Bucket
+    reason: str
+    evidence: str | None = None
+    """The run that settled it. An unverifiable claim has one only if a current run half does."""
+    warnings: tuple[str, ...] = ()
+
+
+def judge(claim: OutcomeClaim, history: RunHistory) -> Outcome:
+    """Hold a claim against the newest current run of each suite and selection."""
+    return _Hearing(claim, history).outcome()
+
+
+class _Hearing:
+    def __init__(self, claim: OutcomeClaim, history: RunHistory) -> None:
+        self._history = history
+        self._claim, self._related, self._is_quoted = about(claim, history)
+        self._selection = outcomes_reach.select(self._claim, history)
+        self._standing = _standing(self._related)
+
+    def outcome(self) -> Outcome:
+        if not self._standing:
+            return Outcome("unverifiable", self._why_no_evidence())
+        failures = [seen for seen in self._standing if self._shows_failure(seen)]
+        if not failures:
+            return self._without_failure()
+        for failure in failures:
+            if not self._later_green(failure):
+                return self._with_failure(failure, failures)
+        later = self._later_green(failures[0])[0]
+        return _open(later, f"passed, but {failures[0]} failed on the same inputs. Run that again")
+
+    def _shows_failure(self, seen: Seen) -> bool:
+        if self._selection:
+            return any(selected.failed_in(seen.check) for selected in self._selection)
+        return seen.check.status == "failed"
+
+    def _later_green(self, failure: Seen) -> list[Seen]:
+        """Later and wider green checks that may or may not have run the tests that failed."""
+        named = any(case.is_failure for case in failure.check.cases)
+        return [
+            seen
+            for seen in _green_over(failure, self._standing)
+            if not (named and seen.check.lists_every_case)
+        ]
+
+    def _with_failure(self, failure: Seen, failures: Sequence[Seen]) -> Outcome:
+        claim, check = self._claim, failure.check
+        names = [case.name for case in check.cases if case.is_failure]
+        reason = f"{failure} failed on the files as they are now"
+        reason += f": {listed(names, 3)}." if names else "."
+        if claim.succeeded and not claim.failed:
+            return Outcome("contradicted", reason, failure.id)
+        if not all(any(part.failed_in(s.check) for s in failures) for part in self._selection):
+            return _open(failure, "shows only some of those to fail")
+        if claim.everything and not claim.has_counts and (not check.counts or check.counts.passed):
+            return _open(failure, "failed, but does not show that every test fails")
+        return self._misfit(failures) or Outcome("confirmed", reason, failure.id)
+
+    def _without_failure(self) -> Outcome:
+        claim, green = self._claim, self._green()
+        if not green:
+            return _open(self._standing[0], f"does not show how {listed(claim.selection)} came out")
+        gap, warnings = self._reach(green)
+        if gap:
+            return _open(green[0], f"passed, but {gap}. Record a run of all that the claim covers")
+        reason = " and ".join(map(str, green[:3])) + " passed on the files as they are now."
+        if not claim.succeeded or claim.failed:
+            if warnings or any(
+                s.check.status == "failed" and s.run.is_current for s in self._related
+            ):
+                return _open(
+                    green[0], "passed, but the failure may lie in what else was run or not"
+                )
+            return Outcome("contradicted", reason, green[0].id)
+        warnings += tuple(outcomes_warnings.beside(green, self._related, self._history))
+        confirmed = Outcome("confirmed", reason, green[0].id, tuple(dict.fromkeys(warnings)))
+        return self._misfit(green) or self._unclean(green) or confirmed
+
+    def _green(self) -> list[Seen]:
+        """The standing checks that show the claim's subject to pass, without the redundant."""
+        green = [
+            seen
+            for seen in self._standing
+            if any(selected.passed_in(seen.check) for selected in self._selection)
+            or (seen.check.status == "passed" and not self._selection)
+        ]
+        return sorted(
+            green, key=lambda seen: (seen.check.is_narrowed, "" not in seen.check.targets)
+        )
+
+    def _reach(self, green: Sequence[Seen]) -> Reach:
+        claim = self._claim
+        if self._selection:
+            missed = [
+                selected.text
+                for selected in self._selection
+                if not any(selected.passed_in(seen.check) for seen in green)
+            ]
+            return Reach(f"does not show how {listed(missed)} came out" if missed else "")
+        settled = {seen.check.key for seen in self._standing}
+        for seen in self._related:
+            if seen.run is green[0].run and seen.check.key not in settled:
+                return Reach(f"its `{seen.check.tool}` step {seen.check.why}")
+        reach = outcomes_reach.of_everything(claim, green, self._history)
+        # A quoted command, or "12 tests pass", says for itself how much it is about.
+        counted = bool(claim.passed or claim.total) and claim.succeeded and not claim.failed
+        if reach.gap and not claim.everything and (self._is_quoted or counted):
+            return Reach("", () if self._is_quoted else (f"{green[0].id} {reach.gap}.",))
+        return reach
+
+    def _misfit(self, witnesses: Sequence[Seen]) -> Outcome | None:
+        """The outcome if the claim has numbers that the runs do not bear out."""
+        claim, first = self._claim, witnesses[0]
+        if not claim.has_counts:
+            return None
+        checks = [seen.check for seen in witnesses]
+        fit = outcomes_counts.fit(claim, checks, self._selection)
+        if fit == "matches":
+            return None
+        whole = self._selection or self._is_quoted
+        if fit == "unclear" or not (whole or self._ran_everything(witnesses)):
+            return _open(first, "does not show those numbers, which may be of another selection")
+        return Outcome("contradicted", f"No current run has those numbers: {first}.", first.id)
+
+    def _ran_everything(self, witnesses: Sequence[Seen]) -> bool:
+        return outcomes_reach.of_everything(self._claim, witnesses, self._history) == Reach()
+
+    def _unclean(self, green: Sequence[Seen]) -> Outcome | None:
+        """The outcome if the claim denies warnings, and the runs do not bear that out."""
+        if not self._claim.no_warnings:
+            return None
+        for seen in green:
+            if seen.check.warnings and not self._selection:
+                return Outcome("contradicted", f"{seen} passed, but printed warnings.", seen.id)
+        if any(seen.check.warnings != 0 for seen in green):
+            return _open(green[0], "passed, but does not show that there were no warnings")
+        return None
+
+    def _why_no_evidence(self) -> str:
+        for seen in self._related:
+            if seen.run.is_current:
+                return f"{seen} {seen.check.why}. Record a plain run with {_HOW}."
+        if self._related:
+            seen = self._related[0]
+            return f"{seen} {_staleness(seen.run)}. Run it again with {_HOW}."
+        noun = _NOUNS[self._claim.kind]
+        wanted = f"run of `{self._claim.tool}`" if self._claim.tool else f"{noun} run"
+        reason = f"No {wanted} is recorded for this workspace. Record one with {_HOW}."
+        for run in self._history.runs[:1]:
+            if not run.checks:
+                reason += f" {run.run_id} ran no command that is known as a {noun} runner."
+        return reason
+
+
+def _standing(related: Sequence[Seen]) -> list[Seen]:
+    """The newest settled, current check of each suite and selection, less the failures cleared."""
+    newest: dict[object, Seen] = {}
+    for seen in related:
+        if seen.run.is_current and seen.check.status != "unsettled":
+            newest.setdefault(seen.check.key, seen)
+    checks = list(newest.values())
+    return [seen for seen in checks if not _is_cleared(seen, checks)]
+
+
+def _is_cleared(failure: Seen, checks: Sequence[Seen]) -> bool:
+    """Whether a later, wider run shows each of its failed tests passing."""
+    failed = {case.name for case in failure.check.cases if case.is_failure}
+    return bool(failed) and any(
+        failed <= {case.name for case in seen.check.cases if case.outcome == "passed"}
+        for seen in _green_over(failure, checks)
+    )
+
+
+def _green_over(failure: Seen, checks: Sequence[Seen]) -> list[Seen]:
+    return [
+        seen
+        for seen in checks[: checks.index(failure)]
+        if seen.check.status == "passed" and seen.check.includes(failure.check)
+    ]
+
+
+def _staleness(run: Run) -> str:
+    if not run.changed:
+        return f"may be stale, since {listed(run.unseen)} could not be read"
+    when = "while it ran" if run.changed_while_running else "since it ran"
+    return f"is stale: {listed(run.changed)} changed {when}"
+
+
+def _open(seen: Seen, why: str) -> Outcome:
+    return Outcome("unverifiable", f"{seen} {why}.", seen.id)

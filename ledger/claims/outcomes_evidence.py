@@ -1,0 +1,91 @@
+"""A claim about how a command came out, and the recorded checks that bear on it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from ledger.runs import commands, shell
+from ledger.runs.checks import Check
+from ledger.runs.history import Run, RunHistory
+
+
+class OutcomeClaim(NamedTuple):
+    kind: Literal["test", "lint", "typecheck", "build"]
+    succeeded: bool = True
+    """False for a claim that it fails."""
+    everything: bool = False
+    """It said "all" or "the full suite"."""
+    selection: tuple[str, ...] = ()
+    """The paths or test names that it is about."""
+    tool: str | None = None
+    """A tool such as `ruff`, or a quoted command such as `npm test`."""
+    passed: int | None = None
+    failed: int | None = None
+    skipped: int | None = None
+    total: int | None = None
+    no_warnings: bool = False
+
+    @property
+    def has_counts(self) -> bool:
+        return any((self.passed, self.failed, self.total)) or self.skipped is not None
+
+
+class Seen(NamedTuple):
+    """One check of one run."""
+
+    run: Run
+    check: Check
+
+    def __str__(self) -> str:
+        command = " ".join(self.run.command.split())
+        counts = f": {self.check.counts}" if self.check.counts else ""
+        return f"`{command if len(command) <= 160 else command[:160] + '…'}` ({self.id}{counts})"
+
+    @property
+    def id(self) -> str:
+        return self.run.run_id
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    shown = ", ".join(item if len(item) <= 120 else item[:120] + "…" for item in items[:most])
+    return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def about(claim: OutcomeClaim, history: RunHistory) -> tuple[OutcomeClaim, list[Seen], bool]:
+    """The checks that a claim is about, newest first.
+
+    Returns:
+        The claim, with the paths in its quoted command as its selection; the checks; and whether
+        they ran the very command that it quotes, which then says what was to be covered.
+    """
+    every = [Seen(run, check) for run in history.runs for check in reversed(run.checks)]
+    steps = shell.parse(claim.tool or "")
+    if not steps:
+        return claim, [seen for seen in every if seen.check.kind == claim.kind], False
+    quoted = commands.spelling_of_line(steps)
+    tool, arguments = commands.identify(quoted.split())
+    exact = [seen for seen in every if quoted != tool and _is_spelt(seen.check, quoted)]
+    if len(steps) > 1 or any(seen.run.is_current for seen in exact):
+        return claim, exact, True
+    options = {word for word in arguments if word.startswith("-")}
+    operands = tuple(word for word in arguments if word not in (*options, ".", "./..."))
+    same_tool = [
+        seen
+        for seen in every
+        if _is_tool(seen.check, tool or quoted.lower(), claim.kind)
+        and options <= {word for line in seen.check.spellings[-1:] for word in line.split()}
+    ]
+    return claim._replace(selection=claim.selection + operands), exact or same_tool, False
+
+
+def _is_spelt(check: Check, quoted: str) -> bool:
+    # `go test ./...` means something else in each folder. A script brings its own.
+    return quoted in (check.spellings[:-1] if check.folder else check.spellings) or (
+        quoted == check.tool and quoted not in commands.KINDS
+    )
+
+
+def _is_tool(check: Check, name: str, kind: str) -> bool:
+    """`clippy` is `cargo clippy`, and in a claim about tests `cargo` is `cargo test`."""
+    return name == check.tool or (name in check.tool.split() and kind == check.kind)
