@@ -2,14 +2,13 @@
 
 import difflib
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
-_CONTEXT = 3
 # Matching is quadratic at worst. Past this many lines, one hunk replaces the differing stretch.
 _MAX_MATCHED_LINES = 20_000
 
-_Step = tuple[str, int, int, int, int]
+_Step = tuple[Literal["replace", "delete", "insert", "equal"], int, int, int, int]
 
 
 class LineDiff(NamedTuple):
@@ -20,7 +19,8 @@ class LineDiff(NamedTuple):
 
 def compare(old_text: str, new_text: str) -> LineDiff:
     old, new = _lines(old_text), _lines(new_text)
-    body = [line for group in _groups(old, new) for line in _hunk(group, old, new)]
+    groups = _Matcher(old, new).get_grouped_opcodes()
+    body = [line for group in groups for line in _hunk(group, old, new)]
     return LineDiff(
         "".join(
             line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
@@ -41,20 +41,33 @@ def _shared(old: list[str], new: list[str]) -> int:
     return next(differing, min(len(old), len(new)))
 
 
-def _groups(old: list[str], new: list[str]) -> Iterator[list[_Step]]:
-    """difflib's groups, found without matching the lines that both texts begin and end with."""
-    same_start = _shared(old, new)
-    same_end = _shared(old[same_start:][::-1], new[same_start:][::-1])
-    start, end = max(0, same_start - _CONTEXT), max(0, same_end - _CONTEXT)
-    a, b = old[start : len(old) - end], new[start : len(new) - end]
-    if len(a) + len(b) > _MAX_MATCHED_LINES:
-        yield [("replace", start, start + len(a), start, start + len(b))]
-        return
-    for group in difflib.SequenceMatcher(None, a, b).get_grouped_opcodes(_CONTEXT):
-        yield [(tag, i + start, j + start, k + start, m + start) for tag, i, j, k, m in group]
+class _Matcher(difflib.SequenceMatcher[str]):
+    """Matches only the stretch between the lines that both texts begin and end with."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__()
+        self._old, self._new = old, new
+
+    def get_opcodes(self) -> list[_Step]:
+        old, new = self._old, self._new
+        start = _shared(old, new)
+        end = _shared(old[start:][::-1], new[start:][::-1])
+        a, b = old[start : len(old) - end], new[start : len(new) - end]
+        if not a and not b:
+            return []
+        middle: list[_Step] = [("replace", 0, len(a), 0, len(b))]
+        if len(a) + len(b) <= _MAX_MATCHED_LINES:
+            middle = difflib.SequenceMatcher(None, a, b).get_opcodes()
+        return [
+            ("equal", 0, start, 0, start),
+            *((tag, i + start, j + start, k + start, m + start) for tag, i, j, k, m in middle),
+            ("equal", len(old) - end, len(old), len(new) - end, len(new)),
+        ]
 
 
-def _hunk(group: list[_Step], old: list[str], new: list[str]) -> Iterator[str]:
+def _hunk(
+    group: Sequence[tuple[str, int, int, int, int]], old: list[str], new: list[str]
+) -> Iterator[str]:
     yield f"@@ -{_range(group[0][1], group[-1][2])} +{_range(group[0][3], group[-1][4])} @@\n"
     for tag, old_from, old_to, new_from, new_to in group:
         yield from ((" " if tag == "equal" else "-") + line for line in old[old_from:old_to])

@@ -174,10 +174,14 @@ def _unrecorded(text: str, place: _Place, record: Record) -> Target:
     is_glob = bool(re.search(r"[*?]|\[.+\]", path))
     if not path or (is_glob and not re.search(r"\w", re.sub(r"\[.+?\]", "", path))):
         return Target("unverifiable", reason=_EVERYTHING)
-    hidden = _in_hidden_place(path, record) or _through_link(path, record)
+    other = (
+        _in_hidden_place(path, record)
+        or _through_link(path, record)
+        or _doubt(text, path, place.anchored, record)
+    )
     if is_glob:
-        return Target("glob", "/" * place.anchored + path, hidden.reason if hidden else "")
-    return hidden or _doubt(text, path, place.anchored, record) or Target("absent", path)
+        return Target("glob", "/" * place.anchored + path, other.reason if other else "")
+    return other or Target("absent", path)
 
 
 def _through_link(path: str, record: Record) -> Target | None:
@@ -208,7 +212,7 @@ def _doubt(text: str, path: str, anchored: bool, record: Record) -> Target | Non
     if near := stems + ([] if anchored else sorted(tails)):
         reason = f"No file has that path; it may mean {some(near)}. Give the path from the root."
         return Target("unverifiable", reason=reason)
-    words = re.findall(r"[^\s,;`'\"]+", text)
+    words = [] if anchored else re.findall(r"[^\s,;`'\"]+", text)
     is_prose = len(words) > 1 and (
         not re.search(r"\.\w+$", text)
         or any(fold(w.rpartition("/")[2]) in record.by_name for w in words)

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING
 
 from ledger.claims import path_lookup, path_syntax, patterns
 from ledger.claims.path_lookup import Target
-from ledger.claims.record import Record, Verdict
+from ledger.claims.record import AGREES, Record, Verdict
 
 if TYPE_CHECKING:
     from ledger.models.audits import Finding
     from ledger.models.workspaces import Change
-
-_AGREES = {"added": ("added",), "deleted": ("deleted",), "modified": ("modified", "added")}
 
 
 def judge(claim: str, record: Record) -> list[Verdict]:
@@ -72,7 +70,7 @@ def accounted_by(change: Change) -> frozenset[str]:
 
 def _changed(change: Change, claimed_kind: str | None) -> Verdict:
     finding: Finding = {"path": change["path"], "kind": change["kind"]}
-    if claimed_kind and change["kind"] not in _AGREES[claimed_kind]:
+    if claimed_kind and change["kind"] not in AGREES[claimed_kind]:
         finding["reason"] = f"It was {change['kind']}, not {claimed_kind}."
         return Verdict("contradicted", finding, accounted_by(change))
     if "renamedFrom" in change:

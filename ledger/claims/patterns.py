@@ -7,13 +7,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ledger.claims.path_lookup import Target
-from ledger.claims.record import Record, Verdict
+from ledger.claims.record import AGREES, Record, Verdict
 from ledger.workspace import names
 from ledger.workspace.caveats import some
 from ledger.workspace.scope import compile_patterns
 
 if TYPE_CHECKING:
-    from ledger.models.audits import Finding
     from ledger.models.workspaces import Change
 
 
@@ -28,7 +27,7 @@ def judge(target: Target, record: Record) -> Verdict:
     base, matches = _matcher(target, record)
     path = target.path.lstrip("/")
     changed = changes_under(target, record)
-    if changed:
+    if any(not target.kind or change["kind"] in AGREES[target.kind] for change in changed):
         is_gone = bool(base) and base not in record.after
         covered = [
             change["path"]
@@ -38,11 +37,20 @@ def judge(target: Target, record: Record) -> Verdict:
         kinds = {change["kind"] for change in changed}
         kind = changed[0]["kind"] if len(kinds) == 1 else "modified"
         return Verdict("confirmed", {"path": path, "kind": kind, "covered": covered})
-    finding: Finding = {"path": path, "reason": target.reason or _blind_spot(base, matches, record)}
-    if finding["reason"]:
-        return Verdict("unverifiable", finding)
+    if doubt := target.reason or _deeper(target, record) or _blind_spot(base, matches, record):
+        return Verdict("unverifiable", {"path": path, "reason": doubt})
     where = "under it" if target.sort == "folder" else "that it matches"
-    return Verdict("contradicted", {"path": path, "reason": f"Nothing {where} changed."})
+    how = f"was {target.kind}" if target.kind else "changed"
+    return Verdict("contradicted", {"path": path, "reason": f"Nothing {where} {how}."})
+
+
+def _deeper(target: Target, record: Record) -> str:
+    """`auth/*.py` may be short for `src/auth/*.py`."""
+    top, slash, _ = target.path.partition("/")
+    if target.sort != "glob" or not top or not slash or record.is_folder(top):
+        return ""
+    near = changes_under(target._replace(path=f"**/{target.path}"), record)
+    return f"It may mean {some([change['path'] for change in near])}." if near else ""
 
 
 def _matcher(target: Target, record: Record) -> tuple[str, Callable[[str], bool]]:

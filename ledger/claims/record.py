@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from ledger.models.workspaces import Change
 
 
+AGREES = {"added": ("added",), "deleted": ("deleted",), "modified": ("modified", "added")}
+"""The kinds of change that bear out a claim of each kind. To write a new file is to edit it."""
+
+
 class Verdict(NamedTuple):
     bucket: Bucket
     finding: Finding

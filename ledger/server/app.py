@@ -3,7 +3,14 @@
 import logging
 import sys
 
-from ledger.server import workspace_tools
+from ledger.server import (
+    background,
+    query_tools,
+    report_tools,
+    source_tools,
+    upkeep_tools,
+    workspace_tools,
+)
 from ledger.server.core import LedgerServer
 from ledger.settings import Settings
 
@@ -31,7 +38,8 @@ the rest. A hash identifies bytes; it does not make a source true.\
 
 def build(settings: Settings) -> LedgerServer:
     server = LedgerServer(settings, INSTRUCTIONS)
-    workspace_tools.register(server)
+    for tools in (workspace_tools, source_tools, query_tools, report_tools, upkeep_tools):
+        tools.register(server)
     return server
 
 
@@ -40,4 +48,6 @@ def serve(settings: Settings) -> None:
     logging.basicConfig(
         stream=sys.stderr, level=logging.WARNING, format="%(levelname)s %(message)s"
     )
-    build(settings).run()
+    server = build(settings)
+    background.start(settings)
+    server.run()

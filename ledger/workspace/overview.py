@@ -35,10 +35,9 @@ def _groups(change: Change) -> Iterable[tuple[object, ...]]:
     path, likeness = change["path"], (change["kind"], "gitIgnored" in change)
     folders = list(names.parents(path))
     yield from ((likeness, folder) for folder in reversed(folders[:-1]))
-    name = path.rpartition("/")[2]
-    yield likeness, folders[0], name.rpartition(".")[2]
-    # Generated names tend to differ only in their digits.
-    yield likeness, folders[0], "", "".join(filter(str.isalpha, name))
+    yield likeness, folders[0], path.rpartition("/")[2].rpartition(".")[2]
+    # Generated paths tend to differ only in their digits.
+    yield *likeness, "".join(filter(str.isalpha, path))
 
 
 def by_folder(changes: Iterable[Change]) -> list[FolderCounts]:

@@ -94,6 +94,7 @@ class _Inquiry:
     def __init__(self, git: Git, top: str) -> None:
         self.top = top
         self._git = git
+        self._settings: list[config.Setting] | None = None
         self._error = ""
         try:
             settings = git.start("config", "--list", "-z", "--show-scope")
@@ -108,9 +109,10 @@ class _Inquiry:
     def answer(self, prefix: str, new_files: Collection[str]) -> Observed:
         state = GitState(prefix=prefix)
         try:
+            if self._settings is not None:
+                state = self._read_refs(state)._replace(settings=config.risky(self._settings))
             if self._error:
                 raise GitError(self._error)
-            state = self._read_refs(state)
             return self._read_status(state, new_files)
         except GitError as error:
             return Observed(state._replace(error=str(error), blind=("",)), set())
@@ -129,7 +131,6 @@ class _Inquiry:
             branches=_below(refs, "refs/heads"),
             tags=_below(refs, "refs/tags"),
             stash=tuple(stash.decode().split()),
-            settings=config.risky(self._settings),
         )
 
     def _read_status(self, state: GitState, new_files: Collection[str]) -> Observed:

@@ -1,0 +1,78 @@
+"""The database itself defends facts, also against a plain SQL client."""
+
+import hashlib
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from ledger.store.blobs import Stage
+
+
+@pytest.fixture
+def outsider(ledger, repo):
+    ledger.checkpoint(repo)
+    ledger.check_claims(repo.write({"src/app.py": "x = 2\n"}), claimed_paths=["README.md"])
+    with closing(sqlite3.connect(ledger.settings.root / "ledger.db")) as db:
+        yield db
+
+
+def test_no_statement_rewrites_history(outsider):
+    for statement in [
+        "UPDATE checkpoints SET label = 'x'",
+        "DELETE FROM checkpoints",
+        "INSERT OR REPLACE INTO checkpoints SELECT * FROM checkpoints",
+        "UPDATE findings SET bucket = 'confirmed'",
+        "DELETE FROM findings",
+        "INSERT INTO findings (audit_id, position, bucket)"
+        " SELECT audit_id, 9, 'confirmed' FROM audits",
+        "UPDATE file_versions SET sha256 = NULL",
+        "UPDATE file_versions SET valid_to = NULL WHERE valid_to IS NOT NULL",
+        "UPDATE file_versions SET valid_to = 1 WHERE valid_from = 0 AND valid_to IS NULL",
+        "DELETE FROM file_versions",
+        "REPLACE INTO file_versions SELECT * FROM file_versions",
+        "DELETE FROM log_entries",
+        "UPDATE log_entries SET leaf = ''",
+        "REPLACE INTO log_nodes VALUES (0, 0, x'00')",
+        "DELETE FROM log_openings",
+    ]:
+        with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+            outsider.execute(statement)
+
+
+def test_every_fact_has_a_log_entry(outsider):
+    logged = outsider.execute("SELECT kind, subject FROM log_openings ORDER BY position").fetchall()
+    facts = outsider.execute(
+        "SELECT 'checkpoint', checkpoint_id FROM checkpoints"
+        " UNION ALL SELECT 'audit', audit_id FROM audits"
+    ).fetchall()
+    assert sorted(logged) == sorted(facts)
+    assert [kind for kind, _ in logged] == ["checkpoint", "checkpoint", "audit"]
+
+
+def test_a_blob_appears_only_with_its_transaction(store):
+    with store.staging() as stage:
+        dropped = stage.add([b"never cited"])
+    with store.staging() as stage:
+        kept = stage.add([b"ab", b"c"])
+        assert store.blobs.state(kept.sha256) == "missing"
+        with store.write(stage):
+            assert store.blobs.read(kept.sha256) == b"abc"
+    assert list(store.blobs) == [hashlib.sha256(b"abc").hexdigest()]
+    assert store.blobs.state(dropped.sha256) == "missing"
+    assert store.blobs.path(kept.sha256).stat().st_mode & 0o222 == 0
+    assert list((store.root / "tmp").iterdir()) == []
+
+
+def test_a_dead_process_s_stage_is_swept_and_a_live_one_s_is_not(store):
+    scratch = store.root / "tmp"
+    scratch.mkdir()
+    live = Stage(store.blobs, scratch)
+    in_use = live.add([b"downloading"])
+    (scratch / "dead").mkdir()
+    (scratch / "dead" / "half").write_bytes(b"x")
+    (scratch / "dead.lock").touch()
+    with store.staging():
+        assert in_use.path.exists()
+    live.close()
+    assert list(scratch.iterdir()) == []
