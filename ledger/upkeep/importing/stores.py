@@ -50,7 +50,7 @@ def at(path: str | os.PathLike[str]) -> list[OldStore]:
     if not found:
         raise _not_found(
             path,
-            "holds no old store. Pass the workspace that has .murphy/checkpoints/ in it, "
+            "holds no old records. Pass the workspace that has .murphy/checkpoints/ in it, "
             "or the evidence-mcp folder that has artifacts/ in it.",
         )
     return found
@@ -62,10 +62,10 @@ def _at(path: Path) -> list[OldStore]:
     found = list(inside(path))
     for folder in (path, path.parent):
         old = OldStore("murphy-mcp" if folder.name == ".murphy" else "evidence-mcp", folder)
-        # Many projects have an `artifacts` folder of their own, so its contents decide.
-        if path in (old.path, old.records) and is_real_folder(old.records) and old.record_names():
+        if path in (old.path, old.records) and is_real_folder(old.records):
             found.append(old)
-    return found
+    # Many projects have an `artifacts` folder of their own, so the contents decide.
+    return [old for old in found if old.record_names()]
 
 
 def is_real_folder(path: Path) -> bool:

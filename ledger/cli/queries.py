@@ -1,0 +1,119 @@
+"""`sql`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from itertools import chain, islice
+
+import click
+
+from ledger.api import Ledger
+from ledger.cli.shared import load_settings, read_text, say
+from ledger.escaping import printable_line
+from ledger.query import limits
+from ledger.query.running import Rows
+from ledger.reports import csv_cells
+from ledger.reports.answers import plural
+
+# A table's columns are sized from its first rows, so that the rest can stream.
+_SAMPLED_ROWS = 200
+_WIDEST_COLUMN = 70
+
+
+# A query may begin with a comment, which looks like an option.
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("query")
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "json", "csv"], case_sensitive=False),
+    default="table",
+    show_default=True,
+)
+@click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
+@click.option("--max-rows", type=int, help="Stop after this many rows.  [default: no limit]")
+@click.option(
+    "--timeout",
+    type=float,
+    default=limits.SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long the query may work. Waiting for a pager does not count.",
+)
+@click.option(
+    "--max-memory",
+    type=int,
+    default=limits.MEMORY_MB,
+    show_default=True,
+    metavar="MIB",
+    help="How much memory SQLite may use, sorts included.",
+)
+def sql(
+    query: str,
+    output_format: str,
+    as_json: bool,
+    max_rows: int | None,
+    timeout: float,
+    max_memory: int,
+) -> None:
+    """Ask the ledger a question in read-only SQL.
+
+    QUERY is one SQLite statement, or - to read it from standard input. The main tables are
+    artifacts, captures, sources, checkpoints, checkpoint_files, checkpoint_diffs, audits,
+    findings, runs, test_results and sync_results.
+
+    \b
+    Examples:
+      evidence-ledger sql "PRAGMA table_info(captures)"
+      evidence-ledger sql "SELECT url, sha256 FROM sources" --format csv
+    """
+    write = {"table": _table, "json": _json, "csv": _csv}["json" if as_json else output_format]
+    statement = read_text(query) if query == "-" else query
+    # No progress bar, which would be drawn among the rows.
+    with Ledger(settings=load_settings(), origin="command").stream_query(
+        statement, max_rows=max_rows, timeout=timeout, max_memory_mb=max_memory
+    ) as rows:
+        try:
+            write(rows)
+        finally:
+            # Click ends quietly on a closed pipe, but only if the write fails in here.
+            sys.stdout.flush()
+    if rows.truncated:
+        say(f"Cut at {plural(max_rows or 0, 'row')}. Raise --max-rows for the rest.", err=True)
+
+
+def _table(rows: Rows) -> None:
+    from rich.cells import cell_len
+
+    def line(cells: Sequence[str]) -> str:
+        padded = (c + " " * (width - cell_len(c)) for c, width in zip(cells, widths, strict=True))
+        return "  ".join(padded).rstrip(" ") + "\n"
+
+    header = list(map(printable_line, rows.columns))
+    body = (["NULL" if v is None else printable_line(str(v)) for v in row] for row in rows)
+    sample = list(islice(body, _SAMPLED_ROWS))
+    widths = [
+        min(_WIDEST_COLUMN, max(map(cell_len, column)))
+        for column in zip(header, *sample, strict=True)
+    ]
+    rule = ["-" * width for width in widths]
+    sys.stdout.writelines(map(line, chain([header, rule], sample, body)))
+
+
+def _json(rows: Rows) -> None:
+    """One document, which is closed and flagged as cut even if the query fails part of the way."""
+    write = sys.stdout.write
+    write(f'{{\n  "columns": {json.dumps(rows.columns)},\n  "rows": [')
+    truncated = True
+    try:
+        for number, row in enumerate(rows):
+            write(f"{',' if number else ''}\n    {json.dumps(row)}")
+        truncated = rows.truncated
+    finally:
+        write(f'\n  ],\n  "truncated": {json.dumps(truncated)}\n}}\n')
+
+
+def _csv(rows: Rows) -> None:
+    write_row = csv_cells.writer(sys.stdout.buffer)
+    for row in chain([rows.columns], rows):
+        write_row(row)

@@ -1,0 +1,1 @@
+"""Read-only SQL over a ledger, bounded in time, rows and memory."""

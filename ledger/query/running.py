@@ -1,0 +1,115 @@
+"""Run a caller's SQL in a worker process, and read its rows as they come."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from ledger.errors import LedgerError
+from ledger.progress import Progress
+from ledger.query import failures, worker
+from ledger.query.limits import Limits
+from ledger.store.connection import DATABASE, open_store
+
+if TYPE_CHECKING:
+    from ledger.models.queries import QueryResult, Row
+
+_MAX_HELD_CHARACTERS = 64 << 20
+
+
+class Rows:
+    """A running query: its `columns`, and its rows to iterate over once. Use it in a `with`.
+
+    Starting it and iterating both raise QUERY_REFUSED, INVALID_QUERY, QUERY_TIMEOUT or
+    QUERY_TOO_LARGE. `truncated` is set once a row past the limit has been seen.
+    """
+
+    def __init__(self, root: Path, sql: str, limits: Limits, progress: Progress) -> None:
+        limits.require_sound()
+        self._limit = limits.rows
+        self._progress = progress
+        self._count = 0
+        self._messages = _converse(root, failures.vetted(sql), limits)
+        self.truncated = False
+        try:
+            self.columns: list[str] = next(self._received("columns"))
+        except BaseException:
+            self._messages.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._messages.close()
+
+    def __iter__(self) -> Iterator[Row]:
+        for batch in self._received("rows"):
+            for row in batch:
+                if self._count == self._limit:
+                    self.truncated = True
+                    return
+                self._count += 1
+                yield row
+
+    def _received(self, wanted: str) -> Iterator[Any]:
+        for kind, value in self._messages:
+            self._progress("Running the query", self._count, None)
+            if kind == wanted:
+                yield value
+
+
+def collect(rows: Rows) -> QueryResult:
+    """The whole result, cut where holding it would take too much memory."""
+    held: list[Row] = []
+    room = _MAX_HELD_CHARACTERS
+    for row in rows:
+        room -= sum(len(value) if isinstance(value, str) else 8 for value in row)
+        if room < 0:
+            break
+        held.append(row)
+    return {"columns": rows.columns, "rows": held, "truncated": rows.truncated or room < 0}
+
+
+def _converse(root: Path, sql: str, limits: Limits) -> Generator[tuple[str, Any]]:
+    # The store stays open throughout, so the worker is never the connection that closes the WAL.
+    with open_store(root) as store:
+        request = {"address": _address(root), "sql": sql, **limits._asdict()}
+        with closing(_worker_messages(request)) as messages:
+            for kind, value in messages:
+                if kind == "done":
+                    return
+                if kind == "failed":
+                    raise failures.explained(store, sql, limits, *value)
+                yield kind, value
+    raise LedgerError(
+        "QUERY_FAILED", "The query's process ended early. Check free memory, then try again."
+    )
+
+
+def _worker_messages(request: dict[str, Any]) -> Generator[list[Any]]:
+    # -I keeps the working directory, which belongs to the audited agent, off the import path.
+    command = [sys.executable, "-I", "-S", worker.__file__]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdin is not None
+        assert process.stdout is not None
+        try:
+            with suppress(BrokenPipeError), process.stdin:
+                process.stdin.write(json.dumps(request).encode())
+            for line in process.stdout:
+                if line.endswith(b"\n"):
+                    # JSON has no infinity, so that stays text.
+                    yield json.loads(line, parse_constant=str)
+        finally:
+            process.kill()
+
+
+def _address(root: Path) -> str:
+    is_sealed_copy = not os.access(root, os.W_OK) and not (root / f"{DATABASE}-wal").exists()
+    return (root / DATABASE).absolute().as_uri() + "?mode=ro" + "&immutable=1" * is_sealed_copy
