@@ -3,11 +3,17 @@
 A signed head is a public promise, so ask for one outside a write, whose entries may yet roll back.
 """
 
+from __future__ import annotations
+
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ledger.log import entries, keys, merkle, notes, tree
 from ledger.log.notes import Note, VerifierKey
 from ledger.store.connection import Store
+
+if TYPE_CHECKING:
+    from ledger.models.upkeep import HeadResult
 
 
 def verifier_key(store: Store) -> VerifierKey:
@@ -31,6 +37,17 @@ def signed_head(store: Store, *extensions: str) -> str:
     with store.read():
         size = tree.size(store)
         return notes.sign(key, size, merkle.root(partial(_node, store), size), *extensions)
+
+
+def describe(store: Store) -> HeadResult:
+    head = Note.parse(text := signed_head(store))
+    return {
+        "origin": head.origin,
+        "size": head.size,
+        "rootHash": head.root.hex(),
+        "head": text,
+        "key": str(verifier_key(store)),
+    }
 
 
 def extends(store: Store, earlier: Note) -> bool:

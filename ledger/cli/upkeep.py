@@ -1,0 +1,142 @@
+"""`verify`, `head`, `backup`, `forget` and `prune`."""
+
+import json
+import os
+import sys
+
+import click
+
+from ledger.cli.shared import confirm, json_option, open_ledger, read_text, say, show, yes_option
+from ledger.upkeep import answers
+
+_dry_run = click.option("--dry-run", is_flag=True, help="Only show what would be erased.")
+
+
+@click.command()
+@click.argument("bundle", required=False, type=click.Path())
+@click.option(
+    "--head",
+    "head_file",
+    metavar="FILE",
+    help="Also prove that the ledger extends this saved head; - for stdin.",
+)
+@click.option("--remote", is_flag=True, help="Likewise, for the newest head that sync published.")
+@click.option("--key", metavar="KEY", help="The verifier key to trust, or a file that holds it.")
+@click.option(
+    "--skip-workspaces", is_flag=True, help="Do not read workspaces to check the stat cache."
+)
+@json_option
+def verify(
+    bundle: str | None,
+    head_file: str | None,
+    remote: bool,
+    key: str | None,
+    skip_workspaces: bool,
+    as_json: bool,
+) -> None:
+    """Check the ledger, or a bundle, against its log.
+
+    Names each thing that is wrong, and exits 1 if there is any. A BUNDLE needs no ledger and no
+    network.
+
+    \b
+    Examples:
+      evidence-ledger verify --head head.txt
+      evidence-ledger verify audit.zip --key ledger.pub
+    """
+    if bundle is not None and (head_file is not None or remote):
+        raise click.UsageError("--head and --remote check a ledger. A bundle takes only --key.")
+    if key and (key == "-" or os.path.isfile(key)):
+        key = read_text(key)
+    if bundle is not None:
+        result = open_ledger().verify_bundle(bundle, key)
+    else:
+        saved = None if head_file is None else read_text(head_file)
+        result = open_ledger().verify(
+            head=saved, key=key, remote=remote, workspaces=not skip_workspaces
+        )
+    show(result, answers.verification, as_json)
+    sys.exit(0 if result["ok"] else 1)
+
+
+@click.command()
+@click.option("--key", "only_key", is_flag=True, help="Print the verifier key instead.")
+@json_option
+def head(only_key: bool, as_json: bool) -> None:
+    """Print the signed head of the log, to keep elsewhere.
+
+    Keep it where the agent cannot write. `verify --head FILE` then shows whether anything
+    recorded up to now has changed.
+    """
+    result = open_ledger().head()
+    text = f"{result['key']}\n" if only_key else result["head"]
+    # As bytes, since a signed note is UTF-8 with line feeds on every system.
+    click.echo((json.dumps(result, indent=2) + "\n" if as_json else text).encode(), nl=False)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path())
+@json_option
+def backup(folder: str, as_json: bool) -> None:
+    """Copy the ledger to a new folder, even while it is in use.
+
+    The copy opens as an EVIDENCE_ROOT, and holds the private key. Exits 1 if a blob turned out to
+    be missing or changed.
+    """
+    result = open_ledger().backup(folder)
+    show(result, answers.backup, as_json)
+    sys.exit(1 if result["problems"] else 0)
+
+
+@click.command()
+@click.argument("source")
+@_dry_run
+@yes_option
+@json_option
+def forget(source: str, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Erase an archived source for good.
+
+    Its bytes, text, URLs and notes go, with the audits that quote or cite it. The removal is
+    logged, and the ledger still verifies. SOURCE is an evidence id, a SHA-256 or a URL, which
+    stands for its newest content.
+    """
+    ledger = open_ledger()
+    result = ledger.forget(source, dry_run=True)
+    if not dry_run:
+        _ask(answers.forgetting(result), yes)
+        # What was shown, even if the URL has served something newer since.
+        result = ledger.forget(result["source"])
+    show(result, answers.forgetting, as_json)
+    sys.exit(0 if result.get("compacted", True) else 1)
+
+
+@click.command()
+@click.option(
+    "--older-than",
+    required=True,
+    metavar="AGE",
+    help="Such as 12h, 90d, 6w or 1y (a bare number is days), or a date such as 2026-03-14.",
+)
+@_dry_run
+@yes_option
+@json_option
+def prune(older_than: str, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Erase old checkpoints, audits, runs and kept text.
+
+    Whatever a newer record rests on stays, and so do sources. The removal is logged, and the
+    ledger still verifies.
+    """
+    ledger = open_ledger()
+    result = ledger.prune(older_than, dry_run=True)
+    if not dry_run:
+        if result["facts"] or result["blobs"]:
+            _ask(answers.pruning(result), yes)
+        result = ledger.prune(result["before"])
+    show(result, answers.pruning, as_json)
+    sys.exit(0 if result.get("compacted", True) else 1)
+
+
+def _ask(preview: str, yes: bool) -> None:
+    if not yes:
+        say(f"{preview}\n", err=True)
+    confirm("Erase this for good?", yes)

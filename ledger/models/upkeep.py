@@ -1,0 +1,111 @@
+"""Results of verifying, copying and trimming a ledger."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+ProblemCode = Literal[
+    "DATABASE_DAMAGED",
+    "SCHEMA_CHANGED",
+    "ENTRY_CHANGED",
+    "ENTRY_MISSING",
+    "TREE_CHANGED",
+    "FACT_CHANGED",
+    "FACT_MISSING",
+    "FACT_UNLOGGED",
+    "MANIFEST_CHANGED",
+    "BLOB_CHANGED",
+    "BLOB_MISSING",
+    "CACHE_MISLEADS",
+    "KEY_DAMAGED",
+    "SIGNATURE_INVALID",
+    "HEAD_NOT_EXTENDED",
+    "HEAD_MISSING",
+    "BUNDLE_DAMAGED",
+    "MEMBER_CHANGED",
+    "MEMBER_MISSING",
+    "MEMBER_ADDED",
+    "CHECK_INCOMPLETE",
+]
+
+
+class Problem(TypedDict):
+    code: ProblemCode
+    subject: str
+    reason: str
+
+
+class Checked(TypedDict):
+    entries: int
+    blobs: int
+    workspaces: int
+
+
+class HeadCheck(TypedDict):
+    """A signed head that the ledger or the bundle agrees with."""
+
+    source: Literal["saved", "remote", "bundle"]
+    origin: str
+    size: int
+    signerChecked: bool
+
+
+class VerifyResult(TypedDict):
+    ok: bool
+    problemCount: int
+    problems: list[Problem]
+    checked: Checked
+    heads: list[HeadCheck]
+    caveats: list[str]
+
+
+class HeadResult(TypedDict):
+    origin: str
+    size: int
+    rootHash: str
+    head: str
+    key: str
+
+
+class BackupResult(TypedDict):
+    path: str
+    entries: int
+    blobs: int
+    problems: list[Problem]
+
+
+class Removal(TypedDict):
+    """What a removal erased or, without a `removalId`, would erase."""
+
+    facts: dict[str, int]
+    blobs: int
+    blobBytes: int
+    removalId: NotRequired[str]
+    compacted: NotRequired[bool]
+
+
+class Export(TypedDict):
+    exportedAt: str
+    subject: str
+    format: str
+    path: str | None
+
+
+class Mention(TypedDict):
+    kind: str
+    id: str
+
+
+class ForgetResult(Removal):
+    source: str
+    urls: list[str]
+    audits: list[str]
+    exported: list[Export]
+    sentToGitHub: list[str]
+    perhapsSentToGitHub: list[str]
+    stillMentionedIn: list[Mention]
+
+
+class PruneResult(Removal):
+    before: str
+    keptBecauseCited: int

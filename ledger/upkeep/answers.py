@@ -1,0 +1,124 @@
+"""Markdown for the results of verification and upkeep: the text of the tool and the commands."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ledger.escaping import markdown_code as code
+from ledger.escaping import printable_line
+from ledger.reports.answers import paragraphs, plural, section
+
+if TYPE_CHECKING:
+    from ledger.models.upkeep import (
+        BackupResult,
+        Export,
+        ForgetResult,
+        HeadCheck,
+        Problem,
+        PruneResult,
+        Removal,
+        VerifyResult,
+    )
+
+_NOUNS = {"extraction": "extracted text", "sync": "sync result"}
+_NOT_COMPACTED = (
+    "**Erased rows may still be in the database's files**, as another program is reading them or "
+    "the disk is too full to rebuild them. Close it or free some space, then run "
+    "`evidence-ledger prune --older-than 100y --yes`."
+)
+
+
+def verification(result: VerifyResult) -> str:
+    checked = result["checked"]
+    amounts = f"{_entries(checked['entries'])} and {plural(checked['blobs'], 'blob')}"
+    if checked["workspaces"]:
+        amounts += f", and read {plural(checked['workspaces'], 'workspace')} in full"
+    verdict = "passed" if result["ok"] else f"FAILED: {plural(result['problemCount'], 'problem')}"
+    return paragraphs(
+        f"Verification {verdict}. Checked {amounts}.",
+        *map(_head, result["heads"]),
+        section("Problems", result["problems"], _problem, result["problemCount"]),
+        section("What this does not cover", result["caveats"], printable_line),
+    )
+
+
+def _entries(count: int) -> str:
+    return f"{count:,} log {'entry' if count == 1 else 'entries'}"
+
+
+def _head(head: HeadCheck) -> str:
+    signer = code(head["origin"]) if head["signerChecked"] else "an unchecked signer"
+    if head["source"] == "bundle":
+        return f"The bundle is unchanged since it was signed by {signer}."
+    return (
+        f"The log is unchanged since the {head['source']} head of {_entries(head['size'])}, "
+        f"signed by {signer}, apart from additions and logged removals."
+    )
+
+
+def _problem(problem: Problem) -> str:
+    return f"{problem['code']} {code(problem['subject'])}: {printable_line(problem['reason'])}"
+
+
+def backup(result: BackupResult) -> str:
+    return paragraphs(
+        f"Copied {_entries(result['entries'])} and {plural(result['blobs'], 'blob')} to "
+        f"{code(result['path'])}. Set EVIDENCE_ROOT to it to open it. It holds the ledger's "
+        "private key, so keep it private.",
+        section("Problems", result["problems"], _problem),
+    )
+
+
+def forgetting(result: ForgetResult) -> str:
+    return paragraphs(
+        _removal(result),
+        section("URLs", result["urls"], code),
+        section("Audits that quote or cite it, and go whole", result["audits"], code),
+        _beyond_reach(result),
+    )
+
+
+def _beyond_reach(result: ForgetResult) -> str:
+    """The copies that `forget` leaves, for their owner to deal with."""
+    copies = paragraphs(
+        section("Already exported, and not erased", result["exported"], _export),
+        section("Already sent to GitHub, and not erased", result["sentToGitHub"], code),
+        section(
+            "Was waiting for GitHub, and may have arrived", result["perhapsSentToGitHub"], code
+        ),
+    )
+    return paragraphs(
+        section(
+            "Other records that still hold one of its URLs",
+            result["stillMentionedIn"],
+            lambda mention: f"{mention['kind']} {code(mention['id'])}",
+        ),
+        copies or "No export or sync of it is on record.",
+        "Backups keep their own copy.",
+    )
+
+
+def _export(export: Export) -> str:
+    place = code(export["path"]) if export["path"] else "standard output"
+    return f"{place}: {code(export['subject'])} as {export['format']}, {export['exportedAt']}"
+
+
+def pruning(result: PruneResult) -> str:
+    kept = result["keptBecauseCited"]
+    return paragraphs(
+        f"Older than {result['before']}. {_removal(result)}",
+        f"Keeping {plural(kept, 'old record')} that newer ones rest on." if kept else "",
+    )
+
+
+def _removal(result: Removal) -> str:
+    parts = [plural(count, _NOUNS.get(kind, kind)) for kind, count in result["facts"].items()]
+    if result["blobs"]:
+        parts.append(f"{plural(result['blobs'], 'blob')} ({plural(result['blobBytes'], 'byte')})")
+    if not parts:
+        text = "There is nothing to erase."
+    elif "removalId" in result:
+        text = f"Erased {', '.join(parts)}. Logged as {code(result['removalId'])}."
+    else:
+        text = f"This would erase {', '.join(parts)}."
+    return paragraphs(text, "" if result.get("compacted", True) else _NOT_COMPACTED)

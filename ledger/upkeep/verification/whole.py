@@ -1,0 +1,89 @@
+"""Verify a whole ledger, while others go on writing to it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ledger.errors import LedgerError
+from ledger.log.notes import Note, VerifierKey
+from ledger.progress import Progress
+from ledger.settings import Settings
+from ledger.store.connection import Store, open_store
+from ledger.upkeep.verification import anchors, blobs, cache, database, log, manifests
+from ledger.upkeep.verification.tally import Tally
+from ledger.workspace.checkpoints import Checkpoint
+from ledger.workspace.roots import Access
+
+if TYPE_CHECKING:
+    from ledger.models.upkeep import VerifyResult
+
+_UNANCHORED = (
+    "This shows only that the ledger agrees with itself. A rollback or a full rewrite shows only "
+    "against a head kept elsewhere: `evidence-ledger verify --head FILE`, or `--remote`."
+)
+
+
+def verify(
+    settings: Settings,
+    saved: Note | None,
+    key: VerifierKey | None,
+    *,
+    remote: bool,
+    access: Access,
+    progress: Progress,
+) -> VerifyResult:
+    """Damage is a problem in the result, never an exception. `key` replaces the ledger's own."""
+    tally = Tally()
+    try:
+        with open_store(settings.root) as store:
+            # Text that is not UTF-8 must reach the check that names its row.
+            store.db.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+            own = anchors.own_key(store, tally)
+            signer = key or own
+            if key and key != own and not (saved or remote):
+                tally.add("SIGNATURE_INVALID", key.name, "It is not this ledger's key.")
+            # Fetched before the snapshot begins, so that it cannot be ahead of it.
+            published = anchors.fetch_remote(settings, tally, signer, progress) if remote else None
+            with store.read():
+                chains = _check_database(store, tally, progress)
+                with tally.surviving("the tree"):
+                    if saved:
+                        anchors.check_head(store, tally, "saved", saved, signer)
+                    if published:
+                        anchors.check_head(store, tally, "remote", published, signer)
+            if chains is not None:
+                with tally.surviving("the blobs"):
+                    blobs.check(store, tally, progress)
+                cache.check(store, tally, chains, access, progress)
+    except LedgerError as error:
+        if error.code != "LEDGER_DAMAGED":
+            raise
+        tally.add("DATABASE_DAMAGED", "the database", error.message)
+    if not tally.problems and not (saved or remote):
+        empty = "The ledger is empty. If it should not be, check EVIDENCE_ROOT."
+        tally.caveats.append(_UNANCHORED if tally.checked["entries"] else empty)
+    return tally.result()
+
+
+def _check_database(store: Store, tally: Tally, progress: Progress) -> list[Checkpoint] | None:
+    """Returns each chain's newest sound checkpoint, or None if the rows cannot be checked."""
+    progress("Checking the database", 0, None)
+    database.check_file(store, tally)
+    has_tables = False
+    with tally.surviving("the schema"):
+        has_tables = database.check_schema(store, tally)
+    if not has_tables:
+        tally.add("CHECK_INCOMPLETE", "the records", "They cannot be checked without every table.")
+        return None
+    with tally.surviving("the tree"):
+        log.check_tree(store, tally, progress)
+    with tally.surviving("the records"):
+        log.check_facts(store, tally, progress)
+        log.check_unlogged(store, tally)
+    with tally.surviving("the git listings"):
+        manifests.check_git_listings(store, tally)
+    with tally.surviving("the file versions"):
+        manifests.check_versions(store, tally, progress)
+    with tally.surviving("the manifests"):
+        return manifests.check_checkpoints(store, tally, progress)
+    return []
