@@ -73,7 +73,9 @@ class Client:
             address = str(there.copy_with(query=None, fragment=None)).rstrip("/")
         raise faults.repository_moved()
 
-    def get(self, path: str, *, absent: Collection[int] = (), **query: str) -> Any:
+    def get(
+        self, path: str, query: Mapping[str, str] | None = None, *, absent: Collection[int] = ()
+    ) -> Any:
         """The JSON at `path`, or None if the status is one of `absent`."""
         response = self._send("GET", f"{self._base}/{path}", params=query)
         return None if response.status_code in absent else _json(response)

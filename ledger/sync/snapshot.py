@@ -112,7 +112,7 @@ class Snapshot:
     def _listing(self, tree: str, *, recursive: bool = False) -> Listing:
         if tree == _EMPTY_TREE:
             return Listing({}, truncated=False)
-        answer = self._client.get(f"git/trees/{tree}", **({"recursive": "1"} if recursive else {}))
+        answer = self._client.get(f"git/trees/{tree}", {"recursive": "1"} if recursive else None)
         entries = {
             field(item, str, "path"): Entry(field(item, str, "type"), field(item, str, "sha"))
             for item in field(answer, list, "tree")
@@ -122,7 +122,7 @@ class Snapshot:
     def _contents(self, path: str) -> Any:
         if path not in self._answers:
             address = f"contents/{quote(path)}"
-            self._answers[path] = self._client.get(address, absent=(404,), ref=self._commit)
+            self._answers[path] = self._client.get(address, {"ref": self._commit}, absent=(404,))
         return self._answers[path]
 
     def commit(self, files: Mapping[str, str], message: str) -> None:
