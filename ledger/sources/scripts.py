@@ -23,3 +23,8 @@ def plain_letters(text: str) -> str:
         return text
     text = re.sub(_GLYPH_VARIANTS, lambda run: unicodedata.normalize("NFKC", run[0]), text)
     return unicodedata.normalize("NFC", re.sub(_INVISIBLE, "", text))
+
+
+def raised(figures: str) -> str:
+    """`10` as `¹⁰`, which keeps an exponent or a footnote mark apart from what it follows."""
+    return figures.translate(str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻"))

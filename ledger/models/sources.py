@@ -1,0 +1,165 @@
+"""Results about archived web sources. Their keys are snake_case, as evidence-mcp's were."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from ledger.models.sync import RemoteSync
+
+TextStatus = Literal["complete", "partial", "failed"]
+
+
+class ArchiveResult(TypedDict):
+    """One retrieval. `content_changed` compares it with the last capture of the same URL."""
+
+    status: Literal["archived", "archived_with_sync_warning"]
+    evidence_id: str
+    sha256: str
+    filename: str
+    content_type: str
+    size_bytes: int
+    retrieved_at: str
+    original_url: str
+    already_archived: bool
+    local_saved: bool
+    remote_metadata_synced: bool
+    error_code: str | None
+    capture_id: str
+    final_url: str
+    title: str | None
+    text_status: TextStatus
+    content_changed: bool
+    previous_evidence_id: str | None
+    warnings: list[str]
+
+
+class ArchiveFailure(TypedDict):
+    url: str
+    error_code: str
+    message: str
+
+
+class BatchResult(TypedDict):
+    """Each URL is in one of the lists, in the order in which they were given."""
+
+    archived: list[ArchiveResult]
+    failed: list[ArchiveFailure]
+
+
+class CaptureSummary(TypedDict):
+    capture_id: str
+    retrieved_at: str
+    url: str
+    http_status: int | None
+    evidence_id: str | None
+    error_code: str | None
+    note: str
+
+
+class SourceText(TypedDict):
+    """An artifact's text. `captures` are those of its bytes and of its URL, newest first."""
+
+    notice: str
+    evidence_id: str
+    sha256: str
+    capture_id: str
+    url: str
+    final_url: str | None
+    retrieved_at: str
+    content_type: str | None
+    size_bytes: int
+    title: str | None
+    extractor: str
+    text_status: TextStatus
+    text_length: int
+    warnings: list[str]
+    capture_count: int
+    captures: list[CaptureSummary]
+    text: str
+
+
+class SourceDiff(TypedDict):
+    """The `diff` of the text of a URL's last two versions, or the `reason` why there is none."""
+
+    url: str
+    before: NotRequired[CaptureSummary]
+    after: CaptureSummary
+    diff: NotRequired[str]
+    reason: NotRequired[str]
+    warnings: list[str]
+
+
+class SourceMetadata(TypedDict):
+    """An artifact as it was first retrieved, and where else it has been seen since."""
+
+    evidence_id: str
+    original_url: str
+    final_url: str | None
+    retrieved_at: str
+    sha256: str
+    filename: str | None
+    original_filename: str | None
+    content_type: str | None
+    size_bytes: int
+    note: str
+    remote_sync: RemoteSync
+    times_seen: int
+    last_seen: str
+    urls: list[str]
+
+
+class SearchHit(TypedDict):
+    evidence_id: str
+    url: str
+    retrieved_at: str
+    title: str | None
+    snippet: str
+
+
+class SearchResult(TypedDict):
+    """The best matches first. `total` counts them all, whatever the limit."""
+
+    notice: str
+    query: str
+    total: int
+    results: list[SearchHit]
+
+
+class Difference(TypedDict):
+    """Where a quote departs from its nearest passage. Either side may be empty."""
+
+    quote: str
+    source: str
+
+
+class QuoteFinding(TypedDict):
+    """What a capture says of one quote. `omitted` is what its ellipses and brackets stand for."""
+
+    claim: str
+    reason: str
+    evidence: NotRequired[str]
+    capture_id: NotRequired[str]
+    context: NotRequired[str]
+    nearest: NotRequired[str]
+    differences: NotRequired[list[Difference]]
+    omitted: NotRequired[list[str]]
+    warnings: NotRequired[list[str]]
+
+
+class QuoteCounts(TypedDict):
+    confirmed: int
+    contradicted: int
+    unverifiable: int
+
+
+class QuotesResult(TypedDict):
+    auditId: str
+    source: str
+    evidence_id: NotRequired[str]
+    capture_id: NotRequired[str]
+    retrieved_at: NotRequired[str]
+    counts: QuoteCounts
+    contradicted: list[QuoteFinding]
+    unverifiable: list[QuoteFinding]
+    confirmed: list[QuoteFinding]
+    caveats: list[str]

@@ -1,0 +1,145 @@
+"""Archive one URL: retrieve it, read its text, then record both in one transaction."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from sqlite3 import Row
+from typing import NamedTuple
+
+from ledger import clock
+from ledger.errors import LedgerError, require_at_most
+from ledger.escaping import storable
+from ledger.progress import Progress
+from ledger.settings import Settings
+from ledger.sources import doubts, filenames, history, records, texts, urls
+from ledger.sources.bodies import Body
+from ledger.sources.fetch import Hop, Retrieval
+from ledger.sources.network import Network
+from ledger.sources.text import extraction
+from ledger.sources.text.reading import Reading, Status
+from ledger.store.blobs import Stage
+from ledger.store.connection import Store
+
+MAX_NOTE_LENGTH = 2000
+
+
+class Archived(NamedTuple):
+    capture: Row
+    title: str | None
+    text_status: Status
+    already_archived: bool
+    previous: Row | None
+    """The URL's last capture with bytes, before this one."""
+    warnings: list[str]
+
+    @property
+    def capture_id(self) -> str:
+        return str(self.capture["capture_id"])
+
+
+class Archiver:
+    """What the captures of one call share. `on_capture` runs in each one's own transaction."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        origin: str,
+        note: str,
+        on_capture: Callable[[Store, str], object],
+    ) -> None:
+        require_at_most("note", len(note.strip()), MAX_NOTE_LENGTH, "characters")
+        self.settings = settings
+        self._given = {"origin": origin, "note": storable(note.strip())}
+        self._on_capture = on_capture
+
+    def archive(self, store: Store, url: str, progress: Progress) -> Archived:
+        """A retrieval that fails is recorded, and raises. A cancelled one leaves nothing."""
+        start = urls.parse(url)
+        row: dict[str, object] = {**self._given, "url": storable(urls.unwrapped(url))}
+        retrieval = Retrieval(self.settings, progress, Network())
+        with store.staging() as stage:
+            try:
+                body = retrieval.run(start, stage)
+            except LedgerError as error:
+                # What the guard refuses outright was never asked for, so it is no retrieval.
+                if retrieval.hops or error.code == "DOWNLOAD_FAILED":
+                    with store.write():
+                        _insert(store, row | _ended() | {"error_code": error.code}, retrieval.hops)
+                raise
+            return self._keep(store, stage, row | _ended(), retrieval.hops, body, progress)
+
+    def _keep(
+        self,
+        store: Store,
+        stage: Stage,
+        row: dict[str, object],
+        hops: list[Hop],
+        body: Body,
+        progress: Progress,
+    ) -> Archived:
+        sha256, headers = body.blob.sha256, hops[-1].headers
+        read_as = texts.declared_type(headers.media_type, headers)
+        reading = _usable_reading(store, sha256, read_as)
+        reading = reading or extraction.extract(body.blob.path, read_as, progress)
+        route = [hop.url for hop in hops]
+        warnings = doubts.of_capture(route, reading.wall, still_encoded=body.still_encoded)
+        row |= _artifact_columns(hops[-1], body)
+        row["warnings"] = json.dumps(warnings) if warnings else None
+        state = store.blobs.state(sha256) if history.captures_of(store, sha256) else "sound"
+        stage.flush()
+        progress("Saving", 0, None)  # The last chance to cancel.
+        with store.write(stage):
+            known = bool(history.captures_of(store, sha256))
+            previous = next(iter(history.kept(history.captures_of(store, str(row["url"])))), None)
+            if not _usable_reading(store, sha256, read_as):
+                texts.insert(store, sha256, read_as, reading)
+            capture_id = _insert(store, row, hops)
+            self._on_capture(store, capture_id)
+            (capture,) = history.captures_of(store, capture_id)
+        warnings += _remarks(reading, state, previous, sha256)
+        return Archived(capture, reading.title, reading.status, known, previous, warnings)
+
+
+def _ended() -> dict[str, object]:
+    return {"retrieved_at": clock.now()}
+
+
+def _usable_reading(store: Store, sha256: str, read_as: str) -> Reading | None:
+    row = texts.stored(store, sha256, read_as)
+    return texts.reading_of(row) if row and not extraction.was_cut_short(row["extractor"]) else None
+
+
+def _artifact_columns(hop: Hop, body: Body) -> dict[str, object]:
+    suggestion = filenames.suggested(hop.headers, hop.url)
+    return {
+        "sha256": body.blob.sha256,
+        "size_bytes": body.blob.size,
+        "content_type": hop.headers.media_type,
+        "filename": filenames.safe(suggestion, hop.headers.media_type),
+        "original_filename": suggestion,
+        "content_encoding": body.undone,
+        "sent_sha256": body.sent_sha256,
+    }
+
+
+def _insert(store: Store, row: dict[str, object], hops: list[Hop]) -> str:
+    last = {"final_url": str(hops[-1].url), **hops[-1].columns()} if hops else {}
+    redirects = [{"url": str(hop.url), **hop.columns()} for hop in hops[:-1]]
+    return records.insert_capture(store, row | last, redirects)
+
+
+def _remarks(reading: Reading, blob_state: str, previous: Row | None, sha256: str) -> list[str]:
+    """Warnings about this call, as against those that stay with the capture."""
+    remarks = []
+    if previous and previous["sha256"] != sha256:
+        remarks.append(
+            f"CONTENT_CHANGED: The content differs from the capture of {previous['retrieved_at']} "
+            f"({previous['evidence_id']}). Both are kept."
+        )
+    if blob_state != "sound":
+        remarks.append(
+            f"BLOB_REPAIRED: The stored copy of these bytes was {blob_state}, and is now repaired. "
+            "Run `evidence-ledger verify` to check the rest."
+        )
+    return remarks if reading == extraction.NO_TEXT else remarks + doubts.of_text(reading)

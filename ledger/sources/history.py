@@ -1,0 +1,111 @@
+"""Find captures by what people call them, and describe them."""
+
+from __future__ import annotations
+
+import json
+import re
+from sqlite3 import Row
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from ledger.errors import LedgerError, quoted
+from ledger.sources import urls
+from ledger.store.connection import Store
+from ledger.store.core import execute
+from ledger.store.schema.sources import captures
+
+if TYPE_CHECKING:
+    from ledger.models.sources import CaptureSummary
+
+_ID_COLUMNS = {
+    "ev_[0-9a-f]{16}": captures.c.evidence_id,
+    "cap_[0-9a-f]{16}": captures.c.capture_id,
+    "[0-9a-f]{64}": captures.c.sha256,
+}
+
+
+def is_url(source: str) -> bool:
+    return urls.unwrapped(source).lower().startswith(("http:", "https:"))
+
+
+def captures_of(store: Store, source: str) -> list[Row]:
+    """The captures, failed ones too, that an id, a SHA-256 or a URL names. Newest first.
+
+    A URL names the captures that started from it, and those that were redirected to it.
+    """
+    name = source.strip().lower().removeprefix("evidence://artifact/")
+    column = next((c for form, c in _ID_COLUMNS.items() if re.fullmatch(form, name)), None)
+    return _select(store, _of_url(urls.canonical(source)) if column is None else column == name)
+
+
+def kept(found: list[Row]) -> list[Row]:
+    """Those captures that have bytes."""
+    return [capture for capture in found if capture["sha256"]]
+
+
+def newest(found: list[Row], source: str) -> Row:
+    """The newest capture with bytes. Raises EVIDENCE_NOT_FOUND."""
+    if not kept(found):
+        raise not_found(source, tried=bool(found))
+    return kept(found)[0]
+
+
+def find(store: Store, source: str) -> Row:
+    """The capture that `source` stands for. Raises EVIDENCE_NOT_FOUND."""
+    return newest(captures_of(store, source), source)
+
+
+def not_found(source: str, *, tried: bool = False) -> LedgerError:
+    name = quoted(urls.redacted(source))
+    problem = f"Every retrieval of {name} failed" if tried else f"Nothing is archived as {name}"
+    return LedgerError(
+        "EVIDENCE_NOT_FOUND",
+        f"{problem}. Archive its URL first, or search the sources for its evidence id.",
+    )
+
+
+def around(store: Store, capture: Row) -> list[Row]:
+    """Every capture of the same bytes or of the same URL. Newest first."""
+    related = sa.or_(captures.c.sha256 == capture["sha256"], _of_url(capture["canonical_url"]))
+    return _select(store, related)
+
+
+def newest_artifacts(store: Store, count: int) -> list[str]:
+    """The evidence ids of the artifacts that were last new to the ledger."""
+    first_seen, first_recorded = sa.func.min(captures.c.retrieved_at), sa.func.min(captures.c.seq)
+    query = (
+        sa.select(captures.c.evidence_id)
+        .where(captures.c.evidence_id.is_not(None))
+        .group_by(captures.c.evidence_id)
+        .order_by(first_seen.desc(), first_recorded.desc())
+        .limit(count)
+    )
+    return [row[0] for row in execute(store, query)]
+
+
+def warnings_of(capture: Row) -> list[str]:
+    return list(json.loads(capture["warnings"] or "[]"))
+
+
+def summary(capture: Row) -> CaptureSummary:
+    return {
+        "capture_id": capture["capture_id"],
+        "retrieved_at": capture["retrieved_at"],
+        "url": capture["url"],
+        "http_status": capture["http_status"],
+        "evidence_id": capture["evidence_id"],
+        "error_code": capture["error_code"],
+        "note": capture["note"],
+    }
+
+
+def _of_url(canonical: str) -> sa.ColumnElement[bool]:
+    return sa.or_(
+        captures.c.canonical_url == canonical, captures.c.canonical_final_url == canonical
+    )
+
+
+def _select(store: Store, condition: sa.ColumnElement[bool]) -> list[Row]:
+    newest_first = (captures.c.retrieved_at.desc(), captures.c.seq.desc())
+    return execute(store, sa.select(captures).where(condition).order_by(*newest_first)).fetchall()

@@ -1,0 +1,78 @@
+"""Read an artifact's text within a time and a memory limit.
+
+A hostile document can make a parser crash, spin or swell, so it is read by a child process: this
+module, run as a program.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import cast
+
+from ledger.progress import Progress
+from ledger.sources.deadline import POLL_SECONDS
+from ledger.sources.text import formats
+from ledger.sources.text.formats import Format
+from ledger.sources.text.reading import Reading, extractor, failed
+from ledger.system.memory import limit_this_process
+
+TIME_LIMIT_SECONDS = 20
+MEMORY_LIMIT_BYTES = 1024**3
+
+NO_TEXT = failed("none", "It is not HTML, PDF, plain text, JSON or XML.")
+
+# An HTML tree can grow with the square of its tags. Up to here, that costs less than a process.
+_HARMLESS_BYTES = 32 * 1024
+_HARMLESS_TAGS = 400
+
+
+def extract(path: Path, declared_type: str, progress: Progress) -> Reading:
+    """The text of the file at `path`. A failure is a result, with its reason."""
+    with path.open("rb") as file:
+        head = file.read(_HARMLESS_BYTES)
+    size = path.stat().st_size
+    kind = formats.format_of(head[: formats.SNIFFED_BYTES], size, declared_type)
+    if kind is None:
+        return NO_TEXT
+    if kind != "pdf" and size <= _HARMLESS_BYTES and head.count(b"<") <= _HARMLESS_TAGS:
+        return formats.read(path, kind, declared_type)
+    return _in_child(path, kind, declared_type, progress)
+
+
+def was_cut_short(extractor_name: str) -> bool:
+    """Whether a reading failed for want of time or memory, so that another try may succeed."""
+    return extractor_name == extractor("aborted")
+
+
+def _in_child(path: Path, kind: Format, declared_type: str, progress: Progress) -> Reading:
+    # -P keeps the working directory, which belongs to the audited agent, off the import path.
+    command = [sys.executable, "-P", "-m", __name__, str(path), kind, json.dumps(declared_type)]
+    end = time.monotonic() + TIME_LIMIT_SECONDS
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as child:
+        try:
+            while time.monotonic() < end:
+                progress("Reading the text", 0, None)
+                try:
+                    output, _ = child.communicate(timeout=POLL_SECONDS)
+                except subprocess.TimeoutExpired:
+                    continue
+                if child.returncode:
+                    return failed("aborted", "Its reader crashed or ran out of memory.")
+                return Reading(*json.loads(output))
+        finally:
+            child.kill()
+    return failed("aborted", f"Reading it took more than {TIME_LIMIT_SECONDS} s.")
+
+
+def _main(path: str, kind: str, declared_type: str) -> None:
+    limit_this_process(MEMORY_LIMIT_BYTES, TIME_LIMIT_SECONDS + 1)
+    reading = formats.read(Path(path), cast("Format", kind), json.loads(declared_type))
+    sys.stdout.buffer.write(json.dumps(reading, ensure_ascii=False).encode())
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,0 +1,34 @@
+"""What a reader of any format returns."""
+
+from typing import Literal, NamedTuple
+
+MAX_CHARACTERS = 5_000_000
+
+Status = Literal["complete", "partial", "failed"]
+
+
+class Reading(NamedTuple):
+    """An artifact as text. The fields are columns of `extractions`."""
+
+    extractor: str
+    text: str = ""
+    title: str | None = None
+    hidden_text: str | None = None
+    wall: str | None = None
+    status: Status = "complete"
+    reason: str | None = None
+
+    def lacking(self, reason: str | None) -> "Reading":
+        """This reading, marked as partial if there is a `reason` and it is not marked yet."""
+        if not reason or self.status != "complete":
+            return self
+        return self._replace(status="partial", reason=reason)
+
+
+def extractor(name: str, library: str = "") -> str:
+    """A reader's name and version. Raise the number whenever any reader's output changes."""
+    return f"{name}/1 {library}".strip()
+
+
+def failed(name: str, reason: str) -> Reading:
+    return Reading(extractor(name), status="failed", reason=reason)
