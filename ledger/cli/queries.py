@@ -115,5 +115,6 @@ def _json(rows: Rows) -> None:
 
 def _csv(rows: Rows) -> None:
     write_row = csv_cells.writer(sys.stdout.buffer)
-    for row in chain([rows.columns], rows):
+    write_row(rows.columns)
+    for row in rows:
         write_row(row)

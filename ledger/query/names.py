@@ -24,8 +24,10 @@ FURTHER = (
     "checkpoint_entries",
     "extractions",
     "file_versions",
+    "indexed_artifacts",
     "log_entries",
     "outbox",
     "redirects",
     "removals",
+    "source_index",
 )

@@ -60,7 +60,7 @@ class _Channel:
         self._row_bytes = 0
         threading.Thread(target=self._keep_time, daemon=True).start()
 
-    def add(self, row: tuple[object, ...]) -> None:
+    def add(self, row: tuple[str | bytes | float | None, ...]) -> None:
         size = len(marshal.dumps(row))  # The quickest way to weigh it.
         if size > MAX_ROW_BYTES:
             self.end("failed", ["SQLITE_TOOBIG", ""])
