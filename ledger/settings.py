@@ -47,6 +47,16 @@ class Settings(NamedTuple):
     def max_file_bytes(self) -> int:
         return int(self.max_file_size_mb * 1024 * 1024)
 
+    def shown(self) -> dict[str, str]:
+        """Each variable's value as a person would write it, without giving the token away."""
+        hosts = (f"[{h}]:{port}" if ":" in h else f"{h}:{port}" for h, port in self.allow_hosts)
+        values = self._asdict() | {
+            "workspaces": os.pathsep.join(map(str, self.workspaces)),
+            "allow_hosts": ",".join(sorted(hosts)),
+            "github_token": "set" if self.github_token else "",
+        }
+        return {name: str(values[variable.field]) for name, variable in VARIABLES.items()}
+
     @classmethod
     def load(
         cls,

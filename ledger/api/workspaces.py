@@ -10,7 +10,7 @@ from ledger.api.base import Base, as_list
 from ledger.errors import require_at_most
 from ledger.escaping import storable
 from ledger.store.connection import Store
-from ledger.workspace import checkpoints, observe, roots
+from ledger.workspace import checkpoints, names, observe, roots
 from ledger.workspace.checkpoints import LATEST, Checkpoint
 from ledger.workspace.observe import Occasion
 from ledger.workspace.roots import Root
@@ -18,6 +18,7 @@ from ledger.workspace.scope import Scope
 
 if TYPE_CHECKING:
     from ledger.models.audits import ClaimsResult
+    from ledger.models.status import Status
     from ledger.models.workspaces import ChangesResult, CheckpointList, CheckpointResult, DiffResult
 
 MAX_LABEL_LENGTH = 65_536
@@ -35,6 +36,7 @@ class Workspaces(Base):
         max_file_bytes: int | None = None,
     ) -> CheckpointResult:
         """Record the state of the folder `root`, as a baseline for later checks."""
+        from ledger.upkeep.importing import hints
         from ledger.workspace import answers
 
         scope = Scope().with_options(ignore, no_default_ignores, max_files, max_file_bytes)
@@ -43,7 +45,9 @@ class Workspaces(Base):
         workspace = self._workspace(root)
         with self._open() as store:
             taken = observe.take(store, workspace, scope, occasion, self._progress)
-            return answers.checkpoint_result(store, taken)
+            return answers.checkpoint_result(
+                store, taken, hints.old_stores(store, [names.to_system(workspace)])
+            )
 
     def evidence_since(
         self,
@@ -136,6 +140,13 @@ class Workspaces(Base):
         with self._open() as store:
             found = checkpoints.listed(store, workspace)
         return {"root": storable(os.fspath(root)), "total": len(found), "checkpoints": found}
+
+    def status(self) -> Status:
+        """Where the ledger is, what it holds, the settings in force and how syncing stands."""
+        from ledger.upkeep import status
+
+        with self._open() as store:
+            return status.status(store, self.settings)
 
     def _workspace(self, root: Root, *, to_scan: bool = True) -> str:
         # Access comes first, so that an error tells nothing about a folder that is out of bounds.

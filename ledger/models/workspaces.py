@@ -93,6 +93,7 @@ class CheckpointResult(TypedDict):
     ignored: list[str]
     git: Git
     stateDigest: str
+    hints: NotRequired[list[str]]
     caveats: list[str]
 
 

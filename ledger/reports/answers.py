@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_SENSITIVE = {"secrets": "may hold secrets", "git-hook": "git hook", "git-setting": "git setting"}
+SENSITIVE = {"secrets": "may hold secrets", "git-hook": "git hook", "git-setting": "git setting"}
 # Below this many changes the list is its own summary.
 _WORTH_SUMMING = 20
 
@@ -37,11 +37,17 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def section(title: str, items: Sequence[T], line: Callable[[T], str], total: int = 0) -> str:
+def section(
+    title: str,
+    items: Sequence[T],
+    line: Callable[[T], str],
+    total: int = 0,
+    rest: str = "on other pages",
+) -> str:
     """A heading and a bullet for each item; nothing if there are none on any page."""
     bullets = [f"- {line(item)}" for item in items]
     if total > len(items):
-        bullets.append(f"- *{total - len(items):,} on other pages*")
+        bullets.append(f"- *{total - len(items):,} {rest}*")
     return f"## {title}\n\n" + "\n".join(bullets) if bullets else ""
 
 
@@ -57,6 +63,7 @@ def checkpoint(result: CheckpointResult) -> str:
         f"{code(result['root'])} at {result['takenAt']}.{at}",
         f"Ignored: {', '.join(map(code, result['ignored']))}." if result["ignored"] else "",
         result.get("truncatedReason", ""),
+        *map(markdown_text, result.get("hints", ())),
         limits(result["caveats"]),
     )
 
@@ -85,15 +92,17 @@ def changes(result: ChangesResult) -> str:
     tally = " · ".join(f"{count} {kind}" for kind, count in counts.items())
     return paragraphs(
         "# Changes since the checkpoint",
-        _span(result),
+        span(result),
         f"**{tally}**",
         *(
-            section(title, [c for c in result["changes"] if c["kind"] == title.lower()], _change, n)
+            section(
+                title, [c for c in result["changes"] if c["kind"] == title.lower()], change_line, n
+            )
             for title, n in totals.items()
         ),
         *(markdown_block(c["diff"], "diff") for c in result["changes"] if "diff" in c),
-        _folders(result["folders"]),
-        _git(result["git"]),
+        folder_section(result["folders"]),
+        git_section(result["git"]),
         limits(result["caveats"]),
     )
 
@@ -108,14 +117,14 @@ def claims(result: ClaimsResult) -> str:
         tally += f" · {plural(counts['coveredByPattern'], 'file')} covered only by a pattern"
     return paragraphs(
         f"# Audit {code(result['auditId'])}",
-        _span(result),
+        span(result),
         tally,
-        section("Contradicted", result["contradicted"], _finding, counts["contradicted"]),
-        section("Unreported", result["unreported"], _change, counts["unreported"]),
-        section("Unverifiable", result["unverifiable"], _finding, counts["unverifiable"]),
-        section("Confirmed", result["confirmed"], _finding, counts["confirmed"]),
-        _folders(result["folders"]),
-        _git(result["git"]),
+        section("Contradicted", result["contradicted"], finding_line, counts["contradicted"]),
+        section("Unreported", result["unreported"], change_line, counts["unreported"]),
+        section("Unverifiable", result["unverifiable"], finding_line, counts["unverifiable"]),
+        section("Confirmed", result["confirmed"], finding_line, counts["confirmed"]),
+        folder_section(result["folders"]),
+        git_section(result["git"]),
         limits([*result["caveats"], "The record shows what changed, not who changed it or why."]),
     )
 
@@ -123,11 +132,11 @@ def claims(result: ClaimsResult) -> str:
 def file_diff(result: DiffResult) -> str:
     heading = f"# {code(result['path'])}" + (f" ({result['kind']})" if "kind" in result else "")
     if "diff" in result:
-        return paragraphs(heading, _span(result), markdown_block(result["diff"], "diff"))
-    return paragraphs(heading, _span(result), f"No diff. {markdown_text(result['reason'])}")
+        return paragraphs(heading, span(result), markdown_block(result["diff"], "diff"))
+    return paragraphs(heading, span(result), f"No diff. {markdown_text(result['reason'])}")
 
 
-def _span(result: Span) -> str:
+def span(result: Span) -> str:
     baseline = result["baseline"]
     label = f", {code(baseline['label'])}" if baseline.get("label") else ""
     return (
@@ -148,19 +157,19 @@ def _details(item: Change | Finding) -> Iterator[str]:
         yield f"+{item['linesAdded']} −{item['linesRemoved']}"
 
 
-def _change(change: Change) -> str:
+def change_line(change: Change) -> str:
     details = [*_details(change), change.get("type", "")]
     if differs := change.get("differs"):
         details[0] += f": {', '.join(differs)}"
     if "sensitive" in change:
-        details.append(f"**{_SENSITIVE[change['sensitive']]}**")
+        details.append(f"**{SENSITIVE[change['sensitive']]}**")
     if "gitIgnored" in change:
         details.append("git-ignored")
     no_diff = f" — {markdown_text(change['noDiff'])}" if "noDiff" in change else ""
     return f"{code(change['path'])} {_bracket(details)}{no_diff}"
 
 
-def _finding(finding: Finding) -> str:
+def finding_line(finding: Finding) -> str:
     if "about" in finding or "path" not in finding:
         parts = [f"“{markdown_text(finding['claim'])}”"]
     else:
@@ -182,7 +191,7 @@ def _bracket(details: Iterable[str]) -> str:
     return f"({joined})" if joined else ""
 
 
-def _folders(folders: Sequence[FolderCounts]) -> str:
+def folder_section(folders: Sequence[FolderCounts]) -> str:
     if sum(f["added"] + f["modified"] + f["deleted"] for f in folders) < _WORTH_SUMMING:
         return ""
     return section(
@@ -195,7 +204,7 @@ def _folders(folders: Sequence[FolderCounts]) -> str:
     )
 
 
-def _git(git: GitChange) -> str:
+def git_section(git: GitChange) -> str:
     before, after = git["before"], git["after"]
     if not before["available"] and not after["available"]:
         return ""

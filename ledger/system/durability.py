@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 # Past this many paths, one flush of the whole file system beats a flush of each.
@@ -13,14 +14,30 @@ def flush(paths: Collection[Path]) -> None:
     """Return once these files' bytes, and these folders' entries, are on the disk."""
     if len(paths) > _BULK and _flush_file_system(next(iter(paths))):
         return
+    if len(paths) > 1:
+        _start_writing(paths)
     for path in paths:
         if sys.platform == "win32" and path.is_dir():
             continue  # NTFS journals renames, and a folder cannot be opened.
-        descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
-        try:
+        with _opened(path) as descriptor:
             os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _start_writing(paths: Collection[Path]) -> None:
+    """Let the disk take all the files at once, so that no `fsync` waits for its own write."""
+    if sys.platform == "linux":
+        for path in paths:
+            with _opened(path) as descriptor:
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _flush_file_system(path: Path) -> bool:
@@ -32,8 +49,5 @@ def _flush_file_system(path: Path) -> bool:
         syncfs = ctypes.CDLL(None).syncfs
     except (ImportError, AttributeError):
         return False
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
+    with _opened(path) as descriptor:
         return bool(syncfs(descriptor) == 0)
-    finally:
-        os.close(descriptor)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ledger.models.workspaces import ChangesResult, CheckpointResult
 
 
-def checkpoint_result(store: Store, checkpoint: Checkpoint) -> CheckpointResult:
+def checkpoint_result(store: Store, checkpoint: Checkpoint, hints: list[str]) -> CheckpointResult:
     result: CheckpointResult = {
         "checkpointId": checkpoint.checkpoint_id,
         "root": checkpoint.root,
@@ -28,6 +28,8 @@ def checkpoint_result(store: Store, checkpoint: Checkpoint) -> CheckpointResult:
     }
     if checkpoint.truncated:
         result["truncatedReason"] = caveats.truncation(checkpoint.scope)
+    if hints:
+        result["hints"] = hints
     return result
 
 

@@ -53,7 +53,8 @@ def get(store: Store, checkpoint_id: str) -> Checkpoint:
             raise LedgerError(
                 "CHECKPOINT_NOT_FOUND",
                 f"There is no checkpoint {quoted(checkpoint_id)}. List this workspace's "
-                "checkpoints, or take one before the work starts.",
+                "checkpoints, or take one before the work starts. One of murphy-mcp's needs "
+                "`evidence-ledger import ROOT` first.",
             )
         entries.require_intact(store, "checkpoint", checkpoint_id)
         fields = {name: row[name] for name in Checkpoint._fields}
