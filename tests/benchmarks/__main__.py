@@ -1,0 +1,60 @@
+"""Run Evidence Ledger and its peers in turn on the same trees, and print a Markdown table."""
+
+import argparse
+import os
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+from ledger.settings import VARIABLES
+from tests.benchmarks import checkpoints, hooks, server
+from tests.benchmarks.measure import HEADER
+from tests.benchmarks.trees import Tree
+
+PARTS = {
+    "big": checkpoints.big,
+    "mid": checkpoints.mid,
+    "call": server.call,
+    "hooks": hooks.turn,
+    "start": server.start,
+    "scale": checkpoints.scale,
+    "history": checkpoints.history,
+}
+
+
+class Bench:
+    def __init__(self, options, scratch):
+        self.rounds = options.rounds
+        self.scratch = scratch
+        self._options = options
+
+    @cached_property
+    def big(self):
+        return Tree(self._options.big, self.scratch / "big")
+
+    @cached_property
+    def mid(self):
+        return Tree(self._options.mid or self._options.big, self.scratch / "mid")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    parser.add_argument("big", type=Path, help="any folder; it is copied, never edited")
+    parser.add_argument("mid", type=Path, nargs="?", help="a smaller one (default: the same)")
+    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="ledger-benchmark-") as scratch:
+        # The owner's settings, GitHub's above all, must play no part.
+        for name in (*VARIABLES, "XDG_CONFIG_HOME", "CLAUDE_PROJECT_DIR"):
+            os.environ.pop(name, None)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
+        os.environ["HOME"] = tempfile.mkdtemp(dir=scratch)
+        bench = Bench(options, Path(scratch).resolve())
+        print(HEADER)
+        for part in options.only:
+            for figure in PARTS[part](bench):
+                print(figure.row(), flush=True)
+
+
+main()

@@ -1,0 +1,63 @@
+"""Scratch copies of the trees under test, and the peers that snapshot them."""
+
+import os
+import random
+import shutil
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks.measure import LEDGER, sh, with_ledger
+
+
+class Tree:
+    """A committed copy of a folder. The original is never edited."""
+
+    def __init__(self, source, path):
+        self.path = path
+        shutil.copytree(source, path, symlinks=True)
+        if not (path / ".git").is_dir():
+            self.git("init", "-q")
+            self.git("add", "-A", "-f")
+            self.git("commit", "-qm", "Tree")
+        self.git("status")  # brings the index up to date with the copy's inodes
+        listed = self.git("ls-files", "-z").split(b"\0")[:-1]
+        files = (path / os.fsdecode(name) for name in listed)
+        self.files = [file for file in files if file.is_file() and not file.is_symlink()]
+        self._random = random.Random(0)
+
+    def git(self, *arguments):
+        identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
+        return sh("git", *identity, "-c", "gc.auto=0", *arguments, cwd=self.path)
+
+    def edit_ten(self):
+        self.edited = self._random.sample(self.files, min(10, len(self.files)))
+        for file in self.edited:
+            with file.open("a") as opened:
+                opened.write(f"/* {self._random.random()} */\n")
+
+    def _new_folder(self):
+        return Path(tempfile.mkdtemp(dir=self.path.parent))
+
+    def ledger(self):
+        """A new, migrated ledger, and a way to run a command on it in this tree."""
+        root = self._new_folder()
+
+        def run(*arguments, **options):
+            return sh(LEDGER, *arguments, cwd=self.path, env=with_ledger(root), **options)
+
+        run.root = root
+        run("checkpoints")
+        return run
+
+    def shadow_git(self):
+        """How coding agents take their own checkpoints."""
+        git = ("git", f"--git-dir={self._new_folder()}", f"--work-tree={self.path}")
+        sh(*git, "init", "-q")
+        return lambda: (sh(*git, "add", "-A", "-f", cwd=self.path), sh(*git, "write-tree"))
+
+    def restic(self):
+        folder = self._new_folder()
+        restic = ("restic", "-q", "-r", folder / "repo", "--cache-dir", folder / "cache")
+        env = {**os.environ, "RESTIC_PASSWORD": "benchmark"}
+        sh(*restic, "init", env=env)
+        return lambda: sh(*restic, "backup", "--exclude", ".git", self.path, env=env)
