@@ -219,6 +219,9 @@ def _doubt(text: str, path: str, anchored: bool, record: Record) -> Target | Non
     )
     if is_prose or re.search(r"\.\.\.|…|[$%{<:#]", path):
         return Target("unverifiable", reason="This was not understood as one path.")
+    if record.pair.before.kind == "imported" and (text.endswith("/") or "." not in name):
+        reason = "It may have been an empty folder, which an imported checkpoint does not record."
+        return Target("unverifiable", path, reason)
     return _in_any_hidden_folder(record) if name == path and not anchored else None
 
 

@@ -85,6 +85,9 @@ def _changed(change: Change, claimed_kind: str | None) -> Verdict:
 
 def _unchanged(path: str, record: Record) -> Verdict:
     entry = record.after[path]
+    if record.may_have_changed_unrecorded(entry):
+        reason = "Its bytes are the same, but the imported checkpoint did not record its mode."
+        return Verdict("unverifiable", {"path": path, "reason": reason})
     if entry.type == "file":
         reason = "It is byte-identical to what it was at the checkpoint."
     elif entry.type == "symlink" and not _leads_to_unchanged_file(path, record):

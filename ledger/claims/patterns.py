@@ -73,7 +73,8 @@ def _blind_spot(base: str, matches: Callable[[str], bool], record: Record) -> st
     doubtful = {
         entry.path
         for entry in (*record.before.values(), *record.after.values())
-        if entry.unseen and entry.type != "directory" and matches(entry.path)
+        if (entry.unseen and entry.type != "directory") or record.may_have_changed_unrecorded(entry)
+        if matches(entry.path)
     }
     doubtful |= set(filter(matches, record.pair.unknown))
     for folder in record.hidden_folders:

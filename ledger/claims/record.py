@@ -67,6 +67,11 @@ class Record:
             return True
         return self.pair.before.kind == "imported" and path in self._implied_folders
 
+    def may_have_changed_unrecorded(self, entry: Entry) -> bool:
+        """An imported baseline cannot show a file made executable, or an empty folder made."""
+        is_empty_folder = entry.type == "directory" and entry.size_bytes == 0
+        return self.pair.before.kind == "imported" and bool(entry.executable or is_empty_folder)
+
     @cached_property
     def _implied_folders(self) -> set[str]:
         return {folder for path in self.before for folder in names.parents(path)}

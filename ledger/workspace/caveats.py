@@ -39,8 +39,12 @@ def of_comparison(
     """`asked` is the scope that the caller's options, which are never obeyed, would have given."""
     before, after = pair.before, pair.after
     caveats = []
-    if before.truncated or after.truncated:
-        caveats.append(truncation(before.scope))
+    if cut := [end for end in (before, after) if end.truncated]:
+        caveats.append(
+            "The imported scan stopped at its own maxFiles; the rest was not looked at."
+            if all(end.kind == "imported" for end in cut)
+            else truncation(before.scope)
+        )
     caveats += _unseen(unseen)
     if pair.unknown:
         unknown = some([path or "." for path in pair.unknown])

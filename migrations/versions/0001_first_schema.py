@@ -40,6 +40,9 @@ _DERIVED = (
                 WHEN v.unseen = 'ignored' THEN NULL
                 WHEN 'imported' IN (f.kind, t.kind)
                     AND (v.watched OR v.type NOT IN ('file', 'symlink', 'unknown')) THEN NULL
+                WHEN 'imported' IN (f.kind, t.kind) -- Its format garbled names that are not UTF-8.
+                    AND (CAST(v.path AS BLOB) <> v.path_bytes OR instr(v.path, char(65533)))
+                    THEN 'unknown'
                 WHEN v.type = 'directory' AND v.size_bytes IS NULL AND v.unseen IS NULL THEN NULL
                 WHEN EXISTS (
                     SELECT 1 FROM file_versions g
