@@ -5,7 +5,11 @@ import json
 import sqlite3
 from datetime import datetime
 
+from ledger import saved_text
 from ledger.sync.masking import MASK, mask_text, mask_url
+
+# Anything shorter is a placeholder, and masking it would only garble ordinary words.
+_SHORTEST_TOKEN = 8
 
 README = """\
 # Evidence index
@@ -43,7 +47,7 @@ def metadata(capture: sqlite3.Row, token: str) -> dict[str, str | int]:
 
     def text(column: str) -> str:
         value: str = capture[column] or ""
-        return value.replace(token, MASK) if token else value
+        return value.replace(token, MASK) if len(token) >= _SHORTEST_TOKEN else value
 
     retrieved_at = datetime.fromisoformat(capture["retrieved_at"])
     return {
@@ -71,7 +75,8 @@ def files(capture: sqlite3.Row, token: str) -> dict[str, str]:
 def stated_sha256(content: bytes) -> str | None:
     """The hash that a remote file vouches for, whoever wrote it; None if it names none."""
     try:
-        return str(json.loads(content)["sha256"]).lower()
+        record = json.loads(content.decode(saved_text.encoding_of(content), "replace"))
+        return str(record["sha256"]).lower()
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
 

@@ -12,10 +12,10 @@ _USERINFO = re.compile(r"(?<=://)[^/?#]*(?=@)")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_PART = re.compile(
     r"token|secret|signature|passw|passphrase|passcode|credential|authori[sz]ation|assertion"
-    r"|sess(ion)?_?id|hmac|samlresponse|(key|sig|auth|pwd|jwt)\d*$"
+    r"|sess(ion)?_?id|hmac|samlresponse|(key|sig|auth|pwd|jwt)\d*$|^(access.?)?code$"
 )
 _SECRET_WORD = re.compile(
-    r"auth|bearer|code|hdnea|hdnts|jwt|keys?|otp|pass|pwd?|sas|session|sid|sign?|ticket", re.I
+    r"auth|bearer|hdnea|hdnts|jwt|keys?|otp|pass|pwd?|sas|session|sid|sign?|ticket", re.I
 )
 # Secrets that announce themselves, whatever they are called: JWTs, and GitHub, GitLab, AWS,
 # Google, Slack and Stripe credentials.

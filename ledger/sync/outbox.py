@@ -15,8 +15,22 @@ from ledger.store.schema.sources import captures
 from ledger.store.schema.sync import outbox, sync_results
 from ledger.sync import config, faults, layout, results, state
 
-_WAITING = sa.select(captures).join(outbox)
-_NEVER_QUEUED = sa.select(captures).where(
+# The only columns that are ever read for sending.
+_SENT = captures.c[
+    "capture_id",
+    "evidence_id",
+    "url",
+    "final_url",
+    "retrieved_at",
+    "sha256",
+    "filename",
+    "original_filename",
+    "content_type",
+    "size_bytes",
+    "note",
+]
+_WAITING = sa.select(captures.c.capture_id).join(outbox)
+_NEVER_QUEUED = sa.select(*_SENT).where(
     captures.c.sha256.is_not(None),
     ~sa.exists().where(outbox.c.capture_id == captures.c.capture_id),
     ~sa.exists().where(
@@ -62,7 +76,7 @@ def _add(store: Store, capture_ids: Iterable[str]) -> None:
 
 def waiting(store: Store, *, conflicts: bool = True) -> list[str]:
     """The ids of waiting captures, oldest first, with or without those in conflict."""
-    query = _WAITING.with_only_columns(captures.c.capture_id).order_by(captures.c.seq)
+    query = _WAITING.order_by(captures.c.seq)
     if not conflicts:
         query = query.where(outbox.c.error_code.is_distinct_from(faults.CONFLICT))
     return [row[0] for row in execute(store, query)]
@@ -76,8 +90,8 @@ def untried(store: Store, limit: int) -> list[str]:
 
 def load(store: Store, capture_ids: Collection[str]) -> list[sqlite3.Row]:
     """Those of these captures that still wait, oldest first."""
-    query = _WAITING.where(captures.c.capture_id.in_(capture_ids)).order_by(captures.c.seq)
-    return execute(store, query).fetchall()
+    query = sa.select(*_SENT).join(outbox).where(captures.c.capture_id.in_(capture_ids))
+    return execute(store, query.order_by(captures.c.seq)).fetchall()
 
 
 def settle(store: Store, errors: Mapping[str, LedgerError | None]) -> None:

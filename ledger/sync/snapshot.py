@@ -94,7 +94,7 @@ class Snapshot:
             elif entry.sha:
                 found |= self._find(entry.sha, f"{prefix}{name}/", inner)
             else:
-                found |= self._ask(prefix, below[name])
+                found |= self._descend(Listing({}, truncated=True), f"{prefix}{name}/", inner)
         return found
 
     def _ask(self, prefix: str, paths: Collection[str]) -> dict[str, Entry]:

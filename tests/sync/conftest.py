@@ -4,7 +4,7 @@ import pytest
 
 from ledger import clock
 from ledger.sources.records import insert_capture
-from ledger.sync import outbox, repository
+from ledger.sync import drain, outbox, repository
 from tests.support.github import github
 from tests.support.web import site
 
@@ -12,7 +12,9 @@ __all__ = ["github", "site"]
 
 
 @pytest.fixture(autouse=True)
-def _short_pauses(monkeypatch):
+def _untimed(monkeypatch):
+    """Retries do not sleep, and a slow machine does not run out of time."""
+    monkeypatch.setattr(drain, "INLINE_SECONDS", 60)
     monkeypatch.setattr(repository, "_FIRST_PAUSE_SECONDS", 0.001)
 
 

@@ -1,6 +1,5 @@
 """What reaches the repository, and what is left alone there."""
 
-import codecs
 import json
 from collections import Counter
 
@@ -77,12 +76,11 @@ def test_captures_and_heads_are_spread_over_small_folders():
     assert heads == sorted(heads)
 
 
-@pytest.mark.parametrize(
-    "saved", [str.encode, lambda t: codecs.BOM_UTF8 + t.encode(), lambda t: t.encode("utf-16")]
-)
-def test_anybodys_record_of_the_same_bytes_counts(github, queue, ledger, attempts, saved):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_anybodys_record_of_the_same_bytes_counts(github, queue, ledger, attempts, encoding):
     (row,) = queue("a")
-    theirs = {layout.record_path(row): saved(f'{{"sha256": "{row["sha256"].upper()}"}}\r\n')}
+    text = f'{{"note": "Marée", "sha256": "{row["sha256"].upper()}"}}\r\n'
+    theirs = {layout.record_path(row): text.encode(encoding)}
     github.push(theirs)
     assert ledger.sync()["ok"]
     assert github.files("records/") == theirs
@@ -118,9 +116,10 @@ def test_a_conflict_clears_once_the_file_is_moved_away(github, queue, ledger):
     assert (result["ok"], result["conflicts"], result["lastError"]) == (True, [], None)
 
 
-@pytest.mark.parametrize("others", [0, 12])
+@pytest.mark.parametrize(("others", "limit"), [(0, 1000), (12, 1000), (0, 0)])
 @pytest.mark.parametrize("depth", [1, 2, 3])
-def test_a_file_is_never_replaced_by_a_folder(github, queue, ledger, depth, others):
+def test_a_file_is_never_replaced_by_a_folder(github, queue, ledger, depth, others, limit):
+    github.listing_limit = limit
     first, *_ = queue("a", *range(others))
     github.push({"/".join(layout.capture_path(first).split("/")[:depth]): "Somebody's file."})
     assert first["evidence_id"] in ledger.sync()["conflicts"]

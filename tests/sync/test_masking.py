@@ -39,7 +39,7 @@ def test_a_secret_is_found_wherever_a_url_holds_it(url, masked):
 @pytest.mark.parametrize(
     "rest",
     [
-        "?q=token&author=Ng&keyword=a+b&design=1&passage=2",
+        "?q=token&author=Ng&keyword=a+b&design=1&passage=2&zip_code=3",
         "?token=",
         "/token/key@2",
         "?u=%2Fb%3Fp%3D1",
