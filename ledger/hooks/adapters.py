@@ -50,7 +50,7 @@ class Event:
         self._payload = payload
         self._input = _object(payload.get("tool_input"))
         self.name = _text(payload.get("hook_event_name"))
-        self.conversation = _text(payload.get("session_id"))
+        self.conversation = _text(payload.get("session_id")).encode(errors="replace").decode()
         self.prompt = _text(payload.get("prompt"))
         self.command = _text(self._input.get("command"))
         self.call_id = _text(payload.get("tool_use_id"))

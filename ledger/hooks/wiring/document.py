@@ -56,7 +56,7 @@ class Document(ABC):
 
     def tidy(self, keys: Keys) -> None:
         """Remove the container at `keys`, and then its parents, while nothing is left in them."""
-        while keys and self.get(keys) in ({}, []) and not self._holds_comment(keys):
+        while keys and self.get(keys) in ({}, []) and not self._is_owners(keys):
             self.remove(keys)
             keys = keys[:-1]
 
@@ -70,5 +70,5 @@ class Document(ABC):
     def _without(self, keys: Keys) -> str: ...
 
     @abstractmethod
-    def _holds_comment(self, keys: Keys) -> bool:
-        """Whether removing the empty container at `keys` would take a comment with it."""
+    def _is_owners(self, keys: Keys) -> bool:
+        """Whether the empty container at `keys` shows that the owner wrote it."""

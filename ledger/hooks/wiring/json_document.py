@@ -80,7 +80,7 @@ class JsonDocument(Document):
             return text[: parent.value + 1] + text[parent.end - 1 :]
         return before + after
 
-    def _holds_comment(self, keys: Keys) -> bool:
+    def _is_owners(self, keys: Keys) -> bool:
         item = self._find(keys)
         return self.text[item.start : item.end] != self._code[item.start : item.end]
 

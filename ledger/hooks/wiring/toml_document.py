@@ -40,8 +40,8 @@ class TomlDocument(Document):
         header = rf"(?m)(^\n)?^[ \t]*\[\s*{name}\s*(\.[^\]\n]+)?\][ \t]*(\r?\n|\Z|(?=#))"
         return re.sub(header, "", document.as_string())
 
-    def _holds_comment(self, keys: Keys) -> bool:
-        return False
+    def _is_owners(self, keys: Keys) -> bool:
+        return True  # The parents of our table are implied, and vanish with it.
 
 
 def _table(document: Any, keys: Keys) -> Any:
