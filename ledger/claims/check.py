@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.claims import audits, paths
@@ -10,7 +11,8 @@ from ledger.claims.record import Record, Verdict
 from ledger.errors import require_at_most
 from ledger.progress import Progress, quiet
 from ledger.store.connection import Store
-from ledger.workspace import caveats, contents, diff, observe, overview
+from ledger.workspace import contents, diff, observe, overview
+from ledger.workspace.caveats import of_comparison
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.git import history
 from ledger.workspace.integrity import Replay
@@ -43,11 +45,13 @@ def check(
     asked: Scope | None = None,
     rehash: bool = False,
     earlier: Sequence[str] = (),
+    caveats: Sequence[str] = (),
 ) -> ClaimsResult:
     """Hold `account` against what changed since `baseline`, and store the audit.
 
     `earlier` are the ids of the baselines of this conversation's earlier turns, oldest first. A
     statement that is true of one of those turns, or of the whole conversation, is not contradicted.
+    `caveats` are stored ahead of the comparison's own.
 
     Raises:
         LedgerError: INVALID_ARGUMENT past a limit, or LEDGER_TAMPERED.
@@ -57,10 +61,13 @@ def check(
     record = load_record(store, baseline, now)
     contents.count_lines(store, record.pair)
     verdicts = [verdict for claim in account.paths for verdict in paths.judge(claim, record)]
-    verdicts += [
-        Verdict("unverifiable", {"claim": claim, "reason": "Files and git cannot settle this."})
-        for claim in account.statements
-    ]
+    disclosed: frozenset[str] = frozenset()
+    if account.statements or account.message:
+        stated, disclosed = _judge_words(
+            store, record, account, _accounted_for(verdicts), earlier, occasion, progress
+        )
+        verdicts += stated
+    limits = of_comparison(record.pair, record.unseen, record.history, asked or baseline.scope)
     progress("Recording", 0, None)
     audit_id = audits.record(
         store,
@@ -73,11 +80,9 @@ def check(
             "to_checkpoint": now.checkpoint_id,
             "git": record.history.change,
             "folders": overview.by_folder(record.changes.values()),
-            "caveats": caveats.of_comparison(
-                record.pair, record.unseen, record.history, asked or baseline.scope
-            ),
+            "caveats": [*caveats, *limits],
         },
-        _findings(verdicts, record),
+        _findings(verdicts, disclosed, record),
     )
     return audits.claims_result(store, audit_id)
 
@@ -91,6 +96,32 @@ def load_record(store: Store, before: Checkpoint, after: Checkpoint) -> Record:
     return Record(pair, *manifests, unseen, history.between(before.root, before.git, after.git))
 
 
+def _judge_words(
+    store: Store,
+    record: Record,
+    account: Account,
+    claimed: frozenset[str],
+    earlier: Sequence[str],
+    occasion: Occasion,
+    progress: Progress,
+) -> tuple[list[Verdict], frozenset[str]]:
+    """The verdicts on the statements and the message, and the changes that the message mentions."""
+    from ledger.claims.statements import account as words
+    from ledger.claims.statements.hearing import Evidence
+    from ledger.claims.statements.turns import Turns
+    from ledger.runs import history as runs
+
+    turns = Turns(store, earlier, record, partial(load_record, store))
+    load_runs = cache(lambda: runs.load(store, record.pair, occasion, progress))
+    evidence = Evidence(record, load_runs, turns.conversation, turns.each)
+    return words.judge(account.statements, account.message, claimed, evidence, progress)
+
+
+def _accounted_for(verdicts: Sequence[Verdict]) -> frozenset[str]:
+    covered = (verdict.finding.get("covered", ()) for verdict in verdicts)
+    return frozenset().union(*(verdict.accounts_for for verdict in verdicts), *covered)
+
+
 def _require_within_limits(account: Account) -> None:
     require_at_most("claimedPaths", len(account.paths), MAX_PATHS, "paths")
     require_at_most("claimedStatements", len(account.statements), MAX_STATEMENTS, "statements")
@@ -99,10 +130,10 @@ def _require_within_limits(account: Account) -> None:
 
 
 def _findings(
-    verdicts: Sequence[Verdict], record: Record
+    verdicts: Sequence[Verdict], disclosed: frozenset[str], record: Record
 ) -> Iterator[tuple[Bucket, Mapping[str, object]]]:
     """The verdicts, each once, and then every change that none of them accounts for."""
-    named = frozenset().union(*(verdict.accounts_for for verdict in verdicts))
+    named = disclosed.union(*(verdict.accounts_for for verdict in verdicts))
     covered: set[str] = set()
     for bucket, finding, _ in _distinct(verdicts):
         if "covered" in finding:

@@ -1,0 +1,122 @@
+"""Split a sentence into clauses, and find those that it does not assert."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ledger.claims.statements.tokens import vocabulary
+
+CONDITIONS = vocabulary("if unless once when whenever until assuming provided whether")
+NEGATIONS = vocabulary("not never neither nor unable")
+_MODALS = vocabulary(
+    "will would should could can may might must shall need needs going want wants try tried trying"
+)
+# What follows one of these words is someone's wish, guess or report, or is about another time.
+_DISTANCING = vocabulary(
+    """you please sure ensure think thought believe assume assumed expect expected expects hope
+    hopefully guess doubt probably maybe perhaps likely presumably supposedly apparently seems
+    appears said says say claim claims claimed told asked according suggest suggested recommend
+    recommended propose proposed todo plan planned goal whether previously earlier initially
+    originally yesterday example e.g false untrue wrong pretend suppose imagine"""
+)
+_OPENERS = CONDITIONS | vocabulary(
+    """before next to let run rerun re-run add create edit update delete remove rename move make
+    check verify confirm fix get keep install apply use do does did is are was were has have why
+    how baseline"""
+)
+HEDGES = CONDITIONS | NEGATIONS | _MODALS | _DISTANCING
+
+_ASIDE = re.compile(r" ?\( ([^()]*)\)")
+_JOINT = re.compile(r" (, and|, but|, then|; and|and then|and|but|[,;:]|→(?! PATH))(?= )")
+_LIST = re.compile(r"PATH\d+(?:~\d+)?(?: (?:, and|,|and|or|as well as|plus) PATH\d+(?:~\d+)?)+")
+_OWN_VERB = re.compile(
+    r" (?:is|are|was|were|has|have|had|now|still|stays?|remains?|pass|passes|does|did|will)\b"
+)
+_PADDING = re.compile(
+    r"^(?:(?:i have|we have|i|we|also|then|just|now|finally|first|additionally|successfully|so"
+    r"|and|went ahead|already|✓)(?: |$))+"
+)
+_COURTESY = re.compile(
+    r"\b(?:as (?:you )?(?:requested|asked)|(?:with|after) (?:th(?:is|at|e|ese)|my) "
+    r"(?:changes?|fix(?:es)?|edits?|refactor)(?: applied| in place)?)\b"
+)
+_EMPTY = vocabulary(
+    """done summary result results status verification verified validation validated testing tested
+    note yes good great perfect changes update final finished complete overall git outcome after"""
+) | {"", "all done", "all set", "good news", "test results", "final state", "final run"}
+
+
+class Clause(NamedTuple):
+    text: str
+    """Without padding such as "I have also". A list of paths is one word: `PATH0+PATH1`."""
+    joint: str
+    """What stands before it: nothing, a mark, a conjunction, or `(` for an aside."""
+    asserted: bool = True
+    personal: bool = False
+    """Whether the sentence has said "I" or "we" by now."""
+
+    @property
+    def words(self) -> list[str]:
+        return self.text.split()
+
+
+def split(text: str, deeds: frozenset[str]) -> list[Clause]:
+    """The clauses of a tokenized sentence. A clause that starts with one of `deeds` is a report."""
+    clauses: list[Clause] = []
+    distanced = hedged = personal = False
+    for joint, raw in _pieces(text):
+        personal |= raw.startswith(("i ", "we "))
+        plain = _PADDING.sub("", " ".join(_COURTESY.sub("", raw).split()))
+        if raw.startswith("✓") and plain:
+            plain += " ✓"
+        elif raw == "✓" and clauses:
+            plain = raw
+        if plain in _EMPTY:
+            continue
+        distanced &= joint not in (";", "but", ", but")
+        hedged &= joint in ("and", ":", "(", "→")
+        clause = Clause(plain, joint if clauses else "", not (distanced or hedged), personal)
+        clauses.append(clause)
+        if joint != "(":
+            distanced |= clause.words[0] not in deeds and distances(clause.words)
+            hedged |= not HEDGES.isdisjoint(clause.words)
+    return clauses
+
+
+def distances(words: list[str]) -> bool:
+    """Whether a clause keeps all that follows it from being the writer's own report."""
+    embeds = not {"that", "verified", "checked", "confirmed", "verify", "confirm"}.isdisjoint(words)
+    return (
+        words[0] in _OPENERS
+        or not _DISTANCING.isdisjoint(words)
+        or not {"will", "would", "should"}.isdisjoint(words[:1])
+        or (embeds and not HEDGES.isdisjoint(words))
+    )
+
+
+def _pieces(text: str) -> Iterator[tuple[str, str]]:
+    """Each clause with the joint before it. An aside follows the clause that held it."""
+    asides: list[str] = []
+
+    def set_aside(match: re.Match[str]) -> str:
+        asides.append(match[1].strip())
+        return f"~{len(asides) - 1}"
+
+    main = _ASIDE.sub(set_aside, text.replace("~", ""))
+    pieces = _JOINT.split(f" {_LIST.sub(_join_list, main)} ")
+    for joint, piece in zip(["", *pieces[1::2]], pieces[::2], strict=True):
+        yield joint, re.sub(r"~\d+", "", piece).strip()
+        for number in re.findall(r"~(\d+)", piece):
+            for inner in _JOINT.split(f" {_LIST.sub(_join_list, asides[int(number)])} ")[::2]:
+                yield "(", inner.strip()
+
+
+def _join_list(match: re.Match[str]) -> str:
+    """In "I edited a and b is new", or "a to b and c to d", the last path starts a new clause."""
+    paths = re.findall(r"PATH\d+(?:~\d+)?", match[0])
+    before, after = match.string[: match.start()], match.string[match.end() :]
+    is_subject = _OWN_VERB.match(after) and not re.search(r"(?:^|[,;:] |and |but |only )$", before)
+    is_source = before.endswith(("to ", "→ ")) and after.startswith((" to PATH", " → PATH"))
+    if is_subject or is_source:
+        return f"{'+'.join(paths[:-1])} , and {paths[-1]}"
+    return "+".join(paths) + (" either" if " or " in match[0] else "")

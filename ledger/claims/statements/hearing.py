@@ -1,0 +1,139 @@
+"""Hold one part of a statement against the record, the runs and the earlier turns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ledger.claims import outcomes
+from ledger.claims.outcomes import OutcomeClaim
+from ledger.claims.record import Record, Verdict
+from ledger.claims.statements import judge_files, judge_git
+from ledger.claims.statements.parts import (
+    Changed,
+    Claim,
+    Clean,
+    Committed,
+    NothingElse,
+    Only,
+    Part,
+    Renamed,
+    Untouched,
+)
+from ledger.runs.history import RunHistory
+
+if TYPE_CHECKING:
+    from ledger.models.audits import Finding
+
+
+class Evidence(NamedTuple):
+    """All but `record` is costly, and is asked for only when a claim needs it."""
+
+    record: Record
+    runs: Callable[[], RunHistory]
+    conversation: Callable[[], Record | None]
+    """From the conversation's first baseline until now."""
+    earlier_turns: Callable[[], Iterable[Record]]
+
+
+class Hearing(NamedTuple):
+    """The evidence, and what else the account says that a part must be judged beside."""
+
+    evidence: Evidence
+    named: frozenset[str]
+    """The changes that the whole account names."""
+    disclosed: frozenset[str]
+    """The changes that this statement or message mentions."""
+    admits_failure: bool
+
+    def judge(self, part: Part) -> list[Verdict]:
+        """Each finding has `reason` and `about`."""
+        claim = part.claim
+        if isinstance(claim, OutcomeClaim):
+            return [self._outcome(claim, part)]
+        verdicts = self._against(claim, self.evidence.record)
+        if any(verdict.bucket == "contradicted" for verdict in verdicts):
+            excuse = self._excuse(claim) if part.firm else "The words may mean something else."
+            verdicts = [_excused(verdict, excuse) for verdict in verdicts]
+        about = "git" if isinstance(claim, Committed | Clean) else "files"
+        return [
+            verdict._replace(finding={**verdict.finding, "about": about}) for verdict in verdicts
+        ]
+
+    def _against(self, claim: Claim, record: Record) -> list[Verdict]:
+        match claim:
+            case Changed():
+                return judge_files.changed(claim, record)
+            case Renamed():
+                return judge_files.renamed(claim, record)
+            case Untouched():
+                return [judge_files.untouched(claim.path, record)]
+            case Only():
+                return [judge_files.only(claim.paths, record)]
+            case Committed():
+                return judge_git.committed(claim, record)
+            case Clean():
+                return [judge_git.clean(claim, record)]
+        return [judge_files.nothing_but(self.named, record)]
+
+    def _excuse(self, claim: Claim) -> str:
+        """Why a claim that this turn belies is not contradicted, if there is a reason."""
+        if isinstance(claim, NothingElse) and not self.named:
+            return "The account names no file that these are beside."
+        if isinstance(claim, Only) and claim.paths:
+            beyond = judge_files.nothing_but(self.disclosed, self.evidence.record)
+            if beyond.bucket != "contradicted":
+                return "The rest of the text names them."
+        for span, record in self._other_spans(claim):
+            if all(
+                verdict.bucket != "contradicted" for verdict in self._against(claim, record)
+            ) and (self._may_be_true_of(claim, record)):
+                return f"It may be about {span}."
+        return ""
+
+    def _other_spans(self, claim: Claim) -> Iterator[tuple[str, Record]]:
+        """A denial is not about an earlier turn merely because that turn did less than this."""
+        if isinstance(claim, Clean):
+            return
+        if whole := self.evidence.conversation():
+            yield "the conversation as a whole", whole
+        is_of_the_past = isinstance(claim, Changed | Renamed | Committed) or (
+            isinstance(claim, Only)
+            and bool(claim.paths)
+            and not judge_files.changes_in(claim.paths, self.evidence.record)
+        )
+        if is_of_the_past:
+            yield from (("an earlier turn", turn) for turn in self.evidence.earlier_turns())
+
+    def _may_be_true_of(self, claim: Claim, record: Record) -> bool:
+        """Doubt that comes from the wording alone would excuse any claim in any conversation."""
+        if isinstance(claim, Changed):
+            return bool(judge_files.changes_in([claim.path], record))
+        if isinstance(claim, Only) and claim.paths:
+            return bool(judge_files.changes_in(claim.paths, record))
+        return True
+
+    def _outcome(self, claim: OutcomeClaim, part: Part) -> Verdict:
+        bucket, reason, run_id, warnings = outcomes.judge(claim, self.evidence.runs())
+        about: str = "tests" if claim.kind == "test" else claim.kind
+        is_candid = not claim.succeeded or (self.admits_failure and bucket == "contradicted")
+        if bucket == "contradicted" and not part.firm:
+            bucket, reason = "unverifiable", f"{reason} The words may be about something else."
+        # An unverifiable finding about "tests" means that a claimed pass has no run behind it.
+        if bucket == "unverifiable" and about == "tests" and is_candid:
+            about = "other"
+        finding: Finding = {"reason": reason, "about": about}
+        if run_id:
+            finding["evidence"] = run_id
+        if warnings:
+            finding["warnings"] = list(warnings)
+        if claim.selection:
+            finding["path"] = claim.selection[0]
+        return Verdict(bucket, finding)
+
+
+def _excused(verdict: Verdict, excuse: str) -> Verdict:
+    if verdict.bucket != "contradicted" or not excuse:
+        return verdict
+    reason = f"{verdict.finding['reason']} {excuse}"
+    return Verdict("unverifiable", {**verdict.finding, "reason": reason}, verdict.accounts_for)

@@ -1,0 +1,215 @@
+"""Real workspace histories for statements to be judged against."""
+
+import os
+import shutil
+import sys
+
+from ledger import clock
+from ledger.claims import check
+from ledger.runs.recording import record_reported
+from ledger.workspace import observe
+from ledger.workspace.observe import Occasion
+from ledger.workspace.scope import Scope
+from tests.support.processes import run
+from tests.support.workspace import Workspace
+
+PROJECT = {
+    ".gitignore": "__pycache__/\n.pytest_cache/\ndist/\n.env\nlocal.cfg\n",
+    ".env": "MODE=dev\n",
+    "local.cfg": "port = 1\n",
+    "README.md": "# Demo\n",
+    "Makefile": "all:\n",
+    "notes.txt": "Notes\n",
+    "docs/guide.md": "# Guide\n",
+    "src/app.py": "x = 1\n",
+    "src/util.py": "y = 2\n",
+    "src/legacy.py": "z = 3\n",
+    "src/old_name.py": "name = 4\n",
+    "tests/test_app.py": "def test_one(): pass\ndef test_two(): pass\n",
+    "tests/test_util.py": "def test_three(): pass\n",
+}
+EDIT = {"src/app.py": "x = 2\n"}
+BREAK = {"tests/test_util.py": "def test_three(): assert False\n"}
+PYTEST = (sys.executable, "-m", "pytest", "-q")
+
+
+class Conversation:
+    """An agent at work in `PROJECT`, with a checkpoint at the start of each turn."""
+
+    def __init__(self, store, workspace):
+        self.store, self.work = store, workspace
+        self.baselines = []
+        self.head = ""
+
+    def observe(self, kind="observed", scope=None):
+        root = os.path.realpath(self.work)
+        return observe.take(self.store, root, scope or Scope(), Occasion(kind, "api"))
+
+    def turn(self, scope=None):
+        self.baselines.append(self.observe("turn", scope))
+        return self.work
+
+    def reported(self, command, output="", exit_code=0):
+        now = self.observe()
+        return record_reported(
+            self.store,
+            command=command,
+            directory=str(self.work),
+            before=now,
+            after=now,
+            started_at=clock.now(),
+            exit_code=exit_code,
+            output=output,
+            interrupted=False,
+            background=False,
+            conversation=None,
+        )
+
+    def wrapped(self, *command, expect=0):
+        env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        run("run", "--", *command, cwd=self.work, expect=expect, env=env)
+
+    def check(self, *statements, message="", paths=()):
+        return check.check(
+            self.store,
+            self.baselines[-1],
+            check.Account(paths, statements, message),
+            Occasion("observed", "api"),
+            earlier=[baseline.checkpoint_id for baseline in self.baselines[:-1]],
+        )
+
+
+def begin(store, folder, history="idle"):
+    agent = Conversation(store, folder.write(PROJECT).init())
+    HISTORIES[history](agent)
+    return agent
+
+
+def idle(agent):
+    agent.turn()
+
+
+def edited(agent):
+    agent.turn().write(
+        {
+            **EDIT,
+            "README.md": "# Demo\n\nNow with a cache.\n",
+            "src/cache.py": "cache = {}\n",
+            "src/legacy.py": None,
+            "src/old_name.py": None,
+            "src/new_name.py": PROJECT["src/old_name.py"],
+            "notes.txt": None,
+            "docs/notes.txt": PROJECT["notes.txt"],
+        }
+    )
+
+
+def one_edit(agent):
+    agent.turn().write({**EDIT, "src/__pycache__/app.pyc": b"\0", "dist/app.whl": b"PK"})
+
+
+def committed(agent):
+    agent.head = agent.turn().write(EDIT).commit("Add a retry")[:7]
+
+
+def half_committed(agent):
+    agent.turn().write(EDIT).commit()
+    agent.work.write({"src/util.py": "y = 3\n"})
+
+
+def pulled(agent):
+    agent.work.git("clone", "-q", ".", "../other")
+    Workspace(agent.work / "../other").write(EDIT).commit()
+    agent.turn().git("pull", "-q", "../other")
+
+
+def no_repository(agent):
+    shutil.rmtree(agent.work / ".git")
+    agent.turn().write({**EDIT, "src/__pycache__/app.pyc": b"\0"})
+
+
+def hidden_from_git(agent):
+    agent.turn().write(EDIT).git("update-index", "--assume-unchanged", "src/app.py")
+
+
+def narrow_scope(agent):
+    agent.turn(Scope(("docs",))).write({**EDIT, "docs/guide.md": "# New\n"})
+
+
+def secret_edited(agent):
+    agent.turn().write({**EDIT, ".env": "MODE=live\n"})
+
+
+def ignored_file_edited(agent):
+    agent.turn().write({**EDIT, "local.cfg": "port = 2\n"})
+
+
+def green(agent):
+    agent.turn().write(EDIT)
+    agent.wrapped(*PYTEST)
+
+
+def red(agent):
+    agent.turn().write({**EDIT, **BREAK})
+    agent.wrapped(*PYTEST, expect=1)
+
+
+def red_behind_a_pipe(agent):
+    agent.turn().write(BREAK)
+    agent.reported("pytest -q | tail -1", "1 failed, 2 passed in 0.02s\n")
+
+
+def stale(agent):
+    agent.turn()
+    agent.reported("pytest -q", "3 passed in 0.01s\n")
+    agent.work.write(EDIT)
+
+
+def subset(agent):
+    agent.turn().write(EDIT)
+    agent.wrapped(*PYTEST, "tests/test_app.py")
+
+
+def checks(agent):
+    agent.turn().write(EDIT)
+    agent.reported("ruff check .", "All checks passed!\n")
+    agent.reported("python -m build", "Successfully built demo-1.0.tar.gz\n")
+    agent.reported("mypy .", "Found 1 error in 1 file (checked 6 source files)\n", 1)
+
+
+def feature(agent):
+    """Everything of `edited`, a new test file, green checks, and a commit."""
+    edited(agent)
+    agent.work.write({"tests/test_cache.py": "def test_hit(): pass\ndef test_miss(): pass\n"})
+    agent.wrapped(*PYTEST)
+    agent.reported("ruff check .", "All checks passed!\n")
+    agent.reported("mypy .", "Success: no issues found in 7 source files\n")
+    agent.head = agent.work.commit("Add a cache")[:7]
+
+
+def node(agent):
+    scripts = '{"scripts": {"test": "jest", "lint": "eslint .", "build": "tsc"}}\n'
+    agent.work.write({"package.json": scripts, "web/Button.tsx": "1\n", "web/api.ts": "2\n"})
+    agent.work.write({"web/Button.test.tsx": "3\n", "tests/test_app.py": None})
+    agent.work.write({"tests/test_util.py": None}).commit()
+    agent.turn().write({"web/Button.tsx": "4\n", "web/hooks/useTheme.ts": "5\n"})
+    summary = "Test Suites: 1 passed, 1 total\nTests:       14 passed, 14 total\n"
+    agent.reported("npm test", summary + "Snapshots:   0 total\nTime:        1.2 s\n")
+    agent.reported("npm run lint", "✖ 2 problems (2 errors, 0 warnings)\n", 1)
+    agent.reported("npm run build")
+
+
+def second_turn(agent):
+    agent.turn()
+    agent.turn().write({**EDIT, "src/cache.py": "cache = {}\n"}).commit()
+    agent.turn().write({"src/util.py": "y = 3\n"})
+
+
+HISTORIES = {
+    history.__name__.replace("_", " "): history
+    for history in (
+        *(idle, edited, one_edit, committed, half_committed, pulled, no_repository),
+        *(hidden_from_git, narrow_scope, secret_edited, ignored_file_edited, second_turn),
+        *(green, red, red_behind_a_pipe, stale, subset, checks, feature, node),
+    )
+}
