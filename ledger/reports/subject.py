@@ -65,7 +65,7 @@ class Subject(NamedTuple):
             runs.c.root == audits.c.root,
             runs.c.finished_at.between(checkpoints.c.taken_at, audits.c.audited_at),
         )
-        return in_span | runs.c.run_id.in_(self._evidence())
+        return in_span | runs.c.run_id.in_(self.evidence())
 
     def captures(self) -> Condition:
         if self.kind == "audit":
@@ -78,16 +78,19 @@ class Subject(NamedTuple):
     def cited_captures(self) -> Condition:
         """The captures on which the subject's audits rest, whenever they were made."""
         held_against = sa.select(audits.c.capture_id).where(self.audits())
-        # A statement cites content, which its captures up to the time of the audit vouch for.
+        named = sa.func.json_extract(findings.c.detail, "$.capture_id")
+        found_in = sa.select(named).select_from(findings.join(audits))
+        found_in = found_in.where(self.audits(), findings.c.evidence.is_not(None))
+        # Where a finding cites only content, its captures up to the audit vouch for that.
         earlier = captures.alias()
         vouching = (
-            sa.select(earlier.c.capture_id)
-            .select_from(findings.join(audits))
+            found_in.with_only_columns(earlier.c.capture_id)
             .join(earlier, earlier.c.evidence_id == findings.c.evidence)
-            .where(self.audits(), audits.c.kind == "claims")
+            .where(named.is_(None), audits.c.capture_id.is_(None))
             .where(earlier.c.retrieved_at <= audits.c.audited_at)
         )
-        return captures.c.capture_id.in_(sa.union(held_against, vouching, self._evidence()))
+        cited = sa.union(held_against, found_in, vouching, self.evidence())
+        return captures.c.capture_id.in_(cited)
 
     def removals(self) -> Condition:
         if self.kind != "all" or self.root:
@@ -103,7 +106,8 @@ class Subject(NamedTuple):
     def _in_root(self, root: sa.ColumnElement[Any]) -> Condition:
         return root == self.root if self.root else sa.true()
 
-    def _evidence(self) -> sa.Select[Any]:
+    def evidence(self) -> sa.Select[Any]:
+        """The ids that the findings of the subject's audits cite."""
         cited = sa.select(findings.c.evidence).join(audits)
         return cited.where(self.audits(), findings.c.evidence.is_not(None))
 
@@ -150,10 +154,7 @@ def facts(store: Store, subject: Subject) -> Iterator[tuple[Kind, str]]:
     They are those that it lists and those that these cite, which the filters never cut off.
     """
     audit = sa.select(audits).where(subject.audits()).cte()
-    cited = sa.select(findings.c.evidence).where(
-        findings.c.audit_id.in_(sa.select(audit.c.audit_id))
-    )
-    run = sa.select(runs).where(subject.runs() | runs.c.run_id.in_(cited)).cte()
+    run = sa.select(runs).where(subject.runs() | runs.c.run_id.in_(subject.evidence())).cte()
     capture = sa.select(captures).where(subject.captures() | subject.cited_captures()).cte()
     ids = [
         sa.select(audit.c.audit_id),
@@ -174,8 +175,7 @@ def facts(store: Store, subject: Subject) -> Iterator[tuple[Kind, str]]:
         ids.append(sa.select(sync_results.c.sync_id).where(sync_results.c.capture_id.in_(listed)))
     query = sa.select(log_openings.c.kind, log_openings.c.subject)
     query = query.where(log_openings.c.subject.in_(sa.union_all(*ids)))
-    for kind, fact_id in execute(store, query.order_by(log_openings.c.position)):
-        yield kind, fact_id
+    return map(tuple, execute(store, query.order_by(log_openings.c.position)))
 
 
 def _identify(store: Store, name: str) -> Subject:

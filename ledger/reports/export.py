@@ -1,0 +1,98 @@
+"""Write a report in one of its formats, and remember that a copy left the ledger."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, cast
+
+from ledger.errors import LedgerError
+from ledger.escaping import storable
+from ledger.reports import catalogue, output
+from ledger.reports.formats import csv, html, json, markdown
+from ledger.reports.report import Report
+from ledger.store import faults
+
+if TYPE_CHECKING:
+    from ledger.models.reports import ExportResult, Format
+
+STREAM = "-"
+"""The `path` of a report that was written to an open file."""
+
+_WRITERS = {"md": markdown.write, "html": html.write, "json": json.write, "csv": csv.write}
+
+
+def export(
+    report: Report, form: str, target: str | os.PathLike[str] | BinaryIO | None, *, force: bool
+) -> ExportResult:
+    """Write from one consistent view of the ledger, to `target` or else into `exports/`.
+
+    Raises:
+        LedgerError: INVALID_ARGUMENT, OUTPUT_EXISTS, OUTPUT_REFUSED, EXPORT_FAILED,
+            LEDGER_TAMPERED.
+    """
+    catalogue.require_known(form)
+    store, path = report.store, None
+    if target is None:
+        stem = f"{report.subject.name}-{report.generated_at[:10]}"
+        target = output.in_exports(store.root, stem, catalogue.EXTENSIONS[form])
+    if isinstance(target, str | os.PathLike):
+        path = output.checked(target, store.root, force=force)
+        destination = output.to_file(path, force=force)
+    else:
+        destination = output.to_stream(target)
+    with destination as draft:
+        with store.read():
+            _write(report, form, draft, compress=bool(path and path.suffix.lower() == ".gz"))
+        size = draft.seek(0, os.SEEK_END)
+        draft.seek(0)
+        digest = hashlib.file_digest(draft, "sha256")
+        _remember(report, form, path)
+    return {
+        "path": storable(str(path or STREAM)),
+        "subject": report.subject.name,
+        "format": cast("Format", form),
+        "sizeBytes": size,
+        "sha256": digest.hexdigest(),
+        "warnings": sorted(report.warnings),
+    }
+
+
+def _write(report: Report, form: str, file: BinaryIO, *, compress: bool) -> None:
+    if form == "warc":
+        from ledger.reports.formats import warc
+
+        warc.write(report, file, compress=compress)
+    elif form == "bundle":
+        from ledger.reports import bundle
+
+        bundle.write(
+            report.store,
+            report.subject,
+            file,
+            readable=partial(html.write, report),
+            with_contents=report.shows_contents,
+            progress=report.progress,
+        )
+    else:
+        _WRITERS[form](report, file)
+
+
+def _remember(report: Report, form: str, path: Path | None) -> None:
+    """Before the copy appears, so that `forget` never overlooks one."""
+    row = {
+        "exported_at": report.generated_at,
+        "subject": report.subject.name,
+        "format": form,
+        "path": path and storable(str(path)),
+    }
+    try:
+        with faults.translated(), report.store.write():
+            report.store.insert("exports", row)
+    except LedgerError as error:
+        # A read-only ledger, such as a backup, is still worth a report.
+        if error.code != "STORAGE_ERROR":
+            raise
+        report.warnings.add("The ledger cannot be written, so it does not list this export.")

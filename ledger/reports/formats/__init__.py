@@ -1,0 +1,1 @@
+"""One module for each format. Each writes a `Report` to a binary file, as it reads it."""

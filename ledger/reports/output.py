@@ -1,0 +1,106 @@
+"""Where a report goes. It arrives there whole, or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from ledger.errors import LedgerError, quoted
+
+FOLDER = "exports"
+
+
+def in_exports(ledger_root: Path, stem: str, extension: str) -> Path:
+    """A new name in the ledger's own folder for reports."""
+    folder = ledger_root / FOLDER
+    folder.mkdir(mode=0o700, exist_ok=True)
+    safe = "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "_" for c in stem[:100])
+    return folder / f"{safe}-{os.urandom(3).hex()}{extension}"
+
+
+def checked(given: str | os.PathLike[str], ledger_root: Path, *, force: bool) -> Path:
+    """The real path of a file that a caller named.
+
+    Raises:
+        LedgerError: OUTPUT_EXISTS or OUTPUT_REFUSED.
+    """
+    name, home = os.fspath(given), ledger_root.resolve()
+    if "\0" in name or not os.path.basename(name):
+        raise _refused(name, "does not name a file. Add a file name.")
+    path = Path(os.path.realpath(os.path.expanduser(name)))
+    if path.is_relative_to(home) and not path.parent.is_relative_to(home / FOLDER):
+        raise _refused(name, "is inside the ledger's own folder. Choose another place.")
+    if not os.path.isdir(path.parent):
+        raise _refused(name, "is in a folder that does not exist. Create the folder first.")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise _refused(name, "is not a regular file. Name a file, or - for standard output.")
+    if os.path.exists(path) and not force:
+        raise _exists(name)
+    return path
+
+
+@contextmanager
+def to_file(path: Path, *, force: bool) -> Iterator[BinaryIO]:
+    """A draft beside `path`, which takes its name only if the block succeeds."""
+    draft = path.with_name(f".report-{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("x+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if not force:
+            _reserve(path)
+        with suppress(OSError):
+            if force:
+                shutil.copymode(path, draft)
+        draft.replace(path)
+    except OSError as error:
+        raise _failed() from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+@contextmanager
+def to_stream(stream: BinaryIO) -> Iterator[BinaryIO]:
+    """A draft that is copied to `stream` only if the block succeeds."""
+    try:
+        with tempfile.SpooledTemporaryFile(1 << 20) as draft:
+            yield cast("BinaryIO", draft)
+            draft.seek(0)
+            # A reader such as `head` may have seen enough.
+            with suppress(BrokenPipeError):
+                shutil.copyfileobj(draft, stream)
+                stream.flush()
+    except OSError as error:
+        raise _failed() from error
+
+
+def _reserve(path: Path) -> None:
+    """Take the name, unless a file appeared there while the report was being written."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        raise _exists(path.name) from None
+
+
+def _exists(name: str) -> LedgerError:
+    return LedgerError(
+        "OUTPUT_EXISTS",
+        f"{quoted(name)} exists, and was left as it is. Choose another name, or pass --force.",
+    )
+
+
+def _refused(name: str, problem: str) -> LedgerError:
+    return LedgerError("OUTPUT_REFUSED", f"{quoted(name)} {problem}")
+
+
+def _failed() -> LedgerError:
+    return LedgerError(
+        "EXPORT_FAILED",
+        "The report could not be written, and no file was changed. Check that its folder is "
+        "writable and has free space, then try again.",
+    )

@@ -1,0 +1,148 @@
+"""What a report says, whatever its format.
+
+Records are dictionaries with the keys of the JSON format. They are read one at a time, so that
+memory does not grow with the ledger, and each is checked against its log entry as it is read.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from ledger import clock
+from ledger.claims.audits import BUCKETS
+from ledger.progress import Progress
+from ledger.reports import source_records, workspace_records
+from ledger.reports.rows import Record, records
+from ledger.reports.subject import Condition, Subject
+from ledger.store.connection import Store
+from ledger.store.core import execute
+from ledger.store.schema.audits import audits, findings
+from ledger.store.schema.log import removals
+from ledger.store.schema.runs import runs
+from ledger.store.schema.sources import captures
+from ledger.store.schema.workspace import checkpoints
+from ledger.workspace import checkpoints as stored_checkpoints
+from ledger.workspace.roots import CONTENTS_WITHHELD
+
+T = TypeVar("T")
+
+_OF_CLAIMS = audits.c.kind == "claims"
+_DISAGREES = sa.exists().where(
+    findings.c.audit_id == audits.c.audit_id, findings.c.bucket.in_(["contradicted", "unreported"])
+)
+
+
+class Report:
+    """One subject's records. Use it inside one `store.read()`."""
+
+    def __init__(
+        self,
+        store: Store,
+        subject: Subject,
+        shows_contents: Callable[[str], bool],
+        progress: Progress,
+    ) -> None:
+        self.store = store
+        self.subject = subject
+        self.progress = progress
+        self.generated_at = clock.now()
+        self.warnings: set[str] = set()
+        """What the caller should know about this export."""
+        self._shows_contents = shows_contents
+
+    def shows_contents(self, root: str) -> bool:
+        """Whether the caller may see a workspace's files and output. A refusal is a warning."""
+        if not (allowed := self._shows_contents(root)):
+            self.warnings.add(CONTENTS_WITHHELD)
+        return allowed
+
+    @cached_property
+    def totals(self) -> dict[str, int]:
+        subject = self.subject
+        buckets = sa.select(findings.c.bucket, sa.func.count()).join(audits).where(subject.audits())
+        found = dict(execute(self.store, buckets.group_by(findings.c.bucket)).fetchall())
+        return {
+            "audits": self._count(audits.c.audit_id, subject.audits()),
+            "claimAudits": self._count(audits.c.audit_id, subject.audits() & _OF_CLAIMS),
+            "disagreeingAudits": self._count(audits.c.audit_id, subject.audits() & _DISAGREES),
+            **{bucket: found.get(bucket, 0) for bucket in BUCKETS},
+            "checkpoints": self._count(checkpoints.c.checkpoint_id, subject.checkpoints()),
+            "runs": self._count(runs.c.run_id, subject.runs()),
+            "urls": self._count(captures.c.canonical_url, subject.captures()),
+            "artifacts": self._count(captures.c.sha256, subject.captures()),
+            "captures": self._count(captures.c.capture_id, subject.captures()),
+            "failedCaptures": self._count(
+                captures.c.capture_id, subject.captures() & captures.c.sha256.is_(None)
+            ),
+            "removals": self._count(removals.c.removal_id, subject.removals()),
+        }
+
+    def audits(self) -> Iterator[Record]:
+        """Those that found a disagreement first, and then newest first."""
+        query = sa.select(audits.c.audit_id).where(self.subject.audits())
+        rows = execute(self.store, query.order_by(_DISAGREES.desc(), audits.c.seq.desc()))
+        for (audit_id,) in self.counted("audits", rows):
+            yield workspace_records.audit(self.store, audit_id)
+
+    def findings_by_hour(self) -> Iterator[tuple[str, str, int]]:
+        """(hour, bucket, count), oldest first. An hour is written `2026-03-14T09`."""
+        hour = sa.func.substr(audits.c.audited_at, 1, 13).label("hour")
+        query = sa.select(hour, findings.c.bucket, sa.func.count()).select_from(findings)
+        query = query.join(audits).where(self.subject.audits())
+        return execute(self.store, query.group_by(hour, findings.c.bucket).order_by(hour))
+
+    def changes(self, audit: Record) -> workspace_records.Changes:
+        """What changed in the span of an audit of claims."""
+        withheld = "" if self.shows_contents(audit["root"]) else CONTENTS_WITHHELD
+        return workspace_records.Changes(self.store, audit, withheld, self.progress)
+
+    def checkpoints(self) -> Iterator[Record]:
+        """Newest first."""
+        query = sa.select(checkpoints.c.checkpoint_id).where(self.subject.checkpoints())
+        rows = execute(self.store, query.order_by(checkpoints.c.seq.desc()))
+        for (checkpoint_id,) in self.counted("checkpoints", rows):
+            yield workspace_records.checkpoint(self.store, checkpoint_id)
+
+    def files(self) -> Iterator[Record]:
+        """The manifest of the checkpoint that is the subject, by path."""
+        subject = stored_checkpoints.get(self.store, self.subject.name)
+        return workspace_records.files(self.store, subject)
+
+    def runs(self) -> Iterator[Record]:
+        """Newest first. An audit's have their `output`, or `noOutput` to say why not."""
+        for run in self.counted("runs", workspace_records.recorded_runs(self.store, self.subject)):
+            if self.subject.kind != "audit":
+                yield run
+            elif self.shows_contents(run["root"]):
+                yield run | workspace_records.output(self.store, run)
+            else:
+                yield run | {"noOutput": CONTENTS_WITHHELD}
+
+    def captures(self) -> Iterator[Record]:
+        """By URL, and then oldest first."""
+        return self.counted("captures", source_records.retrievals(self.store, self.subject))
+
+    def sources(self) -> Iterator[source_records.Source]:
+        """The same captures, summed up as each URL's versions."""
+        return self.counted("urls", source_records.sources(self.store, self.subject))
+
+    def reading(self) -> Record:
+        """The extracted text of the source that is the subject; empty if there is none."""
+        return source_records.reading(self.store, next(self.captures())["sha256"])
+
+    def removals(self) -> Iterator[Record]:
+        """Newest first."""
+        query = sa.select(removals).where(self.subject.removals())
+        return records(self.store, "removal", query.order_by(removals.c.removed_at.desc()))
+
+    def counted(self, noun: str, items: Iterable[T]) -> Iterator[T]:
+        """`items`, with progress towards one of the `totals`."""
+        for done, item in enumerate(items):
+            self.progress(f"Writing {noun}", done, self.totals[noun])
+            yield item
+
+    def _count(self, column: sa.ColumnElement[Any], condition: Condition) -> int:
+        query = sa.select(sa.func.count(column.distinct())).where(condition)
+        return int(execute(self.store, query).fetchone()[0])

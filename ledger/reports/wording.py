@@ -1,0 +1,114 @@
+"""The sentences that the Markdown, HTML and JSON reports share. All are plain text."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from ledger.claims.audits import BUCKETS
+from ledger.reports.answers import plural
+from ledger.reports.report import Report
+from ledger.reports.rows import Record
+from ledger.reports.subject import Subject
+
+
+TITLES = {"all": "The whole ledger", "sources": "Archived sources"}
+
+
+class Verdict(NamedTuple):
+    tone: Literal["contradicted", "unreported", "unverifiable", "confirmed"]
+    headline: str
+
+
+def verdict(audit: Record) -> Verdict:
+    """The gravest thing that an audit found, never said more kindly than it is."""
+    counts, noun = audit["counts"], "quote" if audit["kind"] == "quotes" else "claim"
+    wrong = counts["contradicted"] and f"{plural(counts['contradicted'], noun)} contradicted"
+    unsaid = counts["unreported"] and f"{plural(counts['unreported'], 'change')} unreported"
+    if wrong or unsaid:
+        tone: Literal["contradicted", "unreported"] = "contradicted" if wrong else "unreported"
+        return Verdict(tone, ", ".join(filter(None, (wrong, unsaid))))
+    if counts["unverifiable"]:
+        open_claims = plural(counts["unverifiable"], noun)
+        return Verdict("unverifiable", f"No disagreement, but {open_claims} could not be checked")
+    if counts["confirmed"]:
+        return Verdict("confirmed", f"The record confirms every {noun}")
+    return Verdict("unverifiable", "Nothing was claimed, and no change was seen")
+
+
+def buckets(audit: Record) -> list[str]:
+    """Those that this kind of audit can fill."""
+    return [bucket for bucket in BUCKETS if bucket != "unreported" or audit["kind"] == "claims"]
+
+
+def summary(report: Report) -> str:
+    """What a report on many records holds."""
+    totals = report.totals
+    held = [
+        plural(totals[key], noun)
+        for key, noun in (
+            ("audits", "audit"),
+            ("checkpoints", "checkpoint"),
+            ("runs", "recorded run"),
+            ("urls", "URL"),
+            ("captures", "retrieval"),
+            ("removals", "removal"),
+        )
+        if totals[key]
+    ]
+    return f"{', '.join(held)}." if held else "No records."
+
+
+def filters(subject: Subject) -> str:
+    parts = [
+        subject.root and f"of {subject.root}",
+        subject.since and f"from {moment(subject.since)}",
+        subject.until and f"until {moment(subject.until)}",
+    ]
+    return f"Only records {' '.join(filter(None, parts))}." if any(parts) else ""
+
+
+def limits(report: Report) -> list[str]:
+    """What no report proves, as far as it bears on this one."""
+    totals, is_about_sources = report.totals, report.subject.kind in ("source", "sources")
+    lines = []
+    if totals["captures"] or is_about_sources:
+        lines.append("A hash identifies bytes. It does not make a source true.")
+    if totals["checkpoints"] or totals["claimAudits"]:
+        lines.append("The record shows what changed, not who changed it or why.")
+    if totals["runs"]:
+        lines.append("A passing run shows that its checks passed, not that they are good checks.")
+    return [*lines, "This report is not signed. A bundle is, and can be verified offline."]
+
+
+def run_outcome(run: Record) -> str:
+    counted = [f"{run[key]:,} {key}" for key in ("failed", "passed", "skipped") if run.get(key)]
+    code = f"exit code {run['exitCode']}" if "exitCode" in run else "exit code unknown"
+    reported = ["as reported by the agent's client"] if run["witness"] == "client" else []
+    return ", ".join([*counted, code, *reported])
+
+
+def run_tone(run: Record) -> str:
+    """The bucket whose colour a run gets. An exit code of 0 alone does not make it green."""
+    statuses = {check["status"] for check in run["checks"]}
+    if run.get("exitCode") or run.get("failed") or "failed" in statuses:
+        return "contradicted"
+    return "confirmed" if statuses == {"passed"} else "unverifiable"
+
+
+def failed_tests(run: Record) -> list[str]:
+    return [test["name"] for test in run["tests"] if test["outcome"] in ("failed", "error")]
+
+
+def failure(capture: Mapping[str, object]) -> str:
+    status = f" (HTTP {capture['httpStatus']})" if "httpStatus" in capture else ""
+    return f"{capture['errorCode']}{status}"
+
+
+def moment(timestamp: str) -> str:
+    return f"{timestamp[:10]} {timestamp[11:19]} UTC"
+
+
+def size(count: int) -> str:
+    for unit, step in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if count >= step:
+            return f"{count / step:,.1f} {unit}"
+    return plural(count, "byte")
