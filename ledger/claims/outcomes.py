@@ -45,25 +45,29 @@ class _Hearing:
         failures = [seen for seen in self._standing if self._shows_failure(seen)]
         if not failures:
             return self._without_failure()
-        for failure in failures:
-            if not self._later_green(failure):
-                return self._with_failure(failure, failures)
-        later = self._later_green(failures[0])[0]
-        return _open(later, f"passed, but {failures[0]} failed on the same inputs. Run that again")
+        doubts = [self._doubt(failure) for failure in failures]
+        if all(doubts):
+            return _open(failures[0], f"failed, but {doubts[0]}")
+        return self._with_failure(failures[doubts.index("")], failures)
 
     def _shows_failure(self, seen: Seen) -> bool:
         if self._selection:
             return any(selected.failed_in(seen.check) for selected in self._selection)
         return seen.check.status == "failed"
 
-    def _later_green(self, failure: Seen) -> list[Seen]:
-        """Later and wider green checks that may or may not have run the tests that failed."""
-        named = any(case.is_failure for case in failure.check.cases)
-        return [
-            seen
-            for seen in _green_over(failure, self._standing)
-            if not (named and seen.check.lists_every_case)
-        ]
+    def _doubt(self, failure: Seen) -> str:
+        """Why a failure may not be one of what the claim is about."""
+        check = failure.check
+        if check.kind == "test":
+            named = any(case.is_failure for case in check.cases)
+            later = _green_over(failure, self._standing[: self._standing.index(failure)])
+            # Where both list their tests, the later run is seen not to have run those that failed.
+            rivals = [seen for seen in later if not (named and seen.check.lists_every_case)]
+        elif check.filters and not self._is_quoted:
+            return f"under rules that may not be the project's ({listed(check.filters)})"
+        else:
+            rivals = _green_over(failure, self._standing)
+        return f"{rivals[0]} passed on the same inputs" if rivals else ""
 
     def _with_failure(self, failure: Seen, failures: Sequence[Seen]) -> Outcome:
         claim, check = self._claim, failure.check
@@ -139,7 +143,7 @@ class _Hearing:
         fit = outcomes_counts.fit(claim, checks, self._selection)
         if fit == "matches":
             return None
-        whole = self._selection or self._is_quoted
+        whole = self._is_quoted or (self._selection and not all(c.is_narrowed for c in checks))
         if fit == "unclear" or not (whole or self._ran_everything(witnesses)):
             return _open(first, "does not show those numbers, which may be of another selection")
         return Outcome("contradicted", f"No current run has those numbers: {first}.", first.id)
@@ -181,24 +185,21 @@ def _standing(related: Sequence[Seen]) -> list[Seen]:
         if seen.run.is_current and seen.check.status != "unsettled":
             newest.setdefault(seen.check.key, seen)
     checks = list(newest.values())
-    return [seen for seen in checks if not _is_cleared(seen, checks)]
+    return [seen for index, seen in enumerate(checks) if not _is_cleared(seen, checks[:index])]
 
 
-def _is_cleared(failure: Seen, checks: Sequence[Seen]) -> bool:
-    """Whether a later, wider run shows each of its failed tests passing."""
+def _is_cleared(failure: Seen, later: Sequence[Seen]) -> bool:
+    """Whether a later, wider run shows each of its failed tests, or unloadable files, passing."""
     failed = {case.name for case in failure.check.cases if case.is_failure}
-    return bool(failed) and any(
-        failed <= {case.name for case in seen.check.cases if case.outcome == "passed"}
-        for seen in _green_over(failure, checks)
-    )
+    for seen in _green_over(failure, later) if failed else ():
+        passed = {case.name for case in seen.check.cases if case.outcome == "passed"}
+        if failed <= passed | {name.partition("::")[0] for name in passed}:
+            return True
+    return False
 
 
-def _green_over(failure: Seen, checks: Sequence[Seen]) -> list[Seen]:
-    return [
-        seen
-        for seen in checks[: checks.index(failure)]
-        if seen.check.status == "passed" and seen.check.includes(failure.check)
-    ]
+def _green_over(failure: Seen, others: Sequence[Seen]) -> list[Seen]:
+    return [s for s in others if s.check.status == "passed" and s.check.includes(failure.check)]
 
 
 def _staleness(run: Run) -> str:

@@ -29,7 +29,7 @@ def fit(claim: OutcomeClaim, checks: Sequence[Check], selection: Sequence[Select
 
 
 def _counts(check: Check, selection: Sequence[Selected]) -> Counts | None:
-    if not selection or any(selected.holds(check) for selected in selection):
+    if not selection or any(selected.is_all_of(check) for selected in selection):
         return check.counts
     cases = {case for selected in selection for case in selected.cases(check)}
     return Counts.of(cases) if cases and check.lists_every_case else None

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from ledger.claims.outcomes_evidence import OutcomeClaim, Seen, listed
 from ledger.runs import suites
-from ledger.runs.checks import Case, Check
+from ledger.runs.checks import Case, Check, reaches
 from ledger.runs.history import RunHistory
+from ledger.runs.summaries import PIECEMEAL
 from ledger.workspace import names
 
 
@@ -63,55 +64,65 @@ class Selected(NamedTuple):
     """One path or test name of a claim."""
 
     text: str
-    files: tuple[str, ...]
+    files: frozenset[str]
     """The files that it stands for. A test name stands for none."""
+    others: frozenset[str]
+    """The workspace's other files of that kind."""
 
     def cases(self, check: Check) -> list[Case]:
         if self.files:
-            files = set(self.files)
-            return [case for case in check.cases if case.name.partition("::")[0] in files]
-        name = re.compile(rf"(^|::|[/. ]){re.escape(self.text)}($|\[|::|/)")
+            return [case for case in check.cases if case.name.partition("::")[0] in self.files]
+        name = re.compile(rf"(^|::|[/.]){re.escape(self.text)}($|\[|::|/)")
         return [case for case in check.cases if name.search(case.name)]
 
     def passed_in(self, check: Check) -> bool:
         """Whether a check, green or not, shows that all of it passes."""
-        cases = self.cases(check)
-        if any(case.is_failure for case in cases):
+        outcomes = {case.outcome for case in self.cases(check)}
+        if not outcomes.isdisjoint(("failed", "error")):
             return False
-        has_passes = any(case.outcome == "passed" for case in cases)
         if not self.files:
-            # A name may stand for a class or for many parameters, of which a filter ran a few.
-            by_name = any(
-                re.search(r"(::|[/. ])" + re.escape(self.text) + "$", "/" + case.name)
-                for case in cases
-            )
-            asked_for = any(target.endswith(self.text) for target in check.targets)
-            entire = not check.is_narrowed and (asked_for or "::" not in "".join(check.targets))
-            return has_passes and (by_name or (entire and check.lists_every_case))
+            return self._name_passed_in(check, outcomes)
         if check.is_narrowed or not all(_takes_in(check, path) for path in self.files):
             return False
         if check.tool == "pytest" and check.lists_every_case:
-            return has_passes
-        # A runner's configuration may leave a file out, and only a list of tests would show it.
-        return check.status == "passed" and (check.kind != "test" or self.holds(check))
+            return "passed" in outcomes
+        # A runner's configuration may leave out a file that it was not pointed at.
+        aimed = check._replace(targets=tuple(self._aimed(check)))
+        is_certain = check.kind != "test" or check.tool in PIECEMEAL
+        return check.status == "passed" and (is_certain or all(map(aimed.reaches, self.files)))
+
+    def _name_passed_in(self, check: Check, outcomes: set[str]) -> bool:
+        asked_for = [t for t in check.targets if re.search(rf"(^|/|::){re.escape(self.text)}$", t)]
+        if not outcomes:
+            return check.status == "passed" and check.targets == (*asked_for,) and not check.filters
+        # A name may stand for a class or for many parameters, of which a filter ran a few.
+        is_one_test = all(case.name.endswith(self.text) for case in self.cases(check))
+        is_entire = not check.is_narrowed and (asked_for or "::" not in "".join(check.targets))
+        return "passed" in outcomes and (is_one_test or bool(is_entire and check.lists_every_case))
 
     def failed_in(self, check: Check) -> bool:
         failures = any(case.is_failure for case in self.cases(check))
-        return failures or (check.status == "failed" and self.holds(check))
+        return failures or (check.status == "failed" and self.is_all_of(check))
 
-    def holds(self, check: Check) -> bool:
+    def is_all_of(self, check: Check) -> bool:
         """Whether a check was pointed at nothing but this."""
-        folder = _tidy(self.text)
-        return bool(self.files) and all(
-            target.partition("::")[0] in self.files
-            or (bool(folder) and names.is_within(target, folder))
+        return len(self._aimed(check)) == len(check.targets)
+
+    def _aimed(self, check: Check) -> list[str]:
+        """The targets that take in some of this and nothing else."""
+        others = [path for path in self.others if suites.speaks(check.tool, path)]
+        return [
+            target
             for target in check.targets
-        )
+            if any(reaches(target.partition("::")[0], path) for path in self.files)
+            and not any(reaches(target, path) for path in others)
+        ]
 
 
 def select(claim: OutcomeClaim, history: RunHistory) -> list[Selected]:
-    units = _units(claim, history)
-    return [Selected(text, _files(_tidy(text), units)) for text in claim.selection]
+    units = _units(claim, history) if claim.selection else []
+    found = {text: frozenset(_files(_tidy(text), units)) for text in claim.selection}
+    return [Selected(text, files, frozenset(units) - files) for text, files in found.items()]
 
 
 def _tidy(text: str) -> str:

@@ -74,8 +74,9 @@ class Check(NamedTuple):
 
     @property
     def key(self) -> object:
-        """Equal for runs of the same suite and selection."""
-        return self.tool, self.targets, self.filters
+        """Equal for runs of the same suite and selection. A linter's options are its rules."""
+        rules = () if self.kind == "test" else self.spellings[-1:]
+        return self.tool, self.targets, self.filters, rules
 
     @property
     def is_narrowed(self) -> bool:
@@ -87,13 +88,7 @@ class Check(NamedTuple):
 
     def reaches(self, path: str) -> bool:
         """Whether its targets take in a path, or another check's target."""
-        file = path.partition("::")[0]
-        return any(
-            file.rpartition("/")[0] == target[:-2]
-            if target.rpartition("/")[2] == "*"
-            else path == target or names.is_within(file, target)
-            for target in self.targets
-        )
+        return any(reaches(target, path) for target in self.targets)
 
     def includes(self, other: Check) -> bool:
         """Whether it was asked to run everything that `other` was."""
@@ -101,6 +96,13 @@ class Check(NamedTuple):
             return True
         same_tool = self.tool == other.tool
         return same_tool and not self.is_narrowed and all(map(self.reaches, other.targets))
+
+
+def reaches(target: str, path: str) -> bool:
+    file = path.partition("::")[0]
+    if target.rpartition("/")[2] == "*":
+        return file.rpartition("/")[0] == target[:-2]
+    return path == target or names.is_within(file, target)
 
 
 def to_json(checks: Iterable[Check]) -> str:

@@ -155,6 +155,12 @@ def inline_script(words: list[str]) -> str | None:
     return None
 
 
+def has_inline_code(words: list[str]) -> bool:
+    """Whether an interpreter is handed its program, which then no file of the workspace shows."""
+    interpreters = ("python", "node", "ruby", "perl", "php", *SHELLS)
+    return program(words[0]) in interpreters and bool({"-c", "-e", "-p", "-r", "--eval"} & {*words})
+
+
 def script_kind(name: str) -> str:
     """The kind of check that a script's or a make target's name announces, or ''."""
     name = name.rpartition("/")[2]

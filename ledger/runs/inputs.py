@@ -20,9 +20,14 @@ _CACHES = re.compile(
 )
 
 
+def is_cache(path: str) -> bool:
+    """Whether a tool keeps it for itself."""
+    return bool(_CACHES.search(path))
+
+
 def is_input(path: str, *holders: Checkpoint) -> bool:
     """Whether a path counts, given the checkpoints that hold it."""
-    if _CACHES.search(path):
+    if is_cache(path):
         return False
     if path.rpartition("/")[2].startswith(".env"):
         return True

@@ -1,0 +1,72 @@
+"""A command's output as it is kept: its start and its end, with secrets masked."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+HEAD_BYTES = 256 << 10
+TAIL_BYTES = 768 << 10
+MASK = "***"
+MIN_SECRET_LENGTH = 6
+
+_SECRET_NAME = (
+    r"(?i)token|secret|passw|passphrase|credential|api_?key|cookie|authorization"
+    r"|(^|[_-])(key|pass|pwd(?<!^pwd)|pat|auth(?!_sock)|dsn|webhook)($|[_-])"
+)
+_URL_PASSWORD = r"://[^/\s:@]*:([^/\s]+)@"
+
+
+class Mask:
+    """Hides the values of variables and options that are named like secrets."""
+
+    def __init__(self, environment: Mapping[str, str], command: str, more: Iterable[str] = ()):
+        settings = re.findall(
+            r"""(?<![\w-])([\w-]+)(?:=|(?<=token) |(?<=password) )('[^']*'|"[^"]*"|[^\s'"]+)""",
+            command,
+        )
+        pairs = [*environment.items(), *((name, value.strip("'\"")) for name, value in settings)]
+        values = [value for name, value in pairs if re.search(_SECRET_NAME, name)]
+        values += re.findall(_URL_PASSWORD, " ".join([command, *environment.values()]))
+        values += re.findall(r"\bBearer ([\w.~+/=-]+)", command)
+        # A terminal changes line ends, so each line of a long key is a secret of its own.
+        lines = {line.strip() for value in (*values, *more) for line in value.splitlines()}
+        secrets = (line for line in lines if len(line) >= MIN_SECRET_LENGTH)
+        self._secrets = sorted(secrets, key=len, reverse=True)
+
+    @property
+    def longest(self) -> int:
+        return len(self._secrets[0]) if self._secrets else 0
+
+    def __call__(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return text
+
+
+class Output:
+    """Takes any amount of output, and holds a bounded part of it."""
+
+    def __init__(self) -> None:
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._dropped = 0
+
+    def add(self, data: bytes) -> None:
+        room = HEAD_BYTES - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        if (excess := len(self._tail) - TAIL_BYTES) > 0:
+            del self._tail[:excess]
+            self._dropped += excess
+
+    @property
+    def is_cut(self) -> bool:
+        return bool(self._dropped)
+
+    def text(self, mask: Mask | None = None) -> str:
+        hide, margin = (mask, mask.longest) if mask else (str, 0)
+        if not self.is_cut:
+            return hide((self._head + self._tail).decode("utf-8", "replace"))
+        head, tail = (hide(part.decode("utf-8", "replace")) for part in (self._head, self._tail))
+        # The cut may have split a secret, whose halves would no longer be recognised.
+        head, tail = head[: len(head) - margin], tail[margin:]
+        return f"{head}\n[about {self._dropped:,} bytes left out]\n{tail}"

@@ -1,0 +1,200 @@
+"""See what `npm test`, `make test` or `./test.sh` runs, by reading the file that defines it.
+
+Nothing is run. What cannot be followed stays in the text as it was written, where it is not
+known to be harmless.
+"""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ledger import saved_text
+from ledger.errors import LedgerError
+from ledger.runs import commands
+
+_MAX_DEPTH = 8
+_MAX_LENGTH = 100_000
+
+
+class Script(NamedTuple):
+    name: str
+    line: str
+    """Its commands, as one shell command line."""
+    folder: str
+    arguments: tuple[str, ...] = ()
+
+
+def text_of(path: str) -> str:
+    """A regular text file's text, or ''."""
+    try:
+        return saved_text.read(path) if os.path.isfile(path) else ""
+    except LedgerError:
+        return ""
+
+
+def find(words: list[str], folder: str, variables: Mapping[str, str]) -> Script | None:
+    name = commands.program(words[0])
+    if name in commands.PACKAGE_MANAGERS:
+        return _of_package(name, words[1:], folder)
+    if name == "make":
+        return _of_makefile(words[1:], folder, variables)
+    if name in commands.SHELLS:
+        return _of_file(words[1], words[2:], folder, "") if words[1:] else None
+    return (
+        _of_file(words[0], words[1:], folder, r"#!.*\b(ba|z|da)?sh\b") if "/" in words[0] else None
+    )
+
+
+def _of_file(path: str, arguments: list[str], folder: str, first_line: str) -> Script | None:
+    text = text_of(os.path.join(folder, path))
+    if not text or len(text) > _MAX_LENGTH or not re.match(first_line, text):
+        return None
+    here = shlex.quote(os.path.dirname(path) or ".")
+    text = re.sub(r'"\$\(dirname "?\$0"?\)([/.]*)"', lambda match: here + match[1], text)
+    text = re.sub(r'"\$@"', lambda _: shlex.join(arguments), text)
+    return Script(path, text, folder, tuple(arguments))
+
+
+def _of_package(manager: str, words: list[str], folder: str) -> Script | None:
+    words = [word for word in words if word not in ("-s", "--silent")]
+    if words[:1] in (["--prefix"], ["-C"], ["--cwd"]) and words[1:]:
+        folder, words = os.path.join(folder, words[1]), words[2:]
+    if words[:1] in (["run"], ["run-script"]):
+        words = words[1:]
+    elif manager == "npm" and words[:1] not in (["test"], ["t"]):
+        return None
+    if not words or (manager == "npm" and "".join(words[1:2]).startswith("-") and words[1] != "--"):
+        return None
+    name, arguments = "test" if words[0] == "t" else words[0], [w for w in words[1:] if w != "--"]
+    folder, scripts = _package_scripts(folder)
+    if name not in scripts:
+        runs_a_tool = manager != "npm" and commands.identify(words)[0]
+        return Script("", shlex.join(words), folder) if runs_a_tool else None
+    scripts[name] += " " + shlex.join(arguments)
+    parts = [f"({scripts[key]})" for key in (f"pre{name}", name, f"post{name}") if scripts.get(key)]
+    return Script(name, " && ".join(parts), folder, tuple(arguments))
+
+
+def _package_scripts(folder: str) -> tuple[str, dict[str, str]]:
+    """The nearest package's folder and its scripts."""
+    top = os.path.abspath(folder)
+    while not (text := text_of(os.path.join(top, "package.json"))):
+        if top == os.path.dirname(top):
+            return folder, {}
+        top = os.path.dirname(top)
+    try:
+        return top, {name: line.strip() for name, line in json.loads(text)["scripts"].items()}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return top, {}
+
+
+def _of_makefile(words: list[str], folder: str, variables: Mapping[str, str]) -> Script | None:
+    if words[:1] == ["-C"] and words[1:]:
+        folder, words = os.path.join(folder, words[1]), words[2:]
+    words = [
+        word for word in words if not re.fullmatch(r"-[sB]|-j\d*|\d+|--silent|--no-print.*", word)
+    ]
+    if any(word.startswith("-") for word in words) or re.match(
+        r"-?[a-z]*[intq]", variables.get("MAKEFLAGS", "")
+    ):
+        return None
+    texts = (
+        text_of(os.path.join(folder, name)) for name in ("GNUmakefile", "makefile", "Makefile")
+    )
+    overrides = dict(word.split("=", 1) for word in words if "=" in word)
+    makefile = _Makefile(next(filter(None, texts), ""), variables, overrides)
+    goals = [word for word in words if "=" not in word]
+    name = " ".join(goals)
+    goals = goals or makefile.default_goal()
+    if not goals or not all(goal in makefile.needs for goal in goals):
+        return None
+    line = " && ".join(command for goal in goals for command in makefile.commands(goal))
+    name = name or goals[0]
+    return Script(
+        "build" if name == "all" or not (words or commands.script_kind(name)) else name,
+        line,
+        folder,
+        tuple(word for word in words if "=" in word),
+    )
+
+
+class _Makefile:
+    """Plain rules and variables. A recipe that rests on a conditional is not followed."""
+
+    def __init__(
+        self, text: str, environment: Mapping[str, str], overrides: Mapping[str, str]
+    ) -> None:
+        self.needs: dict[str, list[str]] = {}
+        self._recipes: dict[str, list[str]] = {}
+        self._variables = {**environment, "MAKE": "make"}
+        self._overrides = overrides
+        self._exports: list[str] = []
+        self._made: set[str] = set()
+        self._has_includes = bool(re.search(r"^-?include ", text, re.MULTILINE))
+        self._is_odd = bool(re.search(r"^(\.ONESHELL|\.IGNORE|MAKEFLAGS.*-\w*[in])", text, re.M))
+        self._read(text.replace("\\\n", " ").split("\n"))
+
+    def _read(self, lines: list[str]) -> None:
+        targets: list[str] = []
+        conditions = 0
+        for line in lines:
+            bare = line.partition("#")[0].strip()
+            if line.startswith("\t"):
+                for target in targets:
+                    self._recipes.setdefault(target, []).append("$(if)" if conditions else line)
+            elif keyword := re.match(r"(ifn?(eq|def)|define|endif|endef)\b", bare):
+                conditions += -1 if keyword[0].startswith("end") else 1
+            elif found := re.fullmatch(r"(export +)?([\w.]+) *([:?+!]*)= *(.*)", bare):
+                known = not conditions and "!" not in found[3]
+                self._assign(found[2], found[3], found[4] if known else "$(if)")
+                self._exports += [found[2]] if found[1] else []
+            elif found := re.fullmatch(r"([^:=]+):+([^;]*)(?:;(.*))?", bare):
+                targets = self._expand(found[1]).split()
+                for target in targets:
+                    self.needs.setdefault(target, []).extend(self._expand(found[2]).split())
+                    # A variable set for one target would change what its recipe means.
+                    recipe = "$(if)" if "=" in found[2] else found[3] or ""
+                    self._recipes.setdefault(target, []).append(recipe)
+
+    def _assign(self, name: str, how: str, value: str) -> None:
+        if how == "+":
+            value = f"{self._variables.get(name, '')} {value}"
+        if how != "?" or name not in self._variables:
+            self._variables[name] = value
+
+    def _expand(self, text: str) -> str:
+        def value(reference: re.Match[str]) -> str:
+            name = reference[1]
+            unknown = reference[0] if self._has_includes or name in ("if", "CC", "CXX") else ""
+            return self._overrides.get(name, self._variables.get(name, unknown))
+
+        for _ in range(_MAX_DEPTH):
+            if len(text) < _MAX_LENGTH:
+                text = re.sub(r"(?<!\$)\$[({](\w+)[)}]", value, text)
+        return text
+
+    def default_goal(self) -> list[str]:
+        if goal := self._variables.get(".DEFAULT_GOAL"):
+            return [goal]
+        return [target for target in self.needs if target[0] != "." and "%" not in target][:1]
+
+    def commands(self, target: str, depth: int = 0) -> list[str]:
+        """What making `target` runs, each command in a subshell as make would run it."""
+        if self._is_odd or depth > _MAX_DEPTH:
+            return ["$(if) || true"]
+        if target in self._made:
+            return []
+        self._made.add(target)
+        found = [c for need in self.needs.get(target, ()) for c in self.commands(need, depth + 1)]
+        exports = "".join(
+            f"export {name}={shlex.quote(self._expand(f'$({name})'))}; " for name in self._exports
+        )
+        for recipe in filter(str.strip, self._recipes.get(target, ())):
+            text = self._expand(recipe).replace("$$", "$").strip()
+            command = text.lstrip("@+- \t")
+            forgiven = " || true" if "-" in text.removesuffix(command) else ""
+            found.append(f"(({exports}{command}\n){forgiven})")
+        return found
