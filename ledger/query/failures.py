@@ -56,8 +56,10 @@ def explained(store: Store, sql: str, limits: Limits, code: str, reason: str) ->
             "QUERY_TOO_LARGE",
             f"A value or a row is over {MAX_ROW_BYTES >> 20} MiB. Select part of it with substr().",
         )
-    if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
+    if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return faults.damaged()
+    if code.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")):
+        return ended_early()
     if code.startswith("SQLITE_BUSY"):
         return faults.busy()
     if code in ("SQLITE_AUTH", "SQLITE_READONLY") or re.fullmatch(_UNWRITABLE, reason):
@@ -70,6 +72,14 @@ def explained(store: Store, sql: str, limits: Limits, code: str, reason: str) ->
     return LedgerError("INVALID_QUERY", f"{printable_line(reason).rstrip('.')}. {advice}")
 
 
+def ended_early() -> LedgerError:
+    return LedgerError(
+        "QUERY_FAILED",
+        "The query's process was killed or could not read the ledger. "
+        "Check free memory and the ledger's disk, then try again.",
+    )
+
+
 def _refused() -> LedgerError:
     return LedgerError(
         "QUERY_REFUSED",
@@ -79,6 +89,8 @@ def _refused() -> LedgerError:
 
 
 def _advice(store: Store, sql: str, reason: str) -> str:
+    if re.search("[\u00a0\u2018\u2019\u201c\u201d]", reason):
+        return "Retype its curly quotes and no-break spaces as plain ones."
     if missing := re.fullmatch(r"no such (table|column|function): (?:.*\.)?(.+)", reason):
         sort, name = missing.groups()
         if sort == "column":

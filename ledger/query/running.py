@@ -11,7 +11,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from ledger.errors import LedgerError
 from ledger.progress import Progress
 from ledger.query import failures, worker
 from ledger.query.limits import Limits
@@ -88,9 +87,7 @@ def _converse(root: Path, sql: str, limits: Limits) -> Generator[tuple[str, Any]
                 if kind == "failed":
                     raise failures.explained(store, sql, limits, *value)
                 yield kind, value
-    raise LedgerError(
-        "QUERY_FAILED", "The query's process ended early. Check free memory, then try again."
-    )
+    raise failures.ended_early()
 
 
 def _worker_messages(request: dict[str, Any]) -> Generator[list[Any]]:

@@ -108,6 +108,8 @@ def test_a_mistake_gets_the_reason_and_the_nearest_name(ledger):
         "SELECT jsn_extract('{}', '$')": "Did you mean json_extract?",
         "SELCT 1": 'near "SELCT": syntax error. Did you mean select?',
         "SELECT json('{')": "malformed JSON.",
+        "SELECT ‘pasted’": "curly quotes",
+        "SELECT\u00a01": "no-break spaces",
         "SELECT ?": "placeholder",
         "SELECT '\0'": "null character",
         " -- nothing\n;": "empty",

@@ -50,8 +50,8 @@ def at(path: str | os.PathLike[str]) -> list[OldStore]:
     if not found:
         raise _not_found(
             path,
-            "holds no old records. Pass the workspace that has .murphy/checkpoints/ in it, "
-            "or the evidence-mcp folder that has artifacts/ in it.",
+            "is not a folder with an old store in it. Pass a workspace with .murphy/checkpoints/, "
+            "or an evidence-mcp folder with artifacts/.",
         )
     return found
 
