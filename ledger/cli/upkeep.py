@@ -105,7 +105,7 @@ def forget(source: str, dry_run: bool, yes: bool, as_json: bool) -> None:
     if not dry_run:
         _ask(answers.forgetting(result), yes)
         # What was shown, even if the URL has served something newer since.
-        result = ledger.forget(result["source"])
+        result = ledger.forget(result["sha256"] or source)
     show(result, answers.forgetting, as_json)
     sys.exit(0 if result.get("compacted", True) else 1)
 

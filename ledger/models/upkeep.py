@@ -97,7 +97,7 @@ class Mention(TypedDict):
 
 
 class ForgetResult(Removal):
-    source: str
+    sha256: str | None
     urls: list[str]
     audits: list[str]
     exported: list[Export]

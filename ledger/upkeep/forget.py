@@ -8,7 +8,6 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ledger.errors import LedgerError, quoted
 from ledger.log import removal
 from ledger.log.facts import FACTS, Kind
 from ledger.sources import history, records, urls
@@ -50,13 +49,13 @@ class _Plan(NamedTuple):
 
 
 def preview(store: Store, source: str) -> ForgetResult:
-    """What `forget` would do. Raises SOURCE_NOT_FOUND."""
+    """What `forget` would do. Raises EVIDENCE_NOT_FOUND."""
     with store.read():
         return _describe(store, _plan(store, source))
 
 
 def forget(store: Store, source: str) -> ForgetResult:
-    """Raises SOURCE_NOT_FOUND."""
+    """Raises EVIDENCE_NOT_FOUND."""
     with store.locked():
         with store.write():
             plan = _plan(store, source)
@@ -74,10 +73,7 @@ def forget(store: Store, source: str) -> ForgetResult:
 def _plan(store: Store, source: str) -> _Plan:
     named = history.captures_of(store, source)
     if not named:
-        raise LedgerError(
-            "SOURCE_NOT_FOUND",
-            f"{quoted(source)} is not in the ledger. Pass an evidence id, a SHA-256 or a URL.",
-        )
+        raise history.not_found(source)
     sha256 = next(filter(None, (capture["sha256"] for capture in named)), None)
     own = store.db.execute("SELECT * FROM captures WHERE sha256 = ?", (sha256,)).fetchall() or named
     orphaned = _urls_of_no_other(store, own, sha256)
@@ -93,7 +89,7 @@ def _plan(store: Store, source: str) -> _Plan:
         store, f"SELECT extraction_id FROM extractions WHERE sha256 IN {_LISTED}", [sha256]
     )
     groups: dict[Kind, list[str]] = {
-        "audit": _audits(store, [*ids, own[0]["evidence_id"]], orphaned),
+        "audit": _audits(store, captures, orphaned),
         "sync": syncs,
         "extraction": texts,
         "capture": ids,
@@ -115,15 +111,22 @@ def _urls_of_no_other(store: Store, own: list[sqlite3.Row], sha256: str | None) 
     }
 
 
-def _audits(store: Store, evidence: list[str], orphaned: Collection[str]) -> list[str]:
+def _audits(store: Store, captures: list[sqlite3.Row], orphaned: set[str]) -> list[str]:
     """An entry commits to a whole audit, so one that quotes or cites the source goes whole."""
+    evidence = {row[name] for row in captures for name in ("capture_id", "evidence_id")}
     citing = _ids(store, f"SELECT audit_id FROM audits WHERE capture_id IN {_LISTED}", evidence)
     citing += _ids(store, f"SELECT audit_id FROM findings WHERE evidence IN {_LISTED}", evidence)
     unresolved = store.db.execute(
         "SELECT audit_id, source FROM audits WHERE source IS NOT NULL AND capture_id IS NULL"
     )
     citing += [audit_id for audit_id, source in unresolved if urls.canonical(source) in orphaned]
+    spellings = orphaned | {url for url in _urls(captures) if urls.canonical(url) in orphaned}
+    citing += [fact_id for kind, fact_id in _mentions(store, spellings) if kind == "audit"]
     return sorted(set(citing))
+
+
+def _urls(captures: list[sqlite3.Row]) -> set[str]:
+    return {row[name] for row in captures for name in ("url", "final_url") if row[name]}
 
 
 def _ids(store: Store, query: str, values: Collection[str | None]) -> list[str]:
@@ -131,11 +134,11 @@ def _ids(store: Store, query: str, values: Collection[str | None]) -> list[str]:
 
 
 def _describe(store: Store, plan: _Plan) -> ForgetResult:
-    held = {row[name] for row in plan.captures for name in ("url", "final_url") if row[name]}
+    held = _urls(plan.captures)
     audits = [fact_id for kind, fact_id in plan.facts if kind == "audit"]
     sent, perhaps_sent = _on_github(store, plan)
     return {
-        "source": plan.sha256 or plan.captures[0]["url"],
+        "sha256": plan.sha256,
         **erasure.summary(plan.facts, plan.blob_sizes),
         "urls": sorted(held),
         "audits": audits,

@@ -1,0 +1,63 @@
+"""Freeze a small ledger with every kind of fact, as `<version>.zip` beside this file.
+
+    python -m tests.releases.make
+
+Run it once for each release, and never again for one that has shipped: every later release must
+upgrade, read and verify what that one wrote.
+"""
+
+import json
+import shutil
+import sqlite3
+import sys
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+from ledger import Ledger, Settings, __version__
+from tests.support.processes import CHECKOUT
+from tests.support.upkeep import files_holding, populate
+
+# A ledger records its workspace's path, so this one must say nothing of the machine.
+SCRATCH = Path("/tmp/release-fixture")
+PUBLIC = (
+    "artifacts",
+    "captures",
+    "sources",
+    "checkpoints",
+    "checkpoint_files",
+    "checkpoint_diffs",
+    "findings",
+    "runs",
+    "test_results",
+    "sync_results",
+)
+
+
+def public_rows(root):
+    with closing(sqlite3.connect(root / "ledger.db")) as db:
+        db.row_factory = sqlite3.Row
+        return {name: [dict(row) for row in db.execute(f"SELECT * FROM {name}")] for name in PUBLIC}
+
+
+def freeze(target):
+    root = populate(SCRATCH)
+    ledger = Ledger(settings=Settings(root))
+    ledger.export_report("all", "bundle", SCRATCH / "bundle.zip")
+    head = ledger.head()
+    expected = {"head": head["head"], "key": head["key"], "rows": public_rows(root)}
+    for local in (sys.prefix, str(CHECKOUT)):
+        assert not files_holding(root, local), f"the ledger mentions {local}"
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("expected.json", json.dumps(expected, indent=2))
+        # The private key stays behind.
+        for path in (SCRATCH / "bundle.zip", root / "ledger.db", *sorted(root.glob("blobs/*/*"))):
+            archive.write(path, path.relative_to(SCRATCH))
+
+
+if __name__ == "__main__":
+    SCRATCH.mkdir()
+    try:
+        freeze(Path(__file__).with_name(f"{__version__}.zip"))
+    finally:
+        shutil.rmtree(SCRATCH)

@@ -1,0 +1,93 @@
+"""Crowds, kills and a full disk lose nothing that was acknowledged."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from ledger import Ledger, LedgerError
+from tests.support.processes import CHECKOUT, run
+
+resource = pytest.importorskip("resource", reason="these tests need fork, SIGKILL and rlimits")
+
+
+def test_eight_writers_at_once_and_writers_killed_at_random():
+    command = [sys.executable, "-m", "tests.benchmarks.crashes", "--kills", "24", "--steps", "3"]
+    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    assert result["crowd"]["acknowledged"] >= 16
+    assert result["kills"] == 24
+    assert result["acknowledged"] > 0
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=3m", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("a tmpfs cannot be mounted here")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def fill(disk, spare):
+    with (disk / "ballast").open("wb", buffering=0) as file:
+        with suppress(OSError):
+            while file.write(bytes(1 << 16)):
+                pass
+        file.truncate(file.tell() - spare)
+
+
+def test_a_full_disk_gives_a_clear_error_wherever_it_strikes(site, small_disk, repo):
+    ledger = Ledger(small_disk / "ledger")
+    taken, failures = [ledger.checkpoint(repo)["checkpointId"]], []
+    for spare in range(0, 300_000, 25_000):
+        url = site.serve("/page", os.urandom(20_000).hex(), "text/plain")
+        repo.write({"draft.txt": os.urandom(20_000).hex()})
+        fill(small_disk, spare)
+        try:
+            taken.append(ledger.checkpoint(repo)["checkpointId"])
+            ledger.archive_source(url)
+        except LedgerError as error:
+            failures.append(error)
+        (small_disk / "ballast").unlink()
+    assert {(error.code, "space" in error.message) for error in failures} == {
+        ("STORAGE_ERROR", True)
+    }
+    assert len(taken) > 1
+    assert {each["id"] for each in ledger.list_checkpoints(repo)["checkpoints"]} == set(taken)
+    assert ledger.verify()["problems"] == []
+    assert list((small_disk / "ledger" / "tmp").iterdir()) == []
+
+
+def test_prune_makes_room_on_a_disk_too_full_to_rebuild_the_database(small_disk, repo):
+    ledger = Ledger(small_disk / "ledger")
+    ledger.checkpoint(repo.write({"draft.txt": "text"}))
+    fill(small_disk, 200_000)
+    result = ledger.prune("0d")
+    assert (result["blobs"], result["compacted"]) == (1, False)
+    assert ledger.verify()["problems"] == []
+
+
+def test_a_backup_to_a_full_disk_leaves_nothing(full, small_disk):
+    fill(small_disk, 100_000)
+    with pytest.raises(LedgerError, match="BACKUP_FAILED"):
+        full.backup(small_disk / "copy")
+    assert list((small_disk / "copy").iterdir()) == []
+
+
+def test_a_write_that_the_system_cuts_short_leaves_a_sound_ledger(ledger, folder):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    ledger.checkpoint(folder)
+    folder.write({f"file{number}": "" for number in range(500)})
+    refused = run("checkpoint", folder, expect=2, preexec_fn=limit_file_size)
+    assert refused.stderr.startswith("STORAGE_ERROR")
+    assert ledger.list_checkpoints(folder)["total"] == 1
+    assert ledger.verify()["problems"] == []
