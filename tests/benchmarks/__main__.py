@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ledger.settings import VARIABLES
-from tests.benchmarks import checkpoints, hooks, server
+from tests.benchmarks import checkpoints, hooks, server, sources
 from tests.benchmarks.measure import HEADER
 from tests.benchmarks.trees import Tree
 
@@ -17,6 +17,8 @@ PARTS = {
     "call": server.call,
     "hooks": hooks.turn,
     "start": server.start,
+    "download": sources.download,
+    "pages": sources.many,
     "scale": checkpoints.scale,
     "history": checkpoints.history,
 }
