@@ -16,8 +16,9 @@ _SENTENCES = {
     "SOFT_404": 'This looks like a "not found" page or its stand-in, although the status was 200.',
     "SCRIPT_SHELL": "This looks like an empty shell that JavaScript fills; no script was run.",
     "STILL_ENCODED": "The body's content encoding cannot be decoded, so it is kept as it was sent.",
-    "INSECURE_REDIRECT": "A redirect led from https to plain http, which anyone on the way can alter.",
+    "INSECURE_REDIRECT": "A redirect led from https to plain http, which others can alter.",
 }
+_WHOLE_ALL_THE_SAME = ("INSECURE_REDIRECT", "CONTENT_CHANGED", "LATEST_FAILED")
 _SIGN_IN_PATH = r"(?i)/(?:log-?in|sign[-_]?in|sso|authwall|servicelogin)(?:[/.]|$)"
 
 
@@ -27,7 +28,7 @@ def warning(code: str) -> str:
 
 def about_content(warnings: Iterable[str]) -> list[str]:
     """Those warnings under which a passage may be missing from the capture, yet on the page."""
-    return [each for each in warnings if not each.startswith("INSECURE_REDIRECT")]
+    return [each for each in warnings if not each.startswith(_WHOLE_ALL_THE_SAME)]
 
 
 def of_capture(route: Sequence[Url], wall: str | None, *, still_encoded: bool) -> list[str]:

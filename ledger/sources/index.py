@@ -21,6 +21,7 @@ def searchable(text: str) -> str:
     FTS5 takes an unspaced sentence for one word. With each character a token, any word in it is
     a phrase. The separator is invisible, so that a snippet can lose it again.
     """
+    text = re.sub("[-\xad]\n(?<=[a-z].\n)(?=[a-z])", "", text)  # A word broken at a line's end.
     if text.isascii():
         return text
     text = re.sub(_OPTIONAL_SIGNS, "", plain_letters(text))

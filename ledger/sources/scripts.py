@@ -12,9 +12,9 @@ UNSPACED = (
 
 # Soft hyphens, zero-width characters, direction marks and variation selectors.
 _INVISIBLE = "[\xad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
-# Ligatures, Arabic presentation forms, Kangxi radicals, and full- and half-width forms. NFKC is
-# kept to these, because elsewhere it changes meaning: it makes 10² into 102.
-_GLYPH_VARIANTS = "[\u0132\u0133\u2f00-\u2fd5\ufb00-\ufdff\ufe70-\ufefc\uff01-\uffee]+"
+# Ligatures, Arabic presentation forms, Kangxi radicals, and full- and half-width letters. NFKC
+# is kept to these, because elsewhere it changes meaning: it makes 10² into 102.
+_GLYPH_VARIANTS = "[Ĳĳ\u2f00-\u2fd5\ufb00-\ufdff\ufe70-\ufefc０-９Ａ-Ｚａ-ｚ\uff66-\uff9f]+"
 
 
 def plain_letters(text: str) -> str:

@@ -12,7 +12,7 @@ _DERIVED = (
     """
     CREATE VIRTUAL TABLE source_index USING fts5(
         title, text, urls, notes,
-        tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'"
+        tokenize = "porter unicode61 remove_diacritics 2 categories 'L* M* Nd Nl Co'"
     )
     """,
     """

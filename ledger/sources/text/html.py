@@ -1,4 +1,4 @@
-"""The text that a browser shows of a whole page, a block to a line. Nothing is left out as noise."""
+"""The text that a browser shows of a whole page, menus and all, a block to a line."""
 
 import re
 from collections.abc import Iterator

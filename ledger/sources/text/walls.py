@@ -60,8 +60,9 @@ _KINDS = {
         r"cookie|consent|privacy|personali[sz]|partners|\bads\b|accept|reject|datenschutz",
     ),
     "SIGN_IN_WALL": _Kind(
-        rf"(?:please )?{_SIGN_IN}(?: (?:to|or) .{{1,40}})?|(?:{_SIGN_IN}|subscription|authentication)"
-        r" required|anmelden|connexion|iniciar sesión|ログイン|登录",
+        rf"(?:please )?{_SIGN_IN}(?: (?:to|or) .{{1,40}})?"
+        rf"|(?:{_SIGN_IN}|subscription|authentication) required"
+        r"|anmelden|connexion|iniciar sesión|ログイン|登录",
         rf"(?:you (?:must|need to) (?:be )?)?(?:{_SIGN_IN}|logged in|signed in|subscribe|register"
         r"|create (?:an?|your) (?:free )?account)(?: now| or [\w ]{1,25})? to (?:continue|keep "
         r"reading|read (?:on|the (?:full|rest)|this)|(?:view|see|access|unlock) (?:this|the full))"
@@ -70,10 +71,10 @@ _KINDS = {
         rf"{_SIGN_IN}|password|subscri|account",
     ),
     "SOFT_404": _Kind(
-        r"(?:oops\W+|sorry\W+)?(?:(?:error )?40[34]|410)?\W*(?:error|(?:page |file |article |content )?"
-        r"not found|page (?:unavailable|does not exist|removed))?\W*(?:404)?|seite nicht gefunden"
-        r"|page (?:introuvable|non trouvée)|página no encontrada|страница не найдена"
-        r"|ページが見つかりません|页面不存在|页面未找到",
+        r"(?:(?:oops|sorry|error|404|410)\W*)*(?:404|(?:page |file |article |content )?not found"
+        r"|page (?:unavailable|does not exist|removed))(?:\W*(?:404|error))*\W*"
+        r"|seite nicht gefunden|page (?:introuvable|non trouvée)|página no encontrada"
+        r"|страница не найдена|ページが見つかりません|页面不存在|页面未找到",
         r"(?:(?:oops|sorry)\W+(?:but )?)?(?:(?:the|this|that) (?:requested )?(?:page|url|article"
         r"|content)[^.\n]{0,50}(?:(?:not|n.t|cannot) (?:be )?(?:found|exist|available)|no longer "
         r"(?:exists|available)|has been (?:removed|deleted))|we (?:could|can)(?: ?not|n?.t) find "

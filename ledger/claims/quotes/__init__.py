@@ -1,0 +1,1 @@
+"""Hold quotations against the archived text of a source."""

@@ -1,0 +1,78 @@
+"""Turn a quotation into the regular expression of all the ways in which it may be printed."""
+
+import re
+from typing import NamedTuple
+
+from ledger.claims.quotes.edges import kind_of
+from ledger.claims.quotes.typography import MARK
+
+_GAP = rf"[\s{MARK}]"
+_ANY_GAP = f"{_GAP}*+"
+_SOME_GAP = f"{_GAP}++"
+_BROKEN_WORD = r"(?:-\s)?+"
+_UNITS = r"""(\s*)([-–—]+|['"]+|…+|\.(?: ?\.){2}|\S)"""
+_FULL_WIDTH = 0xFEE0
+
+
+class _Unit(NamedTuple):
+    """A character, a dash, a run of quotation marks or an ellipsis."""
+
+    text: str
+    kind: str
+    after_space: bool
+
+
+_NOTHING = _Unit("", " ", after_space=True)
+
+
+def pattern_of(quote: str, *, any_spacing: bool = False) -> re.Pattern[str]:
+    """`quote` is `unstyled`. With `any_spacing`, words may also be split and joined."""
+    units = [_Unit(text, kind_of(text[0]), bool(gap)) for gap, text in re.findall(_UNITS, quote)]
+    first_letter = next((i for i, unit in enumerate(units) if unit.text.isalnum()), None)
+    padded, parts = [_NOTHING, _NOTHING, *units, _NOTHING], []
+    for i, unit in enumerate(units):
+        earlier, previous, _, following = padded[i : i + 4]
+        if i:
+            loose = _BROKEN_WORD * (previous.kind == unit.kind == "L") + _ANY_GAP
+            parts.append(loose if any_spacing else _joint(earlier, previous, unit))
+        if i == first_letter:
+            cases = sorted({unit.text, unit.text.lower(), unit.text.upper()})
+            parts.append(f"(?:{'|'.join(map(re.escape, cases))})")
+        elif unit.kind in "'\"":
+            is_measure = previous.kind == "D" and all(u.kind not in "'\"" for u in units[:i])
+            parts.append(_quotation_mark(unit, is_measure=is_measure))
+        else:
+            parts.append(_printed(previous, unit, following))
+    return re.compile("".join(parts))
+
+
+def _joint(earlier: _Unit, previous: _Unit, unit: _Unit) -> str:
+    """What may stand between two units. A space matters only between words and within numbers."""
+    as_typed = _SOME_GAP if unit.after_space else ""
+    pair = previous.kind + unit.kind
+    if pair == "LL":
+        return as_typed or _BROKEN_WORD
+    if pair == "DD":
+        return as_typed
+    if pair in (".D", ",D") and (previous.after_space or earlier.kind in "D "):
+        return as_typed
+    is_minus = pair in ("-D", "–D") and (previous.after_space or earlier is _NOTHING)
+    return "" if is_minus and not unit.after_space else _ANY_GAP
+
+
+def _printed(previous: _Unit, unit: _Unit, following: _Unit) -> str:
+    if unit.kind in "-–—":
+        hangs = not unit.after_space and following.after_space
+        breaks_word = hangs and (previous.kind, unit.text, following.kind) == ("L", "-", "L")
+        return "[-–—]*+" if breaks_word else "[-–—]++"
+    if unit.kind == "…" or len(unit.text) > 1:
+        return r"(?:…++|\.(?: ?\.){2})"
+    narrow = ord(unit.text) - _FULL_WIDTH * ("！" <= unit.text <= "～")
+    if narrow < 0x7F and not unit.text.isalnum():
+        return f"[{re.escape(chr(narrow))}{chr(narrow + _FULL_WIDTH)}]"
+    return re.escape(unit.text)
+
+
+def _quotation_mark(unit: _Unit, *, is_measure: bool) -> str:
+    """Single and double marks swap when a passage is quoted, but 5' is not 5"."""
+    return unit.text if is_measure else "['\"](?: ?['\"])*"

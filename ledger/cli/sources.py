@@ -1,0 +1,146 @@
+"""`archive`, `show`, `search` and `quote`."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from ledger.cli import shared
+from ledger.cli.shared import json_option, open_ledger, read_text, say
+from ledger.errors import LedgerError, quoted
+from ledger.escaping import printable_line
+from ledger.reports import answers, source_answers
+
+if TYPE_CHECKING:
+    from ledger.api import Ledger
+    from ledger.models.sources import BatchResult
+
+_HITS_SHOWN = 20
+
+
+@click.command()
+@click.argument("urls", metavar="[URL]...", nargs=-1)
+@click.option("--note", default="", help="Why the source matters. It can be searched.")
+@click.option(
+    "--from",
+    "files",
+    multiple=True,
+    metavar="FILE",
+    help="Archive every URL in a text or Markdown file; - for stdin. Repeatable.",
+)
+@json_option
+def archive(urls: tuple[str, ...], note: str, files: tuple[str, ...], as_json: bool) -> None:
+    """Download web sources, and keep their exact bytes.
+
+    Of several URLs, one failure does not stop the rest, and the exit code is then 1.
+
+    \b
+    Examples:
+      evidence-ledger archive https://example.org/report.pdf --note "2031 figures"
+      evidence-ledger archive --from report.md
+    """
+    if not urls and not files:
+        raise click.UsageError("Give a URL, or --from FILE.")
+    if len(urls) == 1 and not files:
+        shared.show(open_ledger().archive_source(urls[0], note), source_answers.archived, as_json)
+        return
+    from ledger.sources.urls import redacted
+
+    listed = [url for path in files for url in _urls_in(path)]
+    result = open_ledger().archive_sources([*urls, *listed], note)
+    for failure in result["failed"]:
+        line = f"{redacted(failure['url'])}: {failure['error_code']}: {failure['message']}"
+        say(printable_line(line), err=True)
+    shared.show(result, _batch, as_json)
+    sys.exit(1 if result["failed"] else 0)
+
+
+@click.command()
+@click.argument("source")
+@click.option("--output", "-o", metavar="FILE", help="Write the original bytes; - for stdout.")
+@click.option("--force", is_flag=True, help="Let --output replace an existing file.")
+@click.option("--diff", is_flag=True, help="Compare the text of the URL's last two versions.")
+@json_option
+def show(source: str, output: str | None, force: bool, diff: bool, as_json: bool) -> None:
+    """Show an archived source's text and captures.
+
+    SOURCE is an evidence id, a SHA-256, or a URL for its newest capture.
+    """
+    if output is not None and (diff or (as_json and output == "-")):
+        raise click.UsageError("--output does not go with --diff, nor --output - with --json.")
+    ledger = open_ledger()
+    if output is not None:
+        _save(ledger, source, output, force=force, as_json=as_json)
+    elif diff:
+        shared.show(ledger.source_diff(source), source_answers.source_diff, as_json)
+    else:
+        shared.show(ledger.read_source(source), source_answers.source_text, as_json)
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("query", nargs=-1, required=True)
+@click.option(
+    "--limit",
+    type=click.IntRange(min=1),
+    help=f"Show this many sources.  [default: {_HITS_SHOWN}; with --json, all]",
+)
+@json_option
+def search(query: tuple[str, ...], limit: int | None, as_json: bool) -> None:
+    """Search the text, titles, URLs and notes of archived sources.
+
+    A source must hold every word. Put a phrase in double quotes, and end a prefix with *.
+    """
+    limit = limit or (None if as_json else _HITS_SHOWN)
+    result = open_ledger().search_sources(" ".join(query), limit)
+    shared.show(result, source_answers.search, as_json)
+
+
+@click.command()
+@click.argument("source")
+@click.argument("quotes", metavar="QUOTE...", nargs=-1, required=True)
+@json_option
+def quote(source: str, quotes: tuple[str, ...], as_json: bool) -> None:
+    """Check that quotations are in an archived source.
+
+    SOURCE is an evidence id, a SHA-256 or a URL. Exits 1 if a quote is contradicted.
+
+    \b
+    Example:
+      evidence-ledger quote https://example.org/report "Sales rose by 15 percent"
+    """
+    result = open_ledger().check_quotes(source, quotes)
+    shared.show(result, source_answers.quotes, as_json)
+    sys.exit(1 if result["contradicted"] else 0)
+
+
+def _urls_in(path: str) -> list[str]:
+    from ledger.sources.links import urls_in
+
+    found = list(urls_in(read_text(path)))
+    if not found:
+        raise LedgerError(
+            "INVALID_FILE",
+            f"{quoted(path)} holds no http:// or https:// URL. Write each URL in full.",
+        )
+    return found
+
+
+def _batch(result: BatchResult) -> str:
+    tally = f"**{len(result['archived'])} archived · {len(result['failed'])} failed**"
+    return answers.paragraphs(*map(source_answers.archived, result["archived"]), tally)
+
+
+def _save(ledger: Ledger, source: str, name: str, *, force: bool, as_json: bool) -> None:
+    from ledger.reports import output
+
+    with ledger.source_file(source).open("rb") as original:
+        if name == "-":
+            shutil.copyfileobj(original, sys.stdout.buffer)
+            return
+        path = output.checked(name, ledger.settings.root, force=force)
+        with output.to_file(path, force=force) as copy:
+            shutil.copyfileobj(original, copy)
+    shared.show({"path": str(path)}, lambda saved: f"Wrote {saved['path']}", as_json)
