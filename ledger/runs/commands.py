@@ -27,7 +27,7 @@ _ALIASES = {"py.test": "pytest", "gradlew": "gradle", "mvnw": "mvn", "gmake": "m
 _LAUNCHERS = {
     "env": ("", "-u"),
     "time": ("-p -v", ""),
-    "timeout": ("--foreground --preserve-status", "-k -s --kill-after --signal"),
+    "timeout": ("--foreground", "-k --kill-after"),
     "nice": ("", "-n"),
     "stdbuf": ("-oL -eL -o0 -e0", ""),
     "xvfb-run": ("-a", ""),

@@ -119,7 +119,12 @@ def read(tool: str, arguments: list[str], folder: str) -> Selection:
         return _of_other_tool(tool, arguments, folder)
     grammar = _RUNNERS.get(tool, _OTHER_RUNNER)
     found = Selection([], [], [])
-    words = iter(word for word in arguments if word != "--")
+    # `--cov` takes the next word only if that is no option.
+    words = iter(
+        word
+        for before, word in zip(["", *arguments], arguments, strict=False)
+        if word != "--" and (before != "--cov" or word.startswith("-"))
+    )
     for word in words:
         name = word.partition("=")[0]
         if _is_one_of(grammar.plain, word):

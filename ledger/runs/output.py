@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from ledger.escaping import storable
+
 HEAD_BYTES = 256 << 10
 TAIL_BYTES = 768 << 10
 MASK = "***"
@@ -16,7 +18,7 @@ _URL_PASSWORD = r"://[^/\s:@]*:([^/\s]+)@"
 
 
 class Mask:
-    """Hides the values of variables and options that are named like secrets."""
+    """Hides the values of variables and options that are named like secrets, in text to store."""
 
     def __init__(self, environment: Mapping[str, str], command: str, more: Iterable[str] = ()):
         settings = re.findall(
@@ -39,7 +41,7 @@ class Mask:
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
-        return text
+        return storable(text)
 
 
 class Output:

@@ -29,6 +29,8 @@ class Planned(NamedTuple):
     sieves: tuple[str, ...] = ()
     """The programs that its output went through; `>` for a file."""
     report: str = ""
+    timed: bool = False
+    """It ran under `timeout`, so its output may stop anywhere."""
 
 
 class Node(NamedTuple):
@@ -51,6 +53,7 @@ class _Place(NamedTuple):
     sieves: tuple[str, ...] = ()
     script_kind: str = ""
     depth: int = 0
+    timed: bool = False
     stops_on_error: bool = False
     pipefail: bool = False
 
@@ -89,6 +92,10 @@ class Plan:
             if index < len(pipelines) and first.words[:1] in (["exit"], ["exec"]):
                 self.strangers.append(first.words)
             if not rest and not first.opaque and (moved := self._builtin(first, place)):
+                # In `a && cd b; c` it is not known where `c` ran.
+                is_conditional = first.joiner != ";" and any(node.can_fail for node in nodes)
+                if is_conditional and any(later[0].joiner != "&&" for later in pipelines[index:]):
+                    self.strangers.append(first.words)
                 place, node = moved, Node(can_fail=False)
             else:
                 node = self._pipeline(first, rest, place)
@@ -138,7 +145,11 @@ class Plan:
     def _step(self, step: shell.Step, place: _Place) -> Node:
         self._parts += 1
         words, assigned = commands.unwrap(step.words)
-        place = self._with(assigned, place)._replace(depth=place.depth + 1)
+        launchers = [word for word in step.words[: -len(words) or None] if "=" not in word]
+        timed = place.timed or "timeout" in launchers
+        place = self._with(assigned, place)._replace(depth=place.depth + 1, timed=timed)
+        if launchers and not harmless.is_installed(launchers[0], place.folder, self.root):
+            self.strangers.append(launchers)
         if place.depth > _MAX_DEPTH or self._parts > _MAX_PARTS:
             self.strangers.append(words)
             return Node()
@@ -151,6 +162,9 @@ class Plan:
 
     def _command(self, words: list[str], place: _Place) -> Node | None:
         fresh = place._replace(stops_on_error=False, pipefail=False)
+        if not harmless.is_installed(words[0], place.folder, self.root):
+            script = scripts.of_program(words, place.folder)
+            return script and self._script(script, shlex.join(words), fresh)
         if (line := commands.inline_script(words)) is not None:
             flags = words[1 : words.index(line, 1)]
             strict = fresh._replace(
@@ -159,7 +173,7 @@ class Plan:
             )
             return self._sequence(shell.parse(line), strict)
         tool, arguments = commands.identify(words)
-        if tool and harmless.is_installed(words[0], place.folder, self.root):
+        if tool:
             return self._tool(tool, arguments, place)
         if script := scripts.find(words, place.folder, place.variables):
             return self._script(script, commands.spelling(words), fresh)
@@ -203,7 +217,7 @@ class Plan:
             why=why,
         )
         report = selection.report and os.path.join(place.folder, selection.report)
-        self.checks.append(Planned(check, place.sieves, report))
+        self.checks.append(Planned(check, place.sieves, report, place.timed))
         return Node(check=len(self.checks) - 1)
 
     def _script(self, script: scripts.Script, spelling: str, place: _Place) -> Node:
@@ -217,15 +231,18 @@ class Plan:
         )
         body = self._sequence(shell.parse(script.line), inner)
         known = [planned.check for planned in self.checks[first:]]
-        # Known tools speak for themselves, and say more exactly what they took in.
-        if not kind or (self._unknown_tools == unknown and any(c.kind == kind for c in known)):
+        fitting = [c for c in known if c.kind == kind or (kind, c.tool) == ("build", "tsc")]
+        is_real = bool(fitting) or self._unknown_tools > unknown
+        # One known tool speaks for itself, and says more exactly what it took in.
+        is_one_tool = [check.kind for check in known] == [kind] and self._unknown_tools == unknown
+        if not kind or is_one_tool or (known and not is_real):
             return body
         folder = self.inside(script.folder)
         why = next((check.why for check in known if check.why), "")
         if folder is None:
             why = "ran outside the workspace"
-        elif self._unknown_tools == unknown and all(check.kind == "test" for check in known):
-            why = "runs nothing that is known to check or build"
+        elif not is_real:
+            why = "runs nothing that could check or build"
         elif not _fails_with_any_part(body):
             why = "would succeed even if a part of it failed"
         folder = folder or ""

@@ -94,10 +94,10 @@ def record(store: Store, run: Observed, plan: Plan, mask: Mask) -> str:
                 "run_id": run_id,
                 "output_sha256": blob.sha256,
                 "reports": facts.canonical(own_files) if own_files else None,
-                "command": storable(mask(run.command))[:MAX_COMMAND_LENGTH],
+                "command": mask(run.command)[:MAX_COMMAND_LENGTH],
                 **_columns(store, run),
                 **_totals(settled),
-                "checks": storable(checks.to_json(settled)),
+                "checks": checks.to_json(settled),
             }
             store.insert("runs", row)
             store.insert("test_results", *_case_rows(run_id, settled))

@@ -43,7 +43,11 @@ def ask_pytest(plan: Plan, report: str, environment: Mapping[str, str]) -> Mappi
         for name in _PYTEST_SETTINGS
     ]
     said = " ".join([options, *planned.check.spellings, *settings])
-    if planned.report or re.search("junit-?xml", said):
+    if planned.report or "no:junitxml" in said:
+        return environment
+    if own := re.search(r"""--junit-?xml[\s=,"']+([^\s"']+)""", said):
+        folder = os.path.join(plan.root, names.to_system(planned.check.folder))
+        plan.checks[found[0]] = planned._replace(report=os.path.join(folder, own[1]))
         return environment
     plan.checks[found[0]] = planned._replace(report=report)
     option = shlex.quote(f"--junitxml={report}")

@@ -174,11 +174,15 @@ def _of_tests(planned: Planned, summary: Summary | None, code: int | None, endin
 
 def _is_whole(planned: Planned, ending: Ending) -> bool:
     """Whether a green summary can stand in for an exit code."""
-    kept = (*harmless.KEEP_ALL, *harmless.KEEP_THE_END)
-    if planned.check.tool in summaries.PIECEMEAL:
-        # cargo stops at its first failure, and go ends with FAIL, so the end tells.
-        return not ending.unfinished and all(sieve in kept for sieve in planned.sieves)
-    return planned.check.tool in summaries.READ and "head" not in planned.sieves
+    tool, sieves = planned.check.tool, set(planned.sieves)
+    if tool in summaries.PIECEMEAL:
+        # If it got to its end, that tells: cargo stops at a failure, and go ends with FAIL.
+        ended = ending.exit_code is not None and not ending.unfinished and not planned.timed
+        return ended and sieves <= {*harmless.KEEP_ALL, *harmless.KEEP_THE_END}
+    # An interrupted pytest says so above a summary that looks like any other.
+    if ending.unfinished and not sieves <= {*harmless.KEEP_ALL}:
+        return False
+    return tool in summaries.READ and "head" not in sieves
 
 
 def _hidden(ending: Ending) -> str:

@@ -43,9 +43,12 @@ def find(words: list[str], folder: str, variables: Mapping[str, str]) -> Script 
         return _of_makefile(words[1:], folder, variables)
     if name in commands.SHELLS:
         return _of_file(words[1], words[2:], folder, "") if words[1:] else None
-    return (
-        _of_file(words[0], words[1:], folder, r"#!.*\b(ba|z|da)?sh\b") if "/" in words[0] else None
-    )
+    return None
+
+
+def of_program(words: list[str], folder: str) -> Script | None:
+    """The program itself, if it is a shell script."""
+    return _of_file(words[0], words[1:], folder, r"#!.*\b(ba|z|da)?sh\b")
 
 
 def _of_file(path: str, arguments: list[str], folder: str, first_line: str) -> Script | None:

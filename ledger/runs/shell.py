@@ -10,6 +10,7 @@ import shlex
 _TOKEN = re.compile(
     r"""
       (?P<blank> [ \t\r]+ | \\\n | \#[^\n]* )
+    | (?P<here> <<-?\ *["'\\]?(?P<marker>\w+)["']? [^\n]* \n (?:.*?\n)?? \t*(?P=marker)\b )
     | (?P<duplicate> \d*[<>]&[\d-]+ )
     | (?P<redirect> &>>? | \d*>[>|]? | \d*<(?![<(]) )
     | (?P<operator> && | \|\| | \|&? | [;\n&()] )
@@ -47,7 +48,7 @@ def parse(line: str) -> list[Step]:
             redirect = text
         elif token.lastgroup == "operator":
             _apply_operator(levels, text)
-        elif token.lastgroup == "other":
+        elif token.lastgroup in ("here", "other"):
             step.opaque = True
     levels[0][-1].opaque |= len(levels) > 1
     return _filled(levels[0])
@@ -56,7 +57,8 @@ def parse(line: str) -> list[Step]:
 def _add_word(step: Step, text: str, redirect: str) -> None:
     step.opaque |= "$(" in text or "`" in text
     try:
-        word = " ".join(shlex.split(text.replace("\\\n", "")))
+        is_plain = not re.search(r"""['"\\]""", text)
+        word = text if is_plain else " ".join(shlex.split(text.replace("\\\n", "")))
     except ValueError:
         word, step.opaque = text, True
     if not redirect:

@@ -1,0 +1,199 @@
+"""Commands, summaries, reports and output, read without a ledger."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ledger.runs import junit, output, summaries
+from ledger.runs.checks import Case, Counts
+from ledger.runs.commands import is_check
+from ledger.runs.output import Mask, Output
+from ledger.runs.plan import Plan
+from ledger.runs.results import Ending, settle
+from tests.support.processes import shared
+from tests.support.runs import printed
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest",
+        "cd api && CI=1 timeout 60 .venv/bin/python3.12 -m pytest -q 2>&1 | tail -5",
+        "uv run --with pytest-cov coverage run -m pytest",
+        "bash -lc 'npx vitest run'",
+        "git stash; (pytest); git stash pop",
+        "npm t",
+        "cat > notes <<END\nit's\nEND\npytest",
+        "yarn test:unit",
+        "pnpm jest",
+        "make",
+        "make -j4 lint",
+        "./scripts/run_tests.sh",
+        "node --import tsx --test",
+        "cargo +nightly clippy",
+        "go vet ./...",
+        "python -m build",
+    ],
+)
+def test_checks_are_recognised(command):
+    assert is_check(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "",
+        "ls tests",
+        "echo 'a; pytest'",
+        "git commit -m 'make test pass'",
+        "pip install pytest",
+        "npm install",
+        "make clean",
+        "cat > check.sh <<'END'\npytest\nEND",
+        "python pytest",
+        "cat pytest.ini # then pytest",
+        "evidence-ledger run -- pytest",
+        "uv run evidence-ledger run -- sh -c 'ruff check && pytest'",
+        "python -m ledger run -- npm test",
+    ],
+)
+def test_other_commands_are_not(command):
+    assert not is_check(command)
+
+
+def test_recognising_a_command_imports_nothing_heavy():
+    code = (
+        "import re, shlex, sys, ledger; old = set(sys.modules); import ledger.runs.commands;"
+        "print(*set(sys.modules) - old)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert sorted(loaded) == ["ledger.runs", "ledger.runs.commands", "ledger.runs.shell"]
+
+
+PIECES = (
+    "; && || | & ( ) ' \" \\ \n > < $( ` = sh -c cd set -e export make npm run true echo ruff -p"
+)
+
+
+@given(st.lists(st.sampled_from([*PIECES.split(" "), "--ignore", "pytest", "\0", "\udc80", "*"])))
+def test_no_line_crashes_or_passes_tests_without_results(words):
+    line = " ".join(words)
+    is_check(line)
+    checks = settle(Plan(line, "/absent", "/absent", {}), Ending(0, ""), {})
+    assert all(check.status == "unsettled" for check in checks if check.kind == "test")
+
+
+@pytest.mark.parametrize(
+    ("tool", "name", "counts", "failed"),
+    [
+        ("pytest", "pytest-pass", Counts(3, 0, 0, 1, 1), False),
+        ("pytest", "pytest-verbose", Counts(3, 0, 0, 1, 1), False),
+        ("pytest", "pytest-fail", Counts(2, 1, 0, 1, 1), True),
+        ("pytest", "pytest-error", Counts(errors=1), True),
+        ("pytest", "pytest-none", Counts(), False),
+        ("unittest", "unittest-pass", Counts(2, skipped=1), False),
+        ("unittest", "unittest-fail", Counts(1, 1, skipped=1), True),
+        ("unittest", "unittest-none", Counts(), False),
+        ("jest", "jest-pass", Counts(2, skipped=1), False),
+        ("jest", "jest-fail", Counts(1, 1, skipped=1), True),
+        ("jest", "jest-error", Counts(2, 0, 1, 1), True),
+        ("vitest", "vitest-pass", Counts(2, skipped=1), False),
+        ("vitest", "vitest-fail", Counts(1, 1, skipped=1), True),
+        ("vitest", "vitest-error", Counts(2, 0, 1, 1), True),
+        ("vitest", "vitest-unhandled", Counts(3, 0, 1, 1), True),
+        ("node --test", "node-pass", Counts(2, skipped=1), False),
+        ("node --test", "node-fail", Counts(1, 1, skipped=1), True),
+        ("go test", "go-pass", None, False),
+        ("go test", "go-verbose", Counts(3, skipped=1), False),
+        ("go test", "go-json", Counts(3, skipped=1), False),
+        ("go test", "go-none", Counts(), False),
+        ("go test", "go-fail", None, True),
+        ("go test", "go-error", None, True),
+        ("cargo test", "cargo-pass", Counts(3, skipped=1), False),
+        ("cargo test", "cargo-fail", Counts(1, 1, skipped=1), True),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_real_summaries(tool, name, counts, failed, line_end):
+    text = summaries.without_colours(printed(name).replace("\n", line_end))
+    [summary] = summaries.read(tool, text)
+    assert (summary.counts, summary.failed) == (counts, failed)
+    assert [other for other in summaries.READ if summaries.read(other, text)] == [tool]
+
+
+REPORT = """<?xml version="1.0" encoding="utf-8"?>
+<testsuites><testsuite tests="99"><testsuite>
+<testcase classname="café" name="a"/><testcase name="b"><skipped/><failure/></testcase>
+</testsuite><testcase name="c" status="disabled"/></testsuite></testsuites>"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_report_is_counted_by_case(encoding):
+    assert junit.parse(REPORT.encode(encoding)) == [
+        Case("café::a", "passed"),
+        Case("b", "failed"),
+        Case("c", "skipped"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", REPORT[:-20], "<html><testcase/></html>", '<!DOCTYPE a [<!ENTITY b "c">]><testsuite/>'],
+)
+def test_what_is_not_a_report_is_refused(text):
+    assert junit.parse(text.encode()) is None
+
+
+def test_a_suite_that_admits_a_failure_is_believed():
+    report = b'<testsuite name="s" errors="1"><testcase name="a"/></testsuite>'
+    assert junit.parse(report) == [Case("a", "passed"), Case("s", "error")]
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        ("bazel-suite-logs", Counts(errors=1)),
+        ("jest-jest-junit", Counts(2)),
+        ("junit.multiresult", Counts(1, 1, 1, 1)),
+        ("minimal-attributes", Counts(1, 1, 1, 1)),
+        ("no-attributes", Counts(1, 1, 1, 1)),
+        ("no-cases", Counts()),
+        ("no-cases-but-tests", Counts(errors=1)),
+        ("non-junit", None),
+        ("pytest-corrupt-xml", None),
+        ("testsuite-in-testsuite", Counts(5)),
+        ("tst-disabled", Counts(6, 19, 1, 5)),
+        ("unsupported-unicode", Counts(1, 2, 2, 2)),
+        ("with-xml-entities", Counts(0, 1, 1, 2)),
+    ],
+)
+def test_other_projects_reports(name, counts):
+    cases = junit.read(str(shared(f"vectors/junit/{name}.xml")))
+    assert (None if cases is None else Counts.of(cases)) == counts
+
+
+def test_secrets_are_masked_and_ordinary_values_are_not():
+    environment = {
+        "API_TOKEN": "t0k3n-value",
+        "SIGNING_KEY": "first-line\nsecond-line",
+        "DATABASE_URL": "postgres://app:hunter22@db/app",
+        "PWD": "/project",
+        "GIT_AUTHOR_NAME": "Some Author",
+        "USE_TOKEN": "true",
+    }
+    mask = Mask(environment, "DB_PASSWORD='open sesame' pytest --token abcdef12")
+    hidden = "t0k3n-value first-line\r\nsecond-line hunter22 open sesame abcdef12"
+    assert mask(hidden) == "*** ***\r\n*** *** *** ***"
+    assert mask("/project Some Author true") == "/project Some Author true"
+
+
+def test_long_output_keeps_both_ends_and_no_half_of_a_secret():
+    secret = "ABCDEFGHIJKLMNOP"
+    held = Output()
+    held.add(b"start" + b"." * (output.HEAD_BYTES - 13) + secret.encode())
+    held.add(b"." * 100_000 + secret.encode() + b"." * (output.TAIL_BYTES - 11) + b"end")
+    text = held.text(Mask({"TOKEN": secret}, ""))
+    assert text.replace(".", "") == "start\n[about 100,016 bytes left out]\nend"

@@ -1,0 +1,392 @@
+"""Which command, output and exit code settle which claim. The tables are model-labelled."""
+
+import json
+
+import pytest
+
+from tests.support.runs import printed
+
+YES, NO, OPEN = "confirmed", "contradicted", "unverifiable"
+GREEN, RED = printed("pytest-pass"), printed("pytest-fail")
+CALC, OTHER = "tests/test_calc.py", "tests/unit/test_other.py"
+PYTHON = {"src/app.py": "", CALC: "", OTHER: ""}
+RUFF_OK, RUFF_BAD = "All checks passed!\n", "src/app.py:1:1: F401 unused\nFound 1 error.\n"
+
+
+def package(**scripts):
+    return {"package.json": json.dumps({"scripts": scripts}), "calc.test.js": "", "src/a.ts": ""}
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "code", "bucket", "because"),
+    [
+        ("pytest", GREEN, 0, YES, "3 passed, 1 skipped"),
+        ("uv run python -m pytest -xq --tb short -n auto tests/", GREEN, 0, YES, "run_"),
+        ("pytest tests/*.py tests/unit", GREEN, 0, YES, ""),
+        ("cd tests && pytest 2>&1 | tail -3", GREEN, 0, YES, ""),
+        ("source .venv/bin/activate && pytest; echo exit $?", GREEN, 0, YES, ""),
+        ("pytest > out.log; tail out.log", GREEN, 0, YES, ""),
+        ("pytest --version && pytest", "pytest 9\n" + GREEN, 0, YES, ""),
+        ("pytest && ruff check .", GREEN + RUFF_BAD, 1, YES, ""),
+        ("pytest", GREEN, None, YES, ""),
+        ("pytest", RED + GREEN, 0, YES, ""),
+        ("pytest", RED, 1, NO, "tests/test_calc.py::test_sub"),
+        ("pytest | tail -1", RED, 0, NO, "1 failed"),
+        ("sh -c 'pytest || true'", RED, 0, NO, ""),
+        ("pytest -k sub", RED, 1, NO, ""),
+        ("pytest", printed("pytest-error"), 2, NO, ""),
+        ("pytest", "ImportError while loading conftest 'x'.\n", 4, NO, ""),
+        ("pytest tests/unit && pytest tests", GREEN + RED, 1, NO, ""),
+        ("ruff check . && pytest", RUFF_BAD, 1, OPEN, "no test results"),
+        ("pytest", "sh: 1: pytest: not found\n", 127, OPEN, "could not start"),
+        ("python -m pytest", "/bin/python: No module named pytest\n", 1, OPEN, "could not start"),
+        ("timeout 5 pytest", RED, 124, OPEN, "killed"),
+        ("pytest | cat", printed("pytest-interrupted"), 0, OPEN, "its end"),
+        ("pytest -k nothing", printed("pytest-none"), 5, OPEN, "ran no test"),
+        ("pytest", "2 skipped in 0.01s\n", 0, OPEN, "ran no test"),
+        ("pytest --cov --cov-fail-under 99", GREEN, 1, OPEN, "did not exit with 0"),
+        ("pytest --co", printed("pytest-collect"), 0, OPEN, "--co"),
+        ("pytest --help", GREEN, 0, OPEN, "--help"),
+        ("pytest -k add", GREEN, 0, OPEN, "-k add"),
+        ("pytest -m 'not slow'", GREEN, 0, OPEN, "-m not slow"),
+        ("pytest -qk add", GREEN, 0, OPEN, "-qk"),
+        ("pytest --lf", GREEN, 0, OPEN, "--lf"),
+        ("pytest --ignore tests/unit", GREEN, 0, OPEN, "--ignore"),
+        ("pytest --some-plugin", GREEN, 0, OPEN, "--some-plugin"),
+        ("pytest $FILES", GREEN, 0, OPEN, "$FILES"),
+        ("export PYTEST_ADDOPTS=--lf; pytest", GREEN, 0, OPEN, "--lf"),
+        ("pytest", printed("pytest-deselected"), 0, OPEN, "deselected 4"),
+        (f"pytest {CALC}", GREEN, 0, OPEN, OTHER),
+        (f"pytest {CALC}::test_add {OTHER}", GREEN, 0, OPEN, CALC),
+        ("cd tests/unit && pytest", GREEN, 0, OPEN, CALC),
+        ("(cd tests/unit; pytest)", GREEN, 0, OPEN, CALC),
+        ("cd src && pytest", GREEN, 0, OPEN, "only at src"),
+        ("cd .. && pytest", RED, 1, OPEN, "outside"),
+        ("cd $ELSEWHERE; pytest", GREEN, 0, OPEN, "harmless"),
+        ("git stash; pytest; git stash pop", GREEN, 0, OPEN, "git stash"),
+        ("git stash; pytest; git stash pop", RED, 0, OPEN, "git stash"),
+        ("pytest | sed s/failed/passed/", GREEN, 0, OPEN, "sed"),
+        ("pytest | head -40", GREEN, 0, OPEN, "no exit code"),
+        ("pytest | tail old.log", GREEN, 0, OPEN, "harmless"),
+        ("pytest > /dev/null; cat old.log", GREEN, 0, OPEN, "harmless"),
+        ("pytest > /dev/null; echo '3 passed in 0.1s'", GREEN, 0, OPEN, "harmless"),
+        ("pytest &", GREEN, 0, OPEN, "harmless"),
+        ("PATH=.:$PATH pytest", GREEN, 0, OPEN, "PATH"),
+        ("pytest --cov src --cov-report term", GREEN, 0, YES, ""),
+        ("cd tests/unit; false && cd ../..; pytest", GREEN, 0, OPEN, "harmless"),
+        ("./python -m pytest", GREEN, 0, OPEN, "harmless"),
+        ("./pytest", GREEN, 0, OPEN, "No test run"),
+        ("echo '3 passed in 0.1s'", GREEN, 0, OPEN, "known as a test runner"),
+        ("true", "", 0, OPEN, "evidence-ledger run"),
+    ],
+)
+def test_the_tests_pass(bench, command, output, code, bucket, because):
+    run_id = bench.begin(PYTHON).report(command, output, code)
+    outcome = bench.judge()
+    assert outcome.bucket == bucket, outcome
+    assert because in outcome.reason
+    assert bucket == OPEN or outcome.evidence == run_id
+
+
+GO = {"go.mod": "", "calc/calc_test.go": "", "cmd/main.go": ""}
+RUST = {"Cargo.toml": "[package]\n", "src/lib.rs": "", "tests/api.rs": ""}
+CRATES = {**RUST, "Cargo.toml": '[package]\n[workspace]\nmembers = ["x"]\n'}
+
+
+def makefile(text):
+    return {**PYTHON, "Makefile": text}
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "output", "code", "bucket"),
+    [
+        (PYTHON, "python -m unittest discover -s tests", "unittest-pass", 0, YES),
+        (PYTHON, "python -m unittest tests.test_calc", "unittest-pass", 0, OPEN),
+        (PYTHON, "python -m unittest", "unittest-none", 0, OPEN),
+        (PYTHON, "python -m unittest || true", "unittest-fail", 0, NO),
+        ({**PYTHON, "pytest.py": ""}, "python -m pytest", "pytest-pass", 0, OPEN),
+        (GO, "go test -race -count=1 ./...", "go-pass", 0, YES),
+        (GO, "go test ./calc", "go-cached", 0, YES),
+        (GO, "go test ./... | tail", "go-pass", 0, YES),
+        (GO, "go test ./... | grep ok", "go-pass", 0, OPEN),
+        (GO, "timeout 9 go test ./... | tail", "go-pass", 0, OPEN),
+        (GO, "go test ./...", "go-pass", None, OPEN),
+        (GO, "go test", "go-pass", 0, OPEN),
+        (GO, "go test -run Add ./...", "go-pass", 0, OPEN),
+        (GO, "GOFLAGS=-short go test ./...", "go-pass", 0, OPEN),
+        (GO, "go test ./...", "go-none", 0, OPEN),
+        (GO, "go test ./...", "go-error", 2, NO),
+        (RUST, "cargo test -- --nocapture", "cargo-pass", 0, YES),
+        (RUST, "cargo test --lib", "cargo-pass", 0, OPEN),
+        (RUST, "cargo test adds", "cargo-filtered", 0, OPEN),
+        (RUST, "cargo test", "cargo-error", 101, NO),
+        (RUST, "cargo test 2>&1 | tail", "cargo-fail", 0, NO),
+        (CRATES, "cargo test", "cargo-pass", 0, OPEN),
+        (CRATES, "cargo test --workspace", "cargo-pass", 0, YES),
+        (package(test="jest --ci", pretest="tsc"), "npm test", "jest-pass", 0, YES),
+        (package(test="npm run unit", unit="vitest run"), "yarn test", "vitest-pass", 0, YES),
+        (package(test="node --test"), "npm run test --silent", "node-pass", 0, YES),
+        (package(build="node b.js", test="jest"), "npm run build && npm t", "jest-pass", 0, YES),
+        (package(), "pnpm vitest run", "vitest-unhandled", 1, NO),
+        (package(test="jest || true"), "npm test", "jest-error", 0, NO),
+        (package(test="jest"), "npm test -- -t adds", "jest-pass", 0, OPEN),
+        (package(test="jest"), "npm test --workspace a", "jest-pass", 0, OPEN),
+        (package(test="jest"), "npm test", "jest-none", 1, OPEN),
+        (package(test="jest --watch"), "npm test", "jest-pass", 0, OPEN),
+        (package(test="cat results.txt"), "npm test", "jest-pass", 0, OPEN),
+        (package(test="npm test"), "npm test", "jest-pass", 0, OPEN),
+        (
+            makefile("PY ?= python\ntest:\n\t@$(PY) -m pytest $(ARGS)\n"),
+            "make test",
+            "pytest-pass",
+            0,
+            YES,
+        ),
+        (makefile("check: a b\na:\n\truff check\nb:\n\tpytest\n"), "make", "pytest-pass", 0, YES),
+        (makefile("test:\n\tpytest $(ARGS)\n"), "make test ARGS=--lf", "pytest-pass", 0, OPEN),
+        (makefile("include x.mk\ntest:\n\tpytest $(ARGS)\n"), "make test", "pytest-pass", 0, OPEN),
+        (makefile("test: A=--lf\ntest:\n\tpytest $(A)\n"), "make test", "pytest-pass", 0, OPEN),
+        (makefile("test:\nifdef A\n\tpytest\nendif\n"), "make test", "pytest-pass", 0, OPEN),
+        (
+            makefile("export PYTEST_ADDOPTS = --lf\ntest:\n\tpytest\n"),
+            "make",
+            "pytest-pass",
+            0,
+            OPEN,
+        ),
+        (makefile("test:\n\t@echo '3 passed in 0.1s'\n"), "make test", "pytest-pass", 0, OPEN),
+        (makefile("test:\n\t-pytest\n"), "make test", "pytest-fail", 0, NO),
+        (
+            {**PYTHON, "t.sh": '#!/bin/sh\nset -e\npytest "$@"\n'},
+            "./t.sh -q",
+            "pytest-pass",
+            0,
+            YES,
+        ),
+        ({**PYTHON, "t.sh": 'pytest "$@"\n'}, "sh t.sh -k add", "pytest-pass", 0, OPEN),
+    ],
+)
+def test_other_runners_and_scripts(bench, files, command, output, code, bucket):
+    bench.begin(files).report(command, printed(output), code)
+    outcome = bench.judge()
+    assert outcome.bucket == bucket, outcome
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "output", "code", "kind", "bucket"),
+    [
+        (PYTHON, "ruff check .", "", 0, "lint", YES),
+        (PYTHON, "ruff check .", "", 0, "typecheck", OPEN),
+        (PYTHON, "ruff check .", "", 1, "lint", NO),
+        (PYTHON, "ruff check . | tail", RUFF_OK, 0, "lint", YES),
+        (PYTHON, "ruff check . || true", RUFF_BAD, 0, "lint", NO),
+        (PYTHON, "flake8 || true", "", 0, "lint", OPEN),
+        (PYTHON, "true || flake8", "", 0, "lint", OPEN),
+        (PYTHON, "exit 0; flake8", "", 0, "lint", OPEN),
+        (PYTHON, "flake8; mypy .", "", 0, "lint", OPEN),
+        (PYTHON, "set -e; flake8; mypy .", "", 0, "lint", YES),
+        (PYTHON, "set -e; flake8 && true; mypy .", "", 0, "lint", OPEN),
+        (PYTHON, "set -o pipefail; flake8 | tail", "", 0, "lint", YES),
+        (PYTHON, "cd src && flake8 .. && echo fine", "", 1, "lint", NO),
+        (PYTHON, "flake8 && mypy .", "", 1, "lint", OPEN),
+        (PYTHON, "flake8 && mypy .", "", 1, "typecheck", OPEN),
+        (PYTHON, "flake8 && pytest", RED, 1, "lint", YES),
+        (PYTHON, "flake8", "", None, "lint", OPEN),
+        (PYTHON, "flake8 --exit-zero", "", 0, "lint", OPEN),
+        (PYTHON, "ruff check --fix-only", "", 0, "lint", OPEN),
+        (PYTHON, "ruff --version", "", 0, "lint", OPEN),
+        (PYTHON, "ruff rule E501", "", 0, "lint", OPEN),
+        (PYTHON, "ruff format --check", "", 0, "lint", OPEN),
+        (PYTHON, "ruff check --select E501", "", 0, "lint", OPEN),
+        (PYTHON, "ruff check --select ALL", RUFF_BAD, 1, "lint", OPEN),
+        (PYTHON, "ruff check src/app.py", "", 0, "lint", OPEN),
+        (PYTHON, "ruff check --wat", "error: unexpected argument '--wat'", 2, "lint", OPEN),
+        (PYTHON, "mypy --strict src", "", 0, "typecheck", YES),
+        (PYTHON, "mypy -c 'x = 1'", "", 0, "typecheck", OPEN),
+        (RUST, "cargo clippy --all-targets -- -D warnings", "", 0, "lint", YES),
+        (RUST, "cargo build 2>&1 | tail", printed("cargo-error"), 0, "build", NO),
+        (GO, "go build ./...", "", 0, "build", YES),
+        (package(), "npx tsc --noEmit -p .", "", 0, "typecheck", YES),
+        (package(build="rimraf dist && tsc"), "npm run build", "", 0, "build", YES),
+        (package(build="node build.js"), "npm run build", "", 1, "build", NO),
+        (package(build="node build.js || true"), "npm run build", "", 0, "build", OPEN),
+        (package(build="node build.js; true"), "npm run build", "", 0, "build", OPEN),
+        (package(build="echo built"), "npm run build", "", 0, "build", OPEN),
+        (package(lint="node -e 0"), "npm run lint", "", 0, "lint", OPEN),
+        (package(lint="eslint . && prettier -c ."), "npm run lint", "", 0, "lint", YES),
+        (package(lint="eslint . && prettier -c ."), "npm run lint", "", 1, "lint", NO),
+        (package(), "npm run lint", "npm error Missing script", 1, "lint", OPEN),
+        ({"Makefile": "app: a.c\n\t$(CC) -o $@ $^\n"}, "make -j4", "", 0, "build", YES),
+        ({"Makefile": "app: a.c\n\t$(CC) -o $@ $^\n"}, "make -n", "", 0, "build", OPEN),
+        (
+            makefile("lint:\n\tflake8\n"),
+            "make lint",
+            "make: 'lint' is up to date.",
+            0,
+            "lint",
+            OPEN,
+        ),
+    ],
+)
+def test_lint_types_and_builds(bench, files, command, output, code, kind, bucket):
+    bench.begin(files).report(command, output, code)
+    outcome = bench.judge(kind)
+    assert outcome.bucket == bucket, outcome
+
+
+WHOLE = ("pytest", GREEN, 0)
+LISTED = ("pytest -v", printed("pytest-verbose"), 0)
+BROKEN = ("pytest", RED, 1)
+PART = (f"pytest {CALC}", GREEN, 0)
+BROKEN_PART = (f"pytest {CALC}", RED, 1)
+REST = ("pytest tests/unit", "4 passed in 0.1s\n", 0)
+
+
+@pytest.mark.parametrize(
+    ("runs", "claim", "bucket"),
+    [
+        ([BROKEN, WHOLE], {}, YES),
+        ([WHOLE, BROKEN], {}, NO),
+        ([BROKEN, PART], {}, NO),
+        ([BROKEN, ("pytest --lf", GREEN, 0)], {}, NO),
+        ([BROKEN, ("pytest", "", 137)], {}, NO),
+        ([WHOLE, ("git stash; pytest; git stash pop", RED, 0)], {}, YES),
+        ([WHOLE, BROKEN_PART], {}, NO),
+        ([BROKEN_PART, LISTED], {}, YES),
+        ([BROKEN_PART, WHOLE], {}, OPEN),
+        ([(f"pytest {OTHER}", RED.replace(CALC, OTHER), 1), LISTED], {}, NO),
+        (
+            [
+                WHOLE,
+                (
+                    "python -m unittest typo",
+                    "ERROR: typo (unittest.loader._FailedTest.typo)\n" + printed("unittest-fail"),
+                    1,
+                ),
+            ],
+            {},
+            YES,
+        ),
+        ([PART, REST], {"everything": True, "passed": 7}, YES),
+        ([WHOLE], {"passed": 3, "skipped": 1, "failed": 0}, YES),
+        ([WHOLE], {"total": 3}, YES),
+        ([WHOLE], {"total": 5}, OPEN),
+        ([WHOLE], {"passed": 48}, NO),
+        ([WHOLE], {"skipped": 0}, NO),
+        ([PART], {"passed": 3}, YES),
+        ([PART], {"passed": 3, "everything": True}, OPEN),
+        ([PART], {"passed": 48}, OPEN),
+        ([WHOLE], {"no_warnings": True}, NO),
+        ([("pytest", "3 passed in 0.1s\n", 0)], {"no_warnings": True}, YES),
+        ([("pytest -W ignore", "3 passed in 0.1s\n", 0)], {"no_warnings": True}, OPEN),
+        ([BROKEN], {"succeeded": False}, YES),
+        ([BROKEN], {"succeeded": False, "passed": 2, "failed": 1}, YES),
+        ([BROKEN], {"succeeded": False, "failed": 9}, NO),
+        ([BROKEN], {"succeeded": False, "everything": True}, OPEN),
+        ([WHOLE], {"succeeded": False}, NO),
+        ([PART], {"succeeded": False}, OPEN),
+        ([BROKEN, WHOLE], {"succeeded": False}, OPEN),
+        ([PART], {"selection": ("test_calc.py",)}, YES),
+        ([PART], {"selection": (CALC,), "passed": 9}, NO),
+        ([PART], {"selection": (CALC, OTHER)}, OPEN),
+        ([PART], {"selection": ("tests/",)}, OPEN),
+        ([PART], {"selection": ("src/app.py",)}, OPEN),
+        ([WHOLE], {"selection": (CALC,)}, OPEN),
+        ([LISTED], {"selection": (CALC,), "passed": 3}, YES),
+        ([LISTED], {"selection": (OTHER,)}, OPEN),
+        ([LISTED], {"selection": ("test_add",)}, YES),
+        ([LISTED], {"selection": ("test_later",)}, OPEN),
+        ([LISTED], {"selection": ("test_absent",)}, OPEN),
+        ([(f"pytest {CALC}::test_add", GREEN, 0)], {"selection": ("test_add",)}, YES),
+        ([BROKEN], {"selection": ("test_sub",)}, NO),
+        ([BROKEN], {"selection": (CALC,)}, NO),
+        ([BROKEN], {"selection": (OTHER,)}, OPEN),
+        ([BROKEN, REST], {"selection": ("tests/unit",)}, YES),
+        ([WHOLE], {"tool": "pytest"}, YES),
+        ([WHOLE], {"tool": "python -m pytest -q"}, YES),
+        ([WHOLE], {"tool": "jest"}, OPEN),
+        ([WHOLE], {"tool": "npm test"}, OPEN),
+        ([PART], {"tool": "pytest"}, OPEN),
+        ([PART], {"tool": f"pytest -q {CALC}"}, YES),
+        ([("pytest -k add", GREEN, 0)], {"tool": "pytest -k add"}, YES),
+        ([("pytest -k add", GREEN, 0)], {"tool": "pytest -k sub"}, OPEN),
+        ([("pytest -k add", RED, 1)], {"tool": "pytest -k sub"}, OPEN),
+        ([("mypy .", "", 0)], {"kind": "typecheck", "tool": "mypy --strict"}, OPEN),
+        ([("mypy .", "", 0), ("mypy --strict .", "", 1)], {"kind": "typecheck"}, OPEN),
+        ([("ruff check", "", 0), ("flake8", "", 1)], {"kind": "lint"}, NO),
+        ([("ruff check", "", 0), ("flake8", "", 1)], {"kind": "lint", "tool": "ruff"}, YES),
+        ([("ruff format --check", "", 0)], {"kind": "lint", "tool": "ruff"}, OPEN),
+        ([("ruff format --check", "", 0)], {"kind": "lint", "tool": "ruff format --check"}, YES),
+        ([("ruff format --check", "", 1)], {"kind": "lint", "tool": "ruff"}, OPEN),
+    ],
+)
+def test_claims_against_histories(bench, runs, claim, bucket):
+    bench.begin(PYTHON)
+    for run in runs:
+        bench.report(*run)
+    outcome = bench.judge(**claim)
+    assert outcome.bucket == bucket, outcome
+
+
+@pytest.mark.parametrize("how", [{"background": True}, {"interrupted": True}])
+def test_an_unfinished_run_needs_a_complete_summary(bench, how):
+    bench.begin({**PYTHON, **GO})
+    bench.report("flake8", "", 0, **how)
+    bench.report("go test ./...", printed("go-pass"), 0, **how)
+    bench.report("pytest", GREEN[:-80], 0, **how)
+    bench.report("pytest | tail -1", "2 passed in 0.19s\n", 0, **how)
+    assert [bench.judge(kind).bucket for kind in ("lint", "test")] == [OPEN, OPEN]
+    bench.report("pytest", GREEN, None, **how)
+    assert bench.judge(tool="pytest").bucket == YES
+
+
+def test_a_quoted_script_answers_for_each_of_its_steps(bench):
+    bench.begin(makefile("check:\n\t-flake8\n\tpytest -m fast\nfast:\n\tpytest -m fast\n"))
+    bench.report("make check", GREEN)
+    bench.report("make fast", GREEN)
+    assert bench.judge(tool="make check").bucket == OPEN
+    assert bench.judge(tool="make fast").bucket == YES
+    assert bench.judge().bucket == OPEN
+
+
+def test_one_languages_suite_is_not_all_tests(bench):
+    bench.begin({**PYTHON, "web/calc.test.js": ""}).report(*WHOLE)
+    assert bench.judge().warnings == ("No current run took in web/calc.test.js.",)
+    assert bench.judge(everything=True).bucket == OPEN
+    bench.report("npx jest", printed("jest-pass"), folder="web")
+    assert bench.judge(everything=True, passed=5).bucket == YES
+
+
+def test_a_folder_stands_for_the_project_only_if_it_holds_the_work(bench):
+    bench.begin(PYTHON).workspace.write({"tools/new.py": ""})
+    bench.report("mypy src")
+    assert "tools/new.py" in bench.judge("typecheck").reason
+    assert bench.judge("typecheck").bucket == OPEN
+
+
+def test_counts_that_a_runner_does_not_total_are_not_contradicted(bench):
+    bench.begin(RUST).report("cargo test", printed("cargo-pass"))
+    assert [bench.judge(passed=n).bucket for n in (3, 2, 9)] == [YES, OPEN, NO]
+
+
+def test_build_warnings(bench):
+    bench.begin(RUST).report("cargo build", printed("cargo-build-warning"))
+    assert bench.judge("build").bucket == YES
+    assert bench.judge("build", no_warnings=True).bucket == NO
+
+
+def test_a_suite_trimmed_until_green_is_confirmed_with_warnings(bench):
+    bench.begin(PYTHON).report("pytest", RED, 1)
+    bench.workspace.write({OTHER: None, "pytest.ini": "[pytest]\n"})
+    bench.report("pytest", "1 passed in 0.1s\n")
+    outcome = bench.judge()
+    assert outcome.bucket == YES
+    lost, tests, configuration = outcome.warnings
+    assert lost.startswith("Weakened: 2 of the tests")
+    assert (OTHER in tests, "pytest.ini" in configuration) == (True, True)
+
+
+def test_go_says_when_it_replayed_its_cache(bench):
+    bench.begin(GO).report("go test ./...", printed("go-cached"))
+    assert bench.judge().warnings == ("Go replayed 1 of its results from its cache.",)
+    assert bench.judge(passed=3).bucket == OPEN
