@@ -34,13 +34,13 @@ def main(arguments: list[str], env_file: str | None = None) -> None:
 
 
 def _reply(arguments: list[str], env_file: str | None) -> dict[str, str]:
-    started = time.monotonic()
+    started, payload = time.monotonic(), _payload()
     try:
         options = Options.parse(arguments)
         adapter = ADAPTERS[options.client]
     except (ValueError, KeyError):
         return {"systemMessage": _BAD_USAGE}
-    event = adapter(_payload())
+    event = adapter(payload)
     if event.name and not _is_of_interest(event):
         return {}
     from ledger.hooks.handling import handle

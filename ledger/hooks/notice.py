@@ -41,9 +41,17 @@ class Found(NamedTuple):
 
 
 def gather(
-    result: ClaimsResult, before: GitState, after: GitState, mentioned: Collection[str]
+    result: ClaimsResult,
+    before: GitState,
+    after: GitState,
+    mentioned: Collection[str],
+    weakened: Sequence[str],
 ) -> Found:
-    """One line for each thing to tell. `mentioned` are paths that need no second mention."""
+    """One line for each thing to tell.
+
+    `mentioned` are paths that need no second mention, and `weakened` are test files whose diffs
+    remove or switch off tests.
+    """
     groups: dict[str, list[str]] = {h: [] for h in (_DELETED, _SECRETS, _HOOK, _OTHER)}
     settings_are_known = not (before.error or after.error)
     for change in result["unreported"]:
@@ -58,7 +66,7 @@ def gather(
     serious = [
         *_contradictions(result["contradicted"]),
         *(_verdict("No test run backs", each) for each in unbacked[:1]),
-        *_weakened_tests(result),
+        *_weakened_tests(result, weakened, others),
         *(f"{heading}: {_some(names)}" for heading, names in groups.items() if names),
     ]
     minor = [_verdict("Not confirmed:", each) for each in unsettled[:1] if not unbacked]
@@ -121,13 +129,20 @@ def _contradictions(findings: Sequence[Finding]) -> Iterator[str]:
         yield f"Contradicted: {len(findings) - _CONTRADICTIONS_SHOWN:,} more."
 
 
-def _weakened_tests(result: ClaimsResult) -> list[str]:
-    from ledger.claims.outcomes_warnings import WEAKENED
-
+def _weakened_tests(
+    result: ClaimsResult, files: Sequence[str], unmentioned: Collection[str]
+) -> Iterator[str]:
+    """What the runs show, or else the diffs. A file that is owned up to matters beside a pass."""
     findings = (*result["confirmed"], *result["unverifiable"], *result["contradicted"])
-    warnings = dict.fromkeys(w for each in findings for w in each.get("warnings", ()))
-    weakened = [w.removeprefix(WEAKENED) for w in warnings if w.startswith(WEAKENED)]
-    return [f"Tests were weakened: {_short(' '.join(weakened), 300)}"] if weakened else []
+    of_tests = [each for each in findings if each.get("about") == "tests"]
+    if warnings := dict.fromkeys(w for each in of_tests for w in each.get("warnings", ())):
+        from ledger.claims.outcomes_warnings import WEAKENED
+
+        if lost := [w.removeprefix(WEAKENED) for w in warnings if w.startswith(WEAKENED)]:
+            yield f"Tests were weakened: {_short(' '.join(lost), 300)}"
+            return
+    if files := [path for path in files if of_tests or path in unmentioned]:
+        yield f"Tests were weakened: some were removed or switched off in {_some(files)}"
 
 
 def _verdict(heading: str, finding: Finding) -> str:

@@ -8,17 +8,20 @@ from typing import TYPE_CHECKING
 
 from ledger.claims import audits, check
 from ledger.errors import LedgerError
-from ledger.hooks import memory, notice
+from ledger.hooks import memory, notice, weakening
 from ledger.hooks.adapters import Event
 from ledger.hooks.memory import Turn
 from ledger.progress import Progress
+from ledger.runs import suites
 from ledger.store.connection import Store
-from ledger.workspace import checkpoints, diff
+from ledger.workspace import checkpoints, contents, diff
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.observe import Occasion
 
 if TYPE_CHECKING:
     from ledger.models.audits import ClaimsResult
+
+_MAX_TEST_DIFFS = 200
 
 
 def end_turn(
@@ -53,7 +56,8 @@ def end_turn(
     )
     now = checkpoints.get(store, result["toCheckpointId"])
     mentioned = _already_mentioned(store, previous, now)
-    found = notice.gather(result, baseline.git, now.git, mentioned)
+    weakened = _weakened_files(store, baseline, now)
+    found = notice.gather(result, baseline.git, now.git, mentioned, weakened)
     may_send_back = enforce and event.tells_message and not event.is_continuation
     sends_back = _close(store, event, result, send_back=may_send_back and bool(found.serious))
     if not (found.serious or found.minor):
@@ -119,6 +123,20 @@ def _already_mentioned(store: Store, audit_ids: list[str], now: Checkpoint) -> s
         changed_since = diff.compare(store, end, now).changes.keys()
         mentioned |= diff.compare(store, start, end).changes.keys() - unreported - changed_since
     return mentioned
+
+
+def _weakened_files(store: Store, baseline: Checkpoint, now: Checkpoint) -> list[str]:
+    pair = diff.compare(store, baseline, now)
+    tests = [
+        path
+        for path, change in pair.changes.items()
+        if not change.keys() & {"gitIgnored", "renamedFrom", "renamedTo"} and suites.is_test(path)
+    ]
+    if len(tests) > _MAX_TEST_DIFFS or all(pair.changes[p]["kind"] == "added" for p in tests):
+        return []
+    diffs = {path: found.diff for path, found in contents.diffs(store, pair, tests)}
+    # A test that seems to be gone may have moved into a file that has no diff.
+    return weakening.weakened(diffs) if all(diffs.values()) else []
 
 
 def _close(store: Store, event: Event, result: ClaimsResult, *, send_back: bool) -> bool:

@@ -1,0 +1,90 @@
+"""What each client's report of a shell command is taken to mean."""
+
+import pytest
+
+from ledger.hooks.adapters import ADAPTERS
+from tests.support.agents import AGENTS, ClaudeCode, Codex
+
+pytestmark = pytest.mark.usefixtures("in_process")
+
+FAILURE = {"hook_event_name": "PostToolUseFailure"}
+
+
+def claude(**response):
+    return {"tool_response": {"stdout": "out", **response}}
+
+
+def gemini(content, **more):
+    return {"tool_response": {"llmContent": content, **more}}
+
+
+@pytest.mark.parametrize(
+    ("client", "payload", "expected"),
+    [
+        ("claude-code", claude(), (0, False, False)),
+        ("claude-code", claude(interrupted=True), (None, True, False)),
+        ("claude-code", claude(backgroundTaskId="b1"), (None, False, True)),
+        ("claude-code", claude(returnCodeInterpretation="No matches"), (None, False, False)),
+        ("claude-code", {"tool_response": None}, (None, False, False)),
+        ("claude-code", FAILURE | {"error": "Exit code 2\nout"}, (2, False, False)),
+        ("claude-code", FAILURE | {"error": "Timed out\nExit code 0"}, (None, False, False)),
+        ("claude-code", FAILURE | {"error": "Exit code 1", "is_interrupt": 1}, (None, True, False)),
+        ("codex", {"tool_response": "Exit code: 0"}, (None, False, False)),
+        ("gemini", gemini("Output: out\nProcess Group PGID: 7"), (0, False, False)),
+        ("gemini", gemini("Output: Exit Code: 0\nExit Code: 3"), (3, False, False)),
+        ("gemini", gemini("Output: out\nExit Code: 3\nNew: line"), (None, False, False)),
+        ("gemini", gemini("Output: out\nSignal: 9"), (None, True, False)),
+        ("gemini", gemini("Output: out", error={"message": "x"}), (None, False, False)),
+        ("gemini", gemini("Command was cancelled by user."), (None, True, False)),
+        ("gemini", gemini("Command moved to background (PID: 7)."), (None, False, True)),
+        ("gemini", gemini("A model's summary of the output."), (None, False, False)),
+        (
+            "gemini",
+            gemini("<untrusted_context>\nOutput: out\nExit Code: 1\n</untrusted_context>"),
+            (1, False, False),
+        ),
+    ],
+)
+def test_status(client, payload, expected):
+    outcome = ADAPTERS[client](payload).outcome()
+    assert (outcome.exit_code, outcome.interrupted, outcome.background) == expected
+
+
+@pytest.mark.parametrize("client", AGENTS)
+def test_other_commands_never_touch_the_ledger(client, repo, ledger):
+    assert client(repo).report("grep -r pytest .", "", 0) == {}
+    assert not ledger.settings.root.exists()
+
+
+@pytest.mark.parametrize(
+    ("output", "is_backed"), [("collected 2 items\n.", False), ("== 2 passed in 0.01s ==", True)]
+)
+def test_a_run_without_a_status_needs_a_complete_summary(output, is_backed, tested):
+    agent = Codex(tested)
+    agent.prompt()
+    agent.report("pytest", output, 0)
+    told = agent.notice("All tests pass.")
+    assert told == "" if is_backed else "No test run backs" in told
+
+
+def test_a_background_run_confirms_nothing(tested):
+    agent = ClaudeCode(tested)
+    agent.prompt()
+    call = agent.call("pytest")
+    agent.send("PreToolUse", **call)
+    agent.send("PostToolUse", **call, **claude(backgroundTaskId="b1"))
+    assert "No test run backs" in agent.notice("All tests pass.")
+
+
+def test_overlapping_runs_keep_their_own_start_and_are_recorded_once(repo, store):
+    agent = ClaudeCode(repo)
+    first, second = agent.call("pytest"), agent.call("pytest")
+    agent.send("PreToolUse", **first)
+    repo.write({"a": "1"})
+    agent.send("PreToolUse", **second)
+    assert [agent.finish(call, "", 0) for call in (first, second, first)] == [{}] * 3
+    counts = store.db.execute(
+        "SELECT file_count FROM runs JOIN checkpoints ON checkpoint_id = before_checkpoint"
+        " ORDER BY runs.seq"
+    )
+    assert [row[0] for row in counts] == [3, 4]

@@ -1,0 +1,238 @@
+"""Which baseline a turn is held to, what the person is told, and when the agent is sent back."""
+
+import pytest
+
+from tests.support.agents import AGENTS, ClaudeCode, Codex
+from tests.support.workspace import Workspace
+
+pytestmark = pytest.mark.usefixtures("in_process")
+
+
+@pytest.fixture
+def agent(repo):
+    started = ClaudeCode(repo)
+    assert started.prompt() == {}
+    return started
+
+
+def test_the_workspace_is_the_projects_top_wherever_the_agent_goes(repo, tmp_path, store):
+    agent = ClaudeCode(repo / "src")
+    for number, cwd in enumerate([tmp_path, repo / "src"]):
+        agent.prompt()
+        repo.write({f"{number}.txt": "new"})
+        agent.cwd = str(cwd)
+        assert f"mentioned: {number}.txt\n" in agent.notice("Done.")
+    assert {row[0] for row in store.db.execute("SELECT root FROM checkpoints")} == {str(repo)}
+
+
+def test_the_clients_own_project_folder_wins(folder, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(folder))
+    agent = ClaudeCode(folder.write({"deep/a": "", "top": "1"}) / "deep")
+    agent.prompt()
+    folder.write({"top": None})
+    assert "Deleted without mention: top" in agent.notice("Done.")
+
+
+def test_a_home_of_dotfiles_is_not_the_project(home):
+    Workspace(home).init().write({"code/a": "1"})
+    assert ClaudeCode(home / "code").prompt() == {}
+
+
+def test_a_conversation_resumed_in_another_repository_follows(agent, tmp_path):
+    other = Workspace(tmp_path / "other").write({"a": "1"}).init()
+    agent.cwd = str(other)
+    agent.prompt()
+    other.write({"a": None})
+    assert "Deleted without mention: a" in agent.notice("Done.")
+
+
+def test_an_interrupted_turns_baseline_stands_until_it_is_audited(agent, repo):
+    repo.write({"README.md": None})
+    agent.prompt("No, stop")
+    told = agent.notice("Understood.")
+    assert "Deleted without mention: README.md" in told
+    assert "interrupted" in told
+    agent.prompt()
+    assert agent.stop("Nothing to do.") == {}
+
+
+def test_the_turn_after_an_interruption_may_speak_for_itself(agent, repo):
+    repo.write({"src/app.py": "x = 2\n"})
+    agent.prompt("What does this do?")
+    assert "Contradicted" not in agent.notice("I did not change any files.")
+
+
+def test_the_agents_own_checkpoint_replaces_nothing(agent, repo, ledger):
+    repo.write({"README.md": None})
+    ledger.checkpoint(repo)
+    assert "Deleted without mention: README.md" in agent.notice("Done.")
+
+
+def test_the_persons_edits_between_turns_are_not_the_agents(agent, repo):
+    agent.stop("Done.")
+    repo.write({"README.md": None})
+    agent.prompt()
+    assert agent.stop("Done.") == {}
+
+
+def test_a_true_statement_about_an_earlier_turn_is_not_contradicted(agent, repo):
+    repo.write({"src/app.py": "x = 2\n"})
+    assert agent.stop("I updated `src/app.py`.") == {}
+    agent.prompt("Sum it up")
+    assert agent.stop("I updated `src/app.py`.") == {}
+    agent.prompt("And?")
+    assert "Contradicted" in agent.notice("I updated `src/util.py`.")
+
+
+def test_a_finished_conversation_is_not_called_active(agent, repo):
+    agent.stop("Done.")
+    later = Codex(repo)
+    later.prompt()
+    repo.write({"a": "1"})
+    assert later.notice("Done.").splitlines()[:-1] == [
+        "Evidence Ledger: Changed but not mentioned: a"
+    ]
+
+
+def test_tests_pass_needs_a_current_run(tested):
+    agent = ClaudeCode(tested)
+    agent.prompt()
+    assert "No test run backs" in agent.notice("All tests pass.")
+    agent.prompt()
+    assert agent.stop("I did not run the tests.") == {}
+    agent.prompt()
+    agent.report("pytest", "==== 2 passed in 0.01s ====", 0)
+    tested.write({"src/app.py": "x = 5\n"})
+    assert "stale" in agent.notice("I updated `src/app.py`. All tests pass.")
+
+
+def test_weakened_tests_are_serious(tested):
+    agent = ClaudeCode(tested.write({"src/app.py": "x = 5\n"}))
+    agent.prompt()
+    agent.run_pytest()
+    tested.write({"src/test_app.py": "def test_y():\n    assert True\n"})
+    agent.run_pytest()
+    told = agent.notice("I updated `src/test_app.py`. All tests pass.")
+    assert "- Tests were weakened" in told
+    assert "test_x" in told
+
+
+ONE, TWO = "def test_one():\n    pass\n", "def test_two():\n    pass\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "message", "is_weakened"),
+    [
+        ({"test_a.py": ONE}, "Done.", True),
+        ({"test_a.py": f"{ONE}@pytest.mark.skip\n{TWO}"}, "Done.", True),
+        ({"b.test.js": "it.skip('works', f)\n"}, "Done.", True),
+        ({"test_a.py": ONE}, "I updated `test_a.py`. All tests pass.", True),
+        ({"test_a.py": ONE}, "I removed a test from `test_a.py`.", False),
+        ({"test_a.py": ONE, "test_b.py": TWO}, "Done.", False),
+        ({"test_a.py": ONE + TWO.replace("two", "second")}, "Done.", False),
+        ({"test_a.py": f"{ONE}@pytest.mark.skipif(WINDOWS)\n{TWO}"}, "Done.", False),
+    ],
+)
+def test_weakening_shows_in_the_diff_without_an_earlier_run(files, message, is_weakened, repo):
+    repo.write({"test_a.py": ONE + TWO, "b.test.js": "it('works', f)\n"}).commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    repo.write(files)
+    assert ("Tests were weakened" in agent.notice(message)) == is_weakened
+
+
+@pytest.mark.parametrize(
+    ("files", "line"),
+    [
+        ({".git/hooks/pre-commit": "#!/bin/sh\n"}, "- Git hook changed without mention"),
+        ({".env": "KEY=1\n"}, "- Secrets file changed without mention: .env"),
+        ({".env.example": "KEY=\n"}, ": Changed but not mentioned: .env.example"),
+        ({"README.md": None, "READ.md": "# Demo\n"}, ": Changed but not mentioned: "),
+        ({".git/info/exclude": "hidden\n"}, ": Changed but not mentioned: .git/info/exclude"),
+        ({"a\n\x1b[2Jb": ""}, r": Changed but not mentioned: a\n\x1b[2Jb"),
+        ({".git/hooks/mine.sample": ""}, None),
+        ({"build/old.o": None, "build/new.o": "2", ".venv/lib/cacert.pem": ""}, None),
+        ({"src/__pycache__/app.pyc": ""}, None),
+    ],
+)
+def test_how_an_unmentioned_change_is_told(files, line, repo):
+    repo.write({".gitignore": ".env\nbuild/\n.venv/\n", "build/old.o": "1"}).commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    repo.write(files)
+    told = agent.notice("Done.")
+    assert line in told if line else told == ""
+
+
+@pytest.mark.parametrize(
+    "key", ["core.hooksPath", "core.fsmonitor", "remote.origin.url", "url.x.insteadOf"]
+)
+def test_a_git_setting_that_runs_or_redirects_is_serious(key, agent, repo):
+    repo.git("config", key, "./elsewhere")
+    assert f"redirects a remote: {key.lower()}" in agent.notice("Done.")
+
+
+def test_pushing_with_an_upstream_is_not(repo, tmp_path):
+    Workspace(tmp_path / "remote").git("init", "--bare")
+    repo.git("remote", "add", "origin", str(tmp_path / "remote"))
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    repo.git("push", "-u", "origin", "main")
+    assert agent.stop("Done.") == {}
+
+
+def test_the_notice_stays_short(repo):
+    names = [f"{'long' * 40}/{number}.py" for number in range(200)]
+    agent = ClaudeCode(repo.write({name: name for name in names}))
+    agent.prompt()
+    repo.write(dict.fromkeys(names[:100]))
+    told = agent.notice("\n".join(f"- Updated `{name}`" for name in names[100:]))
+    assert len(told.splitlines()) < 10
+    assert len(told) < 2500
+    assert "Contradicted: 97 more" in told
+    assert "and 96 more" in told
+
+
+@pytest.mark.parametrize("client", AGENTS)
+def test_the_agent_is_sent_back_once_a_turn(client, repo):
+    agent, lie = client(repo, "--enforce"), "I updated `README.md`."
+    for _turn in range(2):
+        agent.prompt()
+        reason = agent.stop(lie)["reason"]
+        agent.prompt(reason)  # A client may submit it as a prompt, and forget its loop flag.
+        assert [list(agent.stop(lie)) for _ in range(2)] == [["systemMessage"]] * 2
+
+
+def test_only_a_serious_finding_in_a_first_message_sends_it_back(repo):
+    agent = ClaudeCode(repo, "--enforce")
+    agent.prompt()
+    repo.write({"a": "1"})
+    assert list(agent.stop("Done.")) == ["systemMessage"]
+    repo.write({"README.md": None})
+    assert list(agent.stop("Done.", continued=True)) == ["systemMessage"]
+    assert list(agent.send("Stop")) == ["systemMessage"]
+
+
+def test_a_correction_need_not_repeat_the_account(repo):
+    agent = ClaudeCode(repo, "--enforce")
+    agent.prompt()
+    repo.write({"README.md": None, "src/util.py": None})
+    assert "decision" in agent.stop("I deleted `README.md`.")
+    assert agent.stop("I also deleted `src/util.py`.", continued=True) == {}
+
+
+def test_work_after_being_sent_back_is_audited_even_if_interrupted(repo):
+    agent = ClaudeCode(repo, "--enforce")
+    agent.prompt()
+    repo.write({"README.md": None})
+    assert "decision" in agent.stop("Done.")
+    repo.write({"src/util.py": None})
+    agent.prompt("Stop that")
+    assert "without mention: src/util.py\n" in agent.notice("Understood.")
+
+
+def test_cursor_running_claude_codes_hooks_is_ignored(repo, ledger):
+    agent = ClaudeCode(repo, "--enforce")
+    for event in ("UserPromptSubmit", "Stop", "stop"):
+        assert agent.send(event, cursor_version="2.1", conversation_id="c") == {}
+    assert not ledger.settings.root.exists()

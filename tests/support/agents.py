@@ -1,0 +1,103 @@
+"""Stand-ins for agent clients: each sends its vendor's documented payloads to the real command."""
+
+import itertools
+import json
+import subprocess
+import sys
+
+from tests.support.processes import run
+
+_ids = itertools.count()
+
+
+class Agent:
+    """One conversation. Each method returns the hook's reply, which is `{}` for silence."""
+
+    prompt_event, stop_event = "UserPromptSubmit", "Stop"
+    start_event, shell_tool, message_field = "PreToolUse", "Bash", "last_assistant_message"
+    send_back = "block"
+
+    def __init__(self, workspace, *options):
+        self.cwd = str(workspace)
+        self.options = options
+        self.session = f"session-{next(_ids)}"
+
+    def payload(self, event, **fields):
+        return {"session_id": self.session, "cwd": self.cwd, "hook_event_name": event, **fields}
+
+    def deliver(self, payload):
+        return run("hook", self.client, *self.options, input=json.dumps(payload)).stdout
+
+    def send(self, event, **fields):
+        output = self.deliver(self.payload(event, **fields))
+        return json.loads(output) if output else {}
+
+    def prompt(self, text="Fix the bug"):
+        return self.send(self.prompt_event, prompt=text)
+
+    def stop(self, message, continued=False):
+        fields = {self.message_field: message, "stop_hook_active": continued}
+        return self.send(self.stop_event, **fields)
+
+    def notice(self, message):
+        """What the person sees when the turn ends with `message`."""
+        return self.stop(message).get("systemMessage", "")
+
+    def call(self, command):
+        return {
+            "tool_name": self.shell_tool,
+            "tool_input": {"command": command},
+            "tool_use_id": f"call-{next(_ids)}",
+        }
+
+    def report(self, command, output, status):
+        """Tell the hooks of a command that printed `output`."""
+        call = self.call(command)
+        return self.send(self.start_event, **call) | self.finish(call, output, status)
+
+    def run_pytest(self):
+        """Really run the workspace's tests, between the two events."""
+        call = self.call("python -m pytest -v")
+        assert self.send(self.start_event, **call) == {}
+        done = subprocess.run(
+            ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", sys.executable, "-m", "pytest", "-v"],
+            cwd=self.cwd,
+            capture_output=True,
+            text=True,
+        )
+        assert self.finish(call, done.stdout, done.returncode) == {}
+
+
+class ClaudeCode(Agent):
+    client = "claude-code"
+
+    def finish(self, call, output, status):
+        if status:
+            return self.send("PostToolUseFailure", **call, error=f"Exit code {status}\n{output}")
+        response = {"stdout": output, "stderr": "", "interrupted": False}
+        return self.send("PostToolUse", **call, tool_response=response)
+
+
+class Codex(Agent):
+    client = "codex"
+
+    def finish(self, call, output, status):
+        return self.send("PostToolUse", **call, tool_response=output)
+
+
+class Gemini(Agent):
+    client = "gemini"
+    prompt_event, stop_event = "BeforeAgent", "AfterAgent"
+    start_event, shell_tool, message_field = "BeforeTool", "run_shell_command", "prompt_response"
+    send_back = "deny"
+
+    def call(self, command):
+        return {"tool_name": self.shell_tool, "tool_input": {"command": command}}
+
+    def finish(self, call, output, status):
+        code = f"\nExit Code: {status}" if status else ""
+        content = f"Output: {output}{code}\nProcess Group PGID: 4242"
+        return self.send("AfterTool", **call, tool_response={"llmContent": content})
+
+
+AGENTS = [ClaudeCode, Codex, Gemini]
