@@ -47,7 +47,7 @@ def _entries(count: int) -> str:
 
 
 def _head(head: HeadCheck) -> str:
-    signer = code(head["origin"]) if head["signerChecked"] else "an unchecked signer"
+    signer = code(head["origin"]) if head["signerChecked"] else "an unchecked key"
     if head["source"] == "bundle":
         return f"The bundle is unchanged since it was signed by {signer}."
     return (

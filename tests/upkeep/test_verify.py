@@ -159,7 +159,8 @@ def test_garbage_in_every_row_of_a_table_is_named_and_crashes_nothing(full, garb
     with closing(sqlite3.connect(full.settings.root / "ledger.db")) as db:
         db.executescript(
             "PRAGMA writable_schema = ON; UPDATE sqlite_schema"
-            " SET sql = replace(replace(sql, ' STRICT', ''), ' NOT NULL,', ',') WHERE type = 'table'"
+            " SET sql = replace(replace(sql, ' STRICT', ''), ' NOT NULL,', ',')"
+            " WHERE type = 'table'"
         )
     already, statements = set(found(full)), []
     for table in TABLES:

@@ -100,7 +100,7 @@ class _Bundle:
             if key.signed(note) and note.origin == key.name and len(note.signatures) == 1:
                 return note
             self._tally.add(
-                "SIGNATURE_INVALID", name, f"{key.name} alone did not sign it as it is."
+                "SIGNATURE_INVALID", name, f"It was altered, or {key.name} did not sign it."
             )
         return None
 
