@@ -3,7 +3,7 @@
 import io
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -66,10 +66,19 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except LedgerError as error:
-            click.echo(printable_line(str(error)), err=True)
-            if error.__cause__:
-                click.echo(f"Cause: {printable_line(str(error.__cause__))}", err=True)
-            ctx.exit(2)
+            _refuse(str(error), error.__cause__)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader has gone.
+        except OSError as error:
+            # The ledger's own faults are coded by now, which leaves the command's output.
+            _refuse("OUTPUT_ERROR: The output could not be written. Send it elsewhere.", error)
+
+
+def _refuse(message: str, cause: BaseException | None) -> NoReturn:
+    click.echo(printable_line(message), err=True)
+    if cause:
+        click.echo(f"Cause: {printable_line(str(cause))}", err=True)
+    sys.exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -92,4 +101,9 @@ def main() -> None:
         # A file or a pipe gets UTF-8 everywhere; a terminal gets what it can show.
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-    cli(prog_name="evidence-ledger")
+    try:
+        cli(prog_name="evidence-ledger")
+    except Exception:
+        # Python's own exit code, 1, would read as a disagreement.
+        sys.excepthook(*sys.exc_info())
+        _refuse("INTERNAL_ERROR: Something unexpected went wrong. Please report the above.", None)

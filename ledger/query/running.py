@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Generator, Iterator
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ledger.progress import Progress
 from ledger.query import failures, worker
 from ledger.query.limits import Limits
-from ledger.store.connection import DATABASE, open_store
+from ledger.store.connection import address, open_store
 
 if TYPE_CHECKING:
     from ledger.models.queries import QueryResult, Row
@@ -79,7 +78,7 @@ def collect(rows: Rows) -> QueryResult:
 def _converse(root: Path, sql: str, limits: Limits) -> Generator[tuple[str, Any]]:
     # The store stays open throughout, so the worker is never the connection that closes the WAL.
     with open_store(root) as store:
-        request = {"address": _address(root), "sql": sql, **limits._asdict()}
+        request = {"address": address(root, "ro"), "sql": sql, **limits._asdict()}
         with closing(_worker_messages(request)) as messages:
             for kind, value in messages:
                 if kind == "done":
@@ -105,8 +104,3 @@ def _worker_messages(request: dict[str, Any]) -> Generator[list[Any]]:
                     yield json.loads(line, parse_constant=str)
         finally:
             process.kill()
-
-
-def _address(root: Path) -> str:
-    is_sealed_copy = not os.access(root, os.W_OK) and not (root / f"{DATABASE}-wal").exists()
-    return (root / DATABASE).absolute().as_uri() + "?mode=ro" + "&immutable=1" * is_sealed_copy

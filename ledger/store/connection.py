@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 from ledger.errors import LedgerError
 from ledger.store import faults
@@ -145,15 +146,20 @@ def _create_private(root: Path) -> None:
         flush([root])
 
 
+def address(root: Path, mode: Literal["ro", "rw"]) -> str:
+    """The database's SQLite URI."""
+    uri = (root / DATABASE).absolute().as_uri()
+    # Beside a read-only copy no WAL index can be made, and none is needed.
+    is_sealed = not os.access(root, os.W_OK) and not (root / f"{DATABASE}-wal").exists()
+    return f"{uri}?mode=ro&immutable=1" if is_sealed else f"{uri}?mode={mode}"
+
+
 def _connect(root: Path, patience: float) -> sqlite3.Connection:
     if sqlite3.sqlite_version_info < (3, 37):
         raise LedgerError(
             "STORAGE_ERROR", "This Python has SQLite older than 3.37. Use a newer Python."
         )
-    address = (root / DATABASE).absolute().as_uri()
-    if not os.access(root, os.W_OK) and not (root / f"{DATABASE}-wal").exists():
-        address += "?immutable=1"  # A read-only copy, where no WAL index can be made.
-    db = sqlite3.connect(address, uri=True, timeout=patience, isolation_level=None)
+    db = sqlite3.connect(address(root, "rw"), uri=True, timeout=patience, isolation_level=None)
     db.row_factory = sqlite3.Row
     try:
         db.executescript(
