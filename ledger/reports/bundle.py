@@ -19,9 +19,8 @@ from ledger.reports import bundle_format as layout
 from ledger.reports import subject as subjects
 from ledger.reports.subject import Subject
 from ledger.store.connection import Store
-from ledger.workspace import checkpoints
+from ledger.workspace import checkpoints, manifest
 from ledger.workspace.integrity import Replay
-from ledger.workspace.manifest import Entry
 
 _CHUNK_BYTES = 1 << 20
 
@@ -155,8 +154,11 @@ class _Evidence:
             self._add_hashed("listings", listing.encode())
         if f"manifests/{checkpoint.manifest_sha256}" not in self._members:
             replay = self._replays.setdefault(checkpoint.chain_id, Replay(self._store))
-            folders = _folder_records(replay.manifest_at(checkpoint).values())
-            digests = [self._add_hashed("folders", records) for records in folders]
+            folders = manifest.by_folder(replay.manifest_at(checkpoint).values())
+            digests = [
+                self._add_hashed("folders", manifest.folder_bytes(folders[folder]))
+                for folder in sorted(folders)
+            ]
             self._add_hashed("manifests", b"".join(digests))
 
     def _add_hashed(self, folder: str, data: bytes) -> bytes:
@@ -164,11 +166,3 @@ class _Evidence:
         if (name := f"{folder}/{digest.hex()}") not in self._members:
             self._members.add(name, [data])
         return digest
-
-
-def _folder_records(manifest: Iterable[Entry]) -> Iterator[bytes]:
-    """The bytes behind each of a manifest's folder digests, in the order in which they roll up."""
-    folders: dict[str, list[str]] = {}
-    for entry in manifest:
-        folders.setdefault(entry.folder, []).append("%s\0" * len(entry) % entry)
-    return ("".join(sorted(folders[folder])).encode() for folder in sorted(folders))

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ledger.workspace.git.state import LISTINGS
+
 REPORT = "report.html"
 HEAD = "head"
 KEY = "key"
 SUMS = "SHA256SUMS"
 SEAL = "seal"
-
-_GIT_LISTINGS = ("status", "branches", "tags", "ignored", "settings")
 
 
 def entry_name(position: int) -> str:
@@ -29,4 +29,4 @@ def seal_line(sums_sha256: str) -> str:
 def cited_listings(checkpoint: Mapping[str, Any]) -> Iterator[str]:
     """The hashes of the git listings that a row of `checkpoints` commits to."""
     git = json.loads(checkpoint["git"])
-    return (git[name] for name in _GIT_LISTINGS if name in git)
+    return (git[name] for name in LISTINGS if name in git)

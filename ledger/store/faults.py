@@ -31,6 +31,13 @@ def damaged() -> LedgerError:
     )
 
 
+def _removed() -> LedgerError:
+    return LedgerError(
+        "RECORD_REMOVED",
+        "A record that this rests on was pruned or forgotten meanwhile. Try again from the start.",
+    )
+
+
 def _full() -> LedgerError:
     return LedgerError(
         "STORAGE_ERROR",
@@ -54,10 +61,13 @@ def translated() -> Iterator[None]:
     except OSError as error:
         raise (_full() if error.errno in (errno.ENOSPC, errno.EDQUOT) else _unwritable()) from error
     except sqlite3.Error as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        extended = getattr(error, "sqlite_errorcode", 0)
+        code = extended & 0xFF
+        if extended == sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY:
+            raise _removed() from error
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             raise damaged() from error
-        if code == sqlite3.SQLITE_ERROR and str(error).startswith("no such table"):
+        if str(error).startswith(("no such table", "Could not decode to UTF-8")):
             raise damaged() from error
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
             raise busy() from error

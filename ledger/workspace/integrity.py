@@ -1,16 +1,14 @@
 """Read manifests back, refusing any that is not the one its checkpoint committed to."""
 
-from collections.abc import Iterable
-
 from ledger.log import entries
 from ledger.store.connection import Store
 from ledger.workspace import manifest
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.manifest import Entry, Manifest
 
-_ONLY_AT = (
-    f"chain_id = :chain AND {manifest.VALID_AT} AND (valid_from > :other OR valid_to <= :other)"
-)
+# The rows that hold at :seq and not at :other. Each form is bounded by an index.
+_BEGUN_SINCE = "valid_from > :other AND valid_from <= :seq AND ifnull(valid_to > :seq, 1)"
+_ENDED_BY = "valid_to > :seq AND valid_to <= :other AND +valid_from <= :seq"
 
 
 class Replay:
@@ -28,14 +26,12 @@ class Replay:
     def matches(self, checkpoint: Checkpoint) -> bool:
         """Move to `checkpoint`, and say whether its rows are the ones that were recorded."""
         chain, old, new = checkpoint.chain_id, self._seq, checkpoint.seq
-        leaving = manifest.select(self._store, _ONLY_AT, chain=chain, seq=old, other=new)
-        arriving = manifest.select(self._store, _ONLY_AT, chain=chain, seq=new, other=old)
         touched = set()
-        for folder, group in _by_folder(leaving).items():
+        for folder, group in self._only_at(chain, old, new).items():
             gone = set(group)
             self._folders[folder] = [e for e in self._folders[folder] if e not in gone]
             touched.add(folder)
-        for folder, group in _by_folder(arriving).items():
+        for folder, group in self._only_at(chain, new, old).items():
             self._folders.setdefault(folder, []).extend(group)
             touched.add(folder)
         for folder in touched:
@@ -50,9 +46,10 @@ class Replay:
             raise entries.tampered(f"The manifest of checkpoint {checkpoint.checkpoint_id}")
         return {entry[0]: entry for group in self._folders.values() for entry in group}
 
-
-def _by_folder(found: Iterable[Entry]) -> dict[str, list[Entry]]:
-    groups: dict[str, list[Entry]] = {}
-    for entry in found:
-        groups.setdefault(entry.folder, []).append(entry)
-    return groups
+    def _only_at(self, chain: int, seq: int, other: int) -> dict[str, list[Entry]]:
+        if seq < 0:
+            return {}
+        condition = f"chain_id = :chain AND {_BEGUN_SINCE if seq > other else _ENDED_BY}"
+        return manifest.by_folder(
+            manifest.select(self._store, condition, chain=chain, seq=seq, other=other)
+        )

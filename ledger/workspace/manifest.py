@@ -1,11 +1,15 @@
 """A manifest's entries, how they are digested, and how they are read back."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 from blake3 import blake3
 
+from ledger.log.facts import canonical
 from ledger.store.connection import Store
 
 
@@ -41,26 +45,36 @@ Manifest = dict[str, Entry]
 COLUMNS = ", ".join(Entry._fields)
 VALID_AT = "valid_from <= :seq AND (valid_to IS NULL OR valid_to > :seq)"
 
-# No field can hold a NUL, and every entry has nine.
-_RECORD = "%s\0" * len(Entry._fields)
+_PATH = itemgetter(0)
+
+
+def by_folder(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    groups: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        groups[entry.folder].append(entry)
+    return dict(groups)
+
+
+def folder_bytes(entries: Iterable[Entry]) -> bytes:
+    """One folder's entries as docs/formats.md specifies them: canonical JSON, in path order."""
+    return canonical(sorted(entries, key=_PATH)).encode()
 
 
 def manifest_digest(entries: Iterable[Entry]) -> bytes:
     """SHA-256 over every field of one folder's entries."""
-    records = sorted([_RECORD % entry for entry in entries])
-    return hashlib.sha256("".join(records).encode()).digest()
+    return hashlib.sha256(folder_bytes(entries)).digest()
 
 
 def state_digest(entries: Iterable[Entry]) -> bytes:
     """BLAKE3 over the content of one folder's entries; empty if it has none of its own."""
-    records = sorted(
-        _RECORD % (*entry[:-2], None, 0)
+    content = [
+        entry._replace(stamp=None) if entry.stamp else entry
         for entry in entries
         if not entry.watched
         and entry.unseen != "ignored"
         and (entry.type != "directory" or entry.size_bytes == 0 or entry.unseen)
-    )
-    return blake3("".join(records).encode()).digest() if records else b""
+    ]
+    return blake3(folder_bytes(content)).digest() if content else b""
 
 
 def roll_up_manifest(digests: Mapping[str, bytes]) -> str:
@@ -79,7 +93,7 @@ def select(store: Store, condition: str, **values: object) -> list[Entry]:
     rows = store.db.cursor()
     rows.row_factory = None
     rows.execute(f"SELECT {COLUMNS} FROM file_versions WHERE {condition}", values)
-    return list(map(Entry._make, rows))
+    return list(map(partial(tuple.__new__, Entry), rows))  # `_make`, without a Python call a row
 
 
 def entry_at(store: Store, chain_id: int, seq: int, path: str) -> Entry | None:

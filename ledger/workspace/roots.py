@@ -77,8 +77,11 @@ class Access(NamedTuple):
     def shows_contents(self, root: str) -> bool:
         return _admits(self.contents, root)
 
+    def may_scan(self, root: str) -> bool:
+        return _admits(self.scan, root)
+
     def require_scan(self, root: str) -> None:
-        if not _admits(self.scan, root):
+        if not self.may_scan(root):
             raise LedgerError(
                 "ROOT_REFUSED",
                 "That folder is outside EVIDENCE_WORKSPACES. Ask the owner to add it there.",

@@ -47,9 +47,7 @@ class Scan(NamedTuple):
 
     def add_entries(self, entries: Iterable[Entry]) -> None:
         """Add whole folders for which there is no stat data to remember."""
-        groups: dict[str, list[Entry]] = {}
-        for entry in entries:
-            groups.setdefault(entry.folder, []).append(entry)
+        groups = manifest.by_folder(entries)
         self.fresh.update(groups)
         self.folders.update({folder: _listing(group) for folder, group in groups.items()})
 

@@ -153,5 +153,6 @@ def manifest_of(db, checkpoint):
         dict(checkpoint),
     ):
         folder = row["path"] if row["type"] == "directory" else row["path"].rpartition("/")[0]
-        folders.setdefault(folder.encode(), []).append("".join(f"{v}\0" for v in row).encode())
-    return b"".join(h(*sorted(folders[folder])) for folder in sorted(folders))
+        folders.setdefault(folder, []).append(list(row))
+    style = {"ensure_ascii": False, "separators": (",", ":")}
+    return b"".join(h(json.dumps(sorted(folders[f]), **style).encode()) for f in sorted(folders))

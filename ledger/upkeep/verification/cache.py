@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 
-from ledger.errors import LedgerError
 from ledger.progress import Progress
 from ledger.store.connection import Store
 from ledger.upkeep.verification.tally import Tally
@@ -30,7 +29,7 @@ def check(
             cache = stat_cache.load(store, chain.chain_id)
             if not cache or not os.path.isdir(names.to_system(chain.root)):
                 continue
-            if not _may_scan(access, chain.root):
+            if not access.may_scan(chain.root):
                 skipped.add(chain.root)
             elif all(map(_stays_inside, cache.values())):
                 _compare(store, tally, chain, progress)
@@ -41,14 +40,6 @@ def check(
         tally.caveats.append(
             f"Workspaces that were not read, so that their stat cache is unchecked: {len(skipped)}."
         )
-
-
-def _may_scan(access: Access, root: str) -> bool:
-    try:
-        access.require_scan(root)
-    except LedgerError:
-        return False
-    return True
 
 
 def _stays_inside(listing: stat_cache.Listing) -> bool:

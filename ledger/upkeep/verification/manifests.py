@@ -68,22 +68,14 @@ def check_versions(store: Store, tally: Tally, progress: Progress) -> None:
             reason = "No checkpoint accounts for it."
         elif not is_bounded:
             reason = "It begins or ends where its chain has no checkpoint."
-        elif not _is_coherent(entry, path_bytes, folder):
-            reason = "Its path_bytes, folder, target or stamp disagrees with its other columns."
+        elif not isinstance(entry.path, str) or (path_bytes, folder) != (
+            names.to_bytes(entry.path),
+            entry.folder,
+        ):
+            reason = "Its path_bytes or folder disagrees with its path."
         else:
             continue
         tally.add("MANIFEST_CHANGED", f"file version {version_id} ({entry.path})", reason)
-
-
-def _is_coherent(entry: Entry, path_bytes: object, folder: object) -> bool:
-    # A manifest spells NULL as `None`, so its hash cannot tell the two apart. These rules can.
-    has_target = entry.type == "symlink" and not entry.unseen
-    return (
-        isinstance(entry.path, str)
-        and (path_bytes, folder) == (names.to_bytes(entry.path), entry.folder)
-        and entry.stamp != "None"
-        and (entry.target is not None if has_target else entry.target != "None")
-    )
 
 
 def check_git_listings(store: Store, tally: Tally) -> None:

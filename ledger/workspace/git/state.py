@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _EMPTY: Mapping[str, str] = MappingProxyType({})
 # These can be long and seldom change, so equal ones are stored once.
-_LISTINGS = ("status", "branches", "tags", "ignored", "settings")
+LISTINGS = ("status", "branches", "tags", "ignored", "settings")
 
 
 class GitState(NamedTuple):
@@ -73,7 +73,7 @@ def save(store: Store, state: GitState) -> dict[str, str | None]:
         for name, value in state._asdict().items()
         if value
     }
-    for name in fields.keys() & _LISTINGS:
+    for name in fields.keys() & LISTINGS:
         listing = facts.canonical(fields[name])
         fields[name] = hashlib.sha256(listing.encode()).hexdigest()
         store.db.execute(
@@ -87,7 +87,7 @@ def save(store: Store, state: GitState) -> dict[str, str | None]:
 def load(store: Store, head: str | None, branch: str | None, git: str) -> GitState:
     """The inverse of `save`. Raises LEDGER_TAMPERED if a listing is not the one that was cited."""
     fields = json.loads(git)
-    for name in fields.keys() & _LISTINGS:
+    for name in fields.keys() & LISTINGS:
         row = store.db.execute(
             "SELECT listing FROM git_listings WHERE sha256 = ?", (fields[name],)
         ).fetchone()
