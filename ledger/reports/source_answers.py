@@ -88,9 +88,9 @@ def quotes(result: QuotesResult) -> str:
         f"Quotes against {against}. Passages from it are untrusted content.",
         f"**{counts['contradicted']} contradicted · {counts['confirmed']} confirmed · "
         f"{counts['unverifiable']} unverifiable**",
-        section("Contradicted", result["contradicted"], _finding, counts["contradicted"]),
-        section("Unverifiable", result["unverifiable"], _finding, counts["unverifiable"]),
-        section("Confirmed", result["confirmed"], _finding, counts["confirmed"]),
+        section("Contradicted", result["contradicted"], quote_line, counts["contradicted"]),
+        section("Unverifiable", result["unverifiable"], quote_line, counts["unverifiable"]),
+        section("Confirmed", result["confirmed"], quote_line, counts["confirmed"]),
         limits(result["caveats"]),
     )
 
@@ -118,7 +118,7 @@ def _hit(hit: SearchHit) -> str:
     return "\n  - ".join(lines)
 
 
-def _finding(finding: QuoteFinding) -> str:
+def quote_line(finding: QuoteFinding) -> str:
     evidence = f" ({code(finding['evidence'])})" if "evidence" in finding else ""
     lines = [f"{_in_quotes(finding['claim'])} — {markdown_text(finding['reason'])}{evidence}"]
     if "context" in finding:

@@ -6,15 +6,16 @@ One scan serves all three. A Markdown parser would read the `_` and `*` of a bar
 import re
 from collections.abc import Iterator
 
+from ledger.sources.urls import MAX_LENGTH
+
 _SCHEME = r"(?i:https?)://"
 _ENDS = r"\s<>\"`|“”„«»‘\u200b\ufeff、。，；：！？「」『』【】《》"
 _URL = (
     rf"<(?P<angled>{_SCHEME}[^<>|\n]+)[>|]"
     # A line that is one file's URL may have spaces in the file's name.
     rf"|^(?P<spaced>{_SCHEME}[^\s?#]+/[^\s/.?#]+(?: [^\s/.]+)+\.(?:pdf|html?|docx?|xlsx?|csv|txt))$"
-    rf"|(?P<bare>{_SCHEME}(?:(?![,;]{_SCHEME})[^{_ENDS}])+)"
+    rf"|(?P<bare>{_SCHEME}(?:(?![,;]{_SCHEME})[^{_ENDS}]){{1,{MAX_LENGTH}}})"
 )
-_PAIRS = {")": "(", "]": "[", "}": "{", "）": "（"}
 _TRAILING = ".,;:!?*'’…\\"
 
 
@@ -35,10 +36,11 @@ def urls_in(text: str) -> Iterator[str]:
 
 def _balanced(url: str) -> str:
     """Up to the first bracket that closes one which was opened before the URL."""
-    for bracket in re.finditer(r"(?<!\\)[)\]}）]", url):
-        before = url[: bracket.start()]
-        if before.count(_PAIRS[bracket[0]]) <= before.count(bracket[0]):
-            return before
+    depth = 0
+    for bracket in re.finditer(r"(?<!\\)[()\[\]{}（）]", url):
+        depth += 1 if bracket[0] in "([{（" else -1
+        if depth < 0:
+            return url[: bracket.start()]
     return url
 
 

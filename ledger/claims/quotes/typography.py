@@ -28,7 +28,7 @@ _LOWERED = str.maketrans(RAISED, "0123456789+-")
 
 _RAISED_RUN = f"[{RAISED}]++(?:, ?[{RAISED}]++)*+"
 _NUMBERED = r"\[\^?[1-9]\d{0,2}(?:[,–-] ?\d{1,3})*\]"
-_LABELLED = r"\[(?:[a-z]|(?:note|nb|n) \d+|edit|(?:citation|clarification) needed)\]"
+_LABELLED = r"\[(?:(?<=\S.)[a-z]|(?:note|nb|n) \d+|edit|(?:citation|clarification) needed)\]"
 # Raised figures are a mark after punctuation or a word. After a figure, a unit, a variable or a
 # function they may be an exponent.
 _BEFORE_RAISED = (

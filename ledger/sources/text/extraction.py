@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -37,8 +38,13 @@ def extract(path: Path, declared_type: str, progress: Progress) -> Reading:
     if kind is None:
         return NO_TEXT
     if kind != "pdf" and size <= _HARMLESS_BYTES and head.count(b"<") <= _HARMLESS_TAGS:
-        return formats.read(path, kind, declared_type)
-    return _in_child(path, kind, declared_type, progress)
+        # A reader's bug must not cost the artifact. The child meets it too, and reports it.
+        with suppress(Exception):
+            return formats.read(path, kind, declared_type)
+    try:
+        return _in_child(path, kind, declared_type, progress)
+    except (FileNotFoundError, PermissionError, BlockingIOError):
+        return failed("aborted", "Its reader could not be started.")
 
 
 def was_cut_short(extractor_name: str) -> bool:

@@ -62,7 +62,7 @@ def _render(root: LexborNode | None) -> tuple[str, str]:
         elif node.is_text_node:
             text = node.text_content or ""
             _add(hidden if place.hidden else shown, text, place.keeps_spacing)
-        elif node.is_element_node:
+        elif not node.is_comment_node:
             waiting += reversed(list(_contents(node, place)))
     return _tidied(shown), _tidied(hidden)
 
@@ -128,8 +128,7 @@ def _data_of(page: LexborHTMLParser) -> Iterator[str]:
         yield meta.attributes.get("content") or ""
     for script in page.css("script[type$=json]"):
         yield re.sub("<[^<>]*>", "", structured.unescaped_json(script.text()))
-    for template in page.css("template"):
-        yield from (_render(fragment)[0] for fragment in template.template_fragments())
+    yield from (_render(fragment)[0] for fragment in page.template_fragments())
 
 
 def _outline(page: LexborHTMLParser, title: str | None, text: str) -> walls.Outline:

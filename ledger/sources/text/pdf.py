@@ -59,16 +59,21 @@ def _pages(document: pypdfium2.PdfDocument) -> Iterator[tuple[str, bool]]:
 def _text(characters: pypdfium2.PdfTextPage) -> str:
     codes = (raw.FPDFText_GetUnicode(characters, i) for i in range(characters.count_chars()))
     text = "".join(chr(code) if code < 0x110000 else "\ufffd" for code in codes)
-
-    def as_printed(figures: re.Match[str]) -> str:
-        is_raised = _is_raised(characters, figures.start(), figures.start() - 1)
-        return raised(figures[0]) if is_raised else figures[0]
-
-    # Digit by digit first, because an exponent runs on from its base.
-    text = re.sub(r"(?<=\S)[0-9]", as_printed, text)
-    text = re.sub("(?<=[⁰¹²³⁴-⁹])[0-9]+", lambda rest: raised(rest[0]), text)
+    text = _with_raised_figures(text, characters)
     text = re.sub(_LINE_END_HYPHEN + r"\s*", "-\n", text)
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+
+
+def _with_raised_figures(text: str, characters: pypdfium2.PdfTextPage) -> str:
+    """PDFium gives 10³ as `103`, or with a line break before the `3`."""
+    printed, bases = list(text), dict[int, int]()
+    for figure in re.finditer(r"(?<=\S)(?:\r\n)?(?:[0-9]|[,+−-](?=[0-9]))", text):
+        before, index = figure.start() - 1, figure.end() - 1
+        base = bases.get(before, before)
+        if _is_raised(characters, index, base):
+            bases[index] = base
+            printed[before + 1 : index + 1] = [""] * (index - before - 1) + [raised(text[index])]
+    return "".join(printed)
 
 
 def _is_raised(characters: pypdfium2.PdfTextPage, index: int, beside: int) -> bool:

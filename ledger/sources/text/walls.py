@@ -94,7 +94,7 @@ def wall(page: Outline) -> str | None:
         return None
     lines = page.text.split("\n")
     names = re.split(r" [|·•–—-] |: |\n", f"{page.title}\n{page.heading}")
-    names = [name.strip(" .…!?") for name in names if re.search(r"\w", name)]
+    names = [name.strip(" .…!?") for name in names if len(name) < _A_SENTENCE]
     marked = {"BOT_CHECK": page.has_challenge, "SIGN_IN_WALL": page.has_password}
     for code, kind in _KINDS.items():
         demand = re.compile(rf"(?i)(?:^|[.!?] )(?:please )?(?:{kind.demands})")

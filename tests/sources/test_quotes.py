@@ -1,0 +1,217 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ledger import LedgerError
+from ledger.claims.quotes.judge import Version
+from ledger.sources.text import html
+from ledger.sources.text.reading import Reading
+from tests.support.web import page, pdf
+
+CONFIRMED = [
+    ("Sales rose\n  by 15\xa0percent.", "Sales rose by 15 percent."),
+    ("He said “it’s high—very high”.", "said 'it's high -- very high'"),
+    ("Il dit « non » !", 'Il dit "non"!'),
+    ("The ﬁrst eﬀort at a cafe\u0301", "the first effort at a café"),
+    ("an inter\xadna\u200btional body", "an international body"),
+    ("an inter-\nnational, well-\nknown body", "an international, well-known body"),
+    ("an international body", "an inter-\nnational body"),
+    ("It grew.[12][a] Then it fell [3], twice†.", "It grew. Then it fell, twice."),
+    ("It grew.[12] Then it fell.", "It grew.[12] Then it fell."),
+    ("It grew.¹² Then growth³ ended.", "It grew. Then growth ended."),
+    ("It grew.¹² Then it fell.", "It grew.12 Then it fell."),
+    ("It grew.¹² Then it fell.", "It grew.[12] Then it fell."),
+    ("About 10⁶ t of CO₂ on 5 km².", "10^6 t of CO2 on 5km2"),
+    ("It is safe, they say.", "“It is safe”"),
+    ("Wait… what [sic]?", "Wait... what [sic]?"),
+    ("115 percent, or 15 percent", "15 percent"),
+    ("From 10 – 15 days at −5 °C", "10-15 days at -5°C"),
+    ("報告によると、満潮は\n正午です。", "満潮は正午です"),
+    ("他说：“明天涨潮，１５米。”", "明天涨潮,15米"),
+    ("Élan is (a+b)*c", "élan is (a + b) * c"),
+]
+CONTRADICTED = [
+    ("Sales rose by 45 percent.", "Sales rose by 15 percent."),
+    ("The drug is not safe.", "The drug is safe."),
+    ("It is unsafe to swim", "safe to swim"),
+    ("We saw the therapist", "We saw the the"),
+    ("Up by 115 percent", "15 percent"),
+    ("Up by 4.5 percent", "5 percent"),
+    ("Up by .5 percent", "5 percent"),
+    ("It cost 1,500 euros", "It cost 1"),
+    ("It cost 4.5 euros", "It cost 4."),
+    ("At −5 degrees", "5 degrees"),
+    ("At 5 degrees", "At -5 degrees"),
+    ("About 10⁶ people", "About 106 people"),
+    ("About 10⁶ people", "About 10⁹ people"),
+    ("One cubic inch³ each", "One cubic inch² each"),
+    ("It was [a] success", "It was success"),
+    ("We can’t say", "We can"),
+    ("A gap of 5″ remains", "A gap of 5' remains"),
+    ("They told us to go", "They told US to go"),
+    ("Let's eat, Grandma", "Let's eat Grandma"),
+    ("They re-sign today", "They resign today"),
+    ("वह किताबें पढ़ता है", "वह किताब"),
+    ("First the ebb. Then the flood.", "Then the flood … First the ebb"),
+    ("The unsafe drug works", "safe drug … works"),
+]
+UNVERIFIABLE = [
+    ("The drug is not safe.", "The drug is … safe."),
+    ("The drug is not safe.", "The drug is [...] safe."),
+    ("The drug is not safe.", "The drug . . . safe."),
+    ("They said that the drug walks.", "[T]he drug walk[ed]"),
+    ("It rose by 45 percent", "It rose by [15] percent"),
+    ("It is safe, unless it rains.", "It is safe."),
+    ("A non-toxic paint", "toxic paint"),
+    ("an inter-\nnational body", "national body"),
+    ("Up by 10–15 percent", "15 percent"),
+    ("Some 10 000 people", "Some 10"),
+    ("涨了十五米", "五米"),
+    ("It is now here", "It is nowhere"),
+    ("Scores of 1, 500 and 2", "Scores of 1,500 and 2"),
+    ("About 10⁶ people", "About 10 people"),
+    ("return items[1] first", "return items[2] first"),
+]
+
+
+def judge(text, quote):
+    reading = text if isinstance(text, Reading) else Reading("text/1", text)
+    version = Version("ev_1", "cap_1", "noon", reading, [])
+    return version.present(quote) or version.close(quote) or version.absent(quote)
+
+
+@pytest.mark.parametrize(
+    ("bucket", "text", "quote"),
+    [("confirmed", *case) for case in CONFIRMED]
+    + [("contradicted", *case) for case in CONTRADICTED]
+    + [("unverifiable", *case) for case in UNVERIFIABLE],
+)
+def test_verdicts(bucket, text, quote):
+    assert judge(text, quote).bucket == bucket
+
+
+WORDS = st.lists(st.text("abcé1潮", min_size=1, max_size=4), min_size=1, max_size=12)
+
+
+@given(WORDS, st.data())
+def test_any_run_of_words_is_confirmed_and_no_altered_one_is(words, data):
+    start = data.draw(st.integers(0, len(words) - 1))
+    quote = ", ".join(words[start : data.draw(st.integers(start + 1, len(words)))])
+    assert judge(", ".join(words), quote).bucket == "confirmed"
+    cut = data.draw(st.integers(0, len(quote)))
+    assert judge(", ".join(words), f"{quote[:cut]}z{quote[cut:]}").bucket == "contradicted"
+
+
+@given(st.text("a1²-–'\"[].…, \n\x01潮ß\\(|^*", max_size=12), st.data())
+def test_no_text_makes_the_judge_fail(text, data):
+    quote = data.draw(st.text(text + "a", max_size=8))
+    assert judge(text, f"{quote} z{quote}").bucket != "confirmed"
+
+
+def test_a_contradiction_shows_the_words_that_differ():
+    filler = "Boats left the harbour early in the year. " * 300
+    text = f"{filler}In all, sales rose by 45 percent in the very first year, it said. {filler}"
+    finding = judge(text, "Sales rose by 15 percent in the first year").finding
+    assert finding["reason"] == "It is not in the capture of noon."
+    assert finding["nearest"] == "sales rose by 45 percent in the very first year"
+    assert finding["differences"] == [
+        {"quote": "15", "source": "45"},
+        {"quote": "", "source": "very"},
+    ]
+
+
+def test_an_ellipsis_shows_what_it_left_out():
+    text = "The drug is new. Ask anyone. The drug is not safe for children."
+    assert judge(text, "The drug is … safe for children").finding["omitted"] == ["not"]
+
+
+def test_the_whole_visible_page_counts_and_nothing_else():
+    reading = html.read(
+        page("""<p>It rose<sup><a href="#1">1</a></sup> by 10<sup>3</sup> m.</p>
+        <footer>All times are local</footer><div style="display: none">Folded away</div>
+        <script>"Only in code"</script><!-- Only in a comment -->""")
+    )
+    expected = {
+        "It rose by 10³ m.": "confirmed",
+        "All times are local": "confirmed",
+        "Tide tables": "confirmed",
+        "are local Tide tables": "contradicted",
+        "by 103 m": "contradicted",
+        "Folded away": "unverifiable",
+        "Only in code": "contradicted",
+        "Only in a comment": "contradicted",
+    }
+    assert {quote: judge(reading, quote).bucket for quote in expected} == expected
+
+
+def test_quotes_from_a_pdf(site, ledger):
+    marked = b"BT /F 12 Tf 72 700 Td (It grew.) Tj /F 8 Tf 4 Ts (12) Tj /F 12 Tf 0 Ts ( Then) Tj ET"
+    first = ["The inter-", "national board found that the tide", "Annual report 1"]
+    document = pdf(first, ["Tides", "rose by 15 percent."], marked)
+    url = site.serve("/", document, "application/pdf")
+    ledger.archive_source(url)
+    across, altered = "the tide rose by 15 percent", "the tide rose by 45 percent"
+    result = ledger.check_quotes(url, ["the international board", "It grew. Then", across, altered])
+    assert result["counts"] == {"confirmed": 2, "unverifiable": 1, "contradicted": 1}
+    assert result["unverifiable"][0]["omitted"] == ["Annual report 1 Tides"]
+
+
+def test_an_audit_is_stored_with_its_evidence(site, ledger, rows):
+    archived = ledger.archive_source(site.serve("/", page("<p>Today high water is at noon.</p>")))
+    result = ledger.check_quotes(archived["evidence_id"], ["High water", "Low water", " … "])
+    (found,) = result["confirmed"]
+    assert found["evidence"] == archived["evidence_id"]
+    assert found["context"] == "Today high water is at noon."
+    assert f"not in the capture of {result['retrieved_at']}" in result["contradicted"][0]["reason"]
+    assert rows("SELECT bucket, claim FROM findings") == [
+        ("confirmed", "High water"),
+        ("contradicted", "Low water"),
+        ("unverifiable", " … "),
+    ]
+    assert ledger.quotes_audit(result["auditId"]) == result
+
+
+def test_a_url_reaches_back_to_earlier_captures_and_an_id_does_not(site, ledger):
+    old, new = (ledger.archive_source(site.serve("/", f"Due at {t}")) for t in ("noon", "one"))
+    earlier, current = ledger.check_quotes(site.url("/"), ["at noon", "Due at"])["confirmed"]
+    assert (earlier["evidence"], current["evidence"]) == (old["evidence_id"], new["evidence_id"])
+    assert "has changed" in earlier["warnings"][0]
+    assert "warnings" not in current
+    assert ledger.check_quotes(new["evidence_id"], "at noon")["counts"]["contradicted"] == 1
+
+
+def test_a_wall_or_an_unarchived_url_refutes_nothing(site, ledger):
+    wall = site.serve("/wall", page("Checking your browser", "Just a moment..."))
+    assert ledger.archive_source(wall)["warnings"][0].startswith("BOT_CHECK")
+    ledger.archive_sources(site.url("/gone"))
+    for path, why in {"/wall": "bot check", "/gone": "failed", "/new": "not archived"}.items():
+        (finding,) = ledger.check_quotes(site.url(path), "High water")["unverifiable"]
+        assert why in finding["reason"]
+
+
+@pytest.mark.parametrize(
+    ("source", "quotes", "code"),
+    [
+        ("ev_0000000000000000", ["a"], "EVIDENCE_NOT_FOUND"),
+        ("https://a.example/", [], "INVALID_ARGUMENT"),
+        ("https://a.example/", ["a" * 5001], "INVALID_ARGUMENT"),
+    ],
+)
+def test_bad_arguments(ledger, source, quotes, code):
+    with pytest.raises(LedgerError, match=code):
+        ledger.check_quotes(source, quotes)
+
+
+@pytest.mark.parametrize("table", ["extractions", "captures", "blob"])
+def test_nothing_rests_on_an_altered_record(site, ledger, store, table):
+    url = site.serve("/", "High water")
+    blob = ledger.source_file(ledger.archive_source(url)["sha256"])
+    if table == "blob":
+        blob.unlink()
+        blob.write_text("Low water")
+    else:
+        column = {"extractions": "text", "captures": "note"}[table]
+        store.db.execute(f"DROP TRIGGER {table}_no_update")
+        store.db.execute(f"UPDATE {table} SET {column} = 'Low water'")
+    with pytest.raises(LedgerError, match="LEDGER_TAMPERED"):
+        ledger.check_quotes(url, "Low water")

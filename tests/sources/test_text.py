@@ -1,0 +1,209 @@
+import re
+import subprocess
+import sys
+
+import pytest
+import webencodings
+
+from ledger import LedgerError
+from ledger.sources import records
+from ledger.sources.text import charsets, extraction, html
+from tests.support.processes import shared
+from tests.support.web import page, pdf
+
+PICTURE = b"100 0 0 100 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID \x80 EI"
+
+
+@pytest.fixture
+def read(site, ledger):
+    def archive_and_read(body, content_type):
+        archived = ledger.archive_source(site.serve("/", body, content_type))
+        return ledger.read_source(archived["evidence_id"])
+
+    return archive_and_read
+
+
+def test_html_reads_as_it_is_shown():
+    reading = html.read(
+        page("""
+        <nav><a>Home</a> <a>About</a></nav><h1>Ti<b>des</b> &amp; times</h1>
+        <p>High <!-- not --> water<br>at  noon<sup><a href="#n">1</a></sup>, <q>10<sup>3</sup></q>
+        <script>var no = 1</script><style>p {}</style><span hidden>folded</span>
+        <table><tr><td>1</td><td>5</td></tr></table><pre>a\n  b</pre>
+        <img alt="a chart"><template><p>later</p></template><ruby>潮<rt>しお</rt></ruby>汐""")
+    )
+    assert reading.title == "Tide tables"
+    assert reading.text.split("\n") == [
+        *["Home About", "Tides & times", "High water", 'at noon[1], "10³"'],
+        *["1\t5", "a", "  b", "潮汐"],
+    ]
+    assert reading.hidden_text.split("\n") == ["folded", "a chart", "しお", "later"]
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "text"),
+    [
+        ("<p>“café”".encode("cp1252"), "text/html; charset=ISO-8859-1", "“café”"),
+        ("<p>“café”".encode("cp1252"), "text/html", "“café”"),
+        ("<p>café".encode(), "text/html", "café"),
+        ("<meta charset=sjis><p>①潮".encode("cp932"), "text/html", "①潮"),
+        ("<meta charset=utf-8><p>Да".encode("koi8-r"), 'text/html;charset="KOI8-R"', "Да"),
+        ("<!-- <meta charset=gbk> --><meta charset=cp1251>Да".encode("cp1251"), "text/html", "Да"),
+        ("<p>潮".encode("utf-16"), "text/html; charset=latin1", "潮"),
+        ("<!doctype html><p>sniffed", None, "sniffed"),
+        ("\ufeffa <b>\r\nc", "text/plain", "a <b>\nc"),
+        (
+            r'{"a": "caf\u00e9 \"x\"", "n": 1.10}',
+            "application/json",
+            '{"a": "café "x"", "n": 1.10}',
+        ),
+        (r'["\ud800\u0000"]', "application/ld+json", '["\ufffd\ufffd"]'),
+        (
+            "<?xml version='1.0' encoding='latin2'?><a><b>Łó<i>d</i>ź &amp;</b>".encode("latin2")
+            + b"<c><![CDATA[<p>1 < 2</p>]]></c><!-- no --></a>",
+            "application/rss+xml",
+            "Łódź &\n1 < 2",
+        ),
+        (pdf(["High water"], ["at noon"]), "application/octet-stream", "High water\n\f\nat noon"),
+    ],
+    ids=range(13),
+)
+def test_each_format_is_decoded_as_a_browser_would(read, body, content_type, text):
+    result = read(body, content_type)
+    assert (result["text"], result["text_status"]) == (text, "complete")
+    assert re.match(r"\w+/\d", result["extractor"])
+    assert "untrusted" in result["notice"]
+
+
+@pytest.mark.parametrize("name", ["tests1.dat", "tests2.dat", "test-yahoo-jp.dat"])
+def test_the_html5lib_encoding_vectors(name):
+    vectors = shared(f"vectors/html-encoding/{name}").read_bytes()
+    cases = re.findall(rb"#data\n(.*?)\n#encoding\n(\S+)", vectors, re.DOTALL)
+    assert len(cases) == vectors.count(b"#encoding\n") > 0
+    for data, expected in cases:
+        found = charsets.encoding_of(data, "", is_html=True) or "windows-1252"
+        assert found == webencodings.lookup(expected.decode()).name, data
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "status"),
+    [
+        (pdf(["High water"], PICTURE), "application/pdf", "partial"),
+        ("<p>Прилив в полдень".encode("cp1251"), "text/html", "partial"),
+        ("<p>café".encode(), "text/html; charset=latin1", "partial"),
+        ("<frameset><frame src=a></frameset>", "text/html", "partial"),
+        ('<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>', "text/xml", "partial"),
+        (pdf(PICTURE), "application/pdf", "failed"),
+        (b"%PDF-1.4 cut off", "application/pdf", "failed"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0", "image/png", "failed"),
+    ],
+    ids=range(8),
+)
+def test_what_was_not_wholly_read_is_kept_and_refutes_nothing(
+    ledger, read, body, content_type, status
+):
+    result = read(body, content_type)
+    assert result["text_status"] == status
+    assert result["warnings"][-1].startswith(f"TEXT_{status.upper()}")
+    assert ledger.source_file(result["sha256"]).stat().st_size == len(body)
+    assert ledger.check_quotes(result["sha256"], "Low tide")["counts"]["unverifiable"] == 1
+
+
+def test_a_reading_that_runs_out_of_time_is_tried_again_later(site, ledger, monkeypatch):
+    url = site.serve("/", page("<div>" * 2000 + "High water"))
+    with monkeypatch.context() as patch:
+        patch.setattr(extraction, "TIME_LIMIT_SECONDS", 0)
+        assert ledger.archive_source(url)["warnings"][0].startswith("TEXT_FAILED")
+    assert ledger.archive_source(url)["warnings"] == []
+    assert ledger.read_source(url)["text"] == "High water"
+
+
+def test_a_reader_that_cannot_start_costs_only_the_text(read, monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.executable", str(tmp_path / "missing"))
+    assert read(pdf(["High water"]), "application/pdf")["text_status"] == "failed"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory limit")
+def test_the_reader_cannot_outgrow_its_memory():
+    script = "from ledger.system.memory import limit_this_process as f; f(2**28, 9); bytes(2**29)"
+    assert (
+        b"MemoryError" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr
+    )
+
+
+def test_every_encoding_label_can_be_decoded():
+    texts = {charsets.decode(b"ab", label).text for label in webencodings.LABELS}
+    assert texts <= {"ab", "\u6261", "\u6162", "\ufffd", "\ufffd\ufffd"}
+
+
+def test_the_reader_imports_nothing_from_the_working_directory(read, tmp_path):
+    (tmp_path / "pypdfium2.py").write_text("raise SystemExit(1)")
+    assert read(pdf(["High water"]), "application/pdf")["text"] == "High water"
+
+
+def test_the_same_bytes_under_another_type_are_read_afresh(read, site, ledger):
+    assert read("a <b>b</b>", "text/html")["text"] == "a b"
+    assert read("a <b>b</b>", "text/plain")["text"] == "a <b>b</b>"
+
+
+def test_an_imported_artifact_gets_its_text_on_first_use(ledger, store):
+    with store.staging() as stage:
+        blob = stage.add([page("<p>Neap tide</p>").encode()])
+        row = {"origin": "import", "url": "https://a.example/", "content_type": "text/html"}
+        row |= {"retrieved_at": "2026-01-01T00:00:00.000Z", "sha256": blob.sha256}
+        with store.write(stage):
+            records.insert_capture(store, row | {"size_bytes": blob.size})
+    assert ledger.check_quotes("https://A.example", "neap tide")["counts"]["confirmed"] == 1
+    assert ledger.search_sources("neap")["total"] == 1
+
+
+def test_history_and_diff(site, ledger):
+    url = site.url("/")
+    with pytest.raises(LedgerError, match="EVIDENCE_NOT_FOUND"):
+        ledger.read_source(url)
+    first = ledger.archive_source(site.serve("/", page("<p>Tides</p><p>at noon</p>")))
+    assert "no other version" in ledger.source_diff(url)["reason"]
+    for _ in range(2):
+        ledger.archive_source(site.serve("/", page("<p>Tides</p><p>at one</p>")))
+    with pytest.raises(LedgerError):
+        ledger.archive_source(site.serve("/", "", status=410))
+
+    result = ledger.read_source(url + "#top")
+    assert result["text"] == "Tides\nat one"
+    assert [each["http_status"] for each in result["captures"]] == [410, 200, 200, 200]
+    assert result["warnings"][0].startswith("LATEST_FAILED")
+    assert ledger.read_source(first["sha256"].upper())["text"] == "Tides\nat noon"
+    assert ledger.source_diff(url)["diff"] == "@@ -1,2 +1,2 @@\n Tides\n-at noon\n+at one\n"
+
+
+STORY = "<p>The harbour board has measured the tide at the north pier every hour since 1931.</p>"
+BANNER = "<div>We use cookies to improve your visit. <button>Accept all</button></div>"
+LOGIN = "<form><input name=user><input type=password><button>Go</button></form>"
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "wall"),
+    [
+        ("Just a moment...", "<p>a.example needs to review your connection.</p>", "BOT_CHECK"),
+        ("a.example", "<p>Please verify you are a human to continue.</p>", "BOT_CHECK"),
+        ("a.example", "<div class=g-recaptcha></div>", "BOT_CHECK"),
+        ("Before you continue to Search", BANNER * 9, "CONSENT_WALL"),
+        ("The Daily", BANNER, "CONSENT_WALL"),
+        ("Sign in · Hub", LOGIN, "SIGN_IN_WALL"),
+        ("Tides", STORY * 3 + "<p>Subscribe to continue reading.</p>", "SIGN_IN_WALL"),
+        ("Page not found | The Daily", f"<footer>{STORY * 20}</footer>", "SOFT_404"),
+        ("The Daily", "<h1>Error 404</h1>", "SOFT_404"),
+        ("The Daily", "<p>Sorry, the page you are looking for does not exist.</p>", "SOFT_404"),
+        ("App", "<nav>Home</nav><div id=root></div><script src=a.js></script>", "SCRIPT_SHELL"),
+        ("App", "<noscript>You need to enable JavaScript.</noscript>Loading…", "SCRIPT_SHELL"),
+        ("Tides", "<p>Noon.</p><script src=count.js></script>", None),
+        ("Tides", STORY + BANNER + LOGIN + "<div class=g-recaptcha></div>", None),
+        ("Tides", STORY + "<noscript>Please enable JavaScript to comment.</noscript>", None),
+        ("How captchas work", '<p>A captcha says "verify you are human" to stop a bot.</p>', None),
+        ("Are you a robot?", STORY * 9 + "<p>Verify you are human, says the captcha.</p>", None),
+        ("HTTP 404 - Encyclopedia", "<p>404 Not Found is the status of a missing page.</p>", None),
+    ],
+    ids=range(18),
+)
+def test_stand_ins_are_told_from_pages(title, body, wall):
+    assert html.read(page(body, title)).wall == wall
