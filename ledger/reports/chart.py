@@ -79,8 +79,8 @@ def _starts(period: _Period, first: datetime, last: datetime) -> Iterator[dateti
 
 
 def _round_up(tallest: int) -> int:
-    steps = (step * 10**power for power in count() for step in (2, 4, 6, 8, 10))
-    return next(step for step in steps if step >= tallest)
+    steps = (step * 10**power for power in count() for step in (1, 2, 3, 4, 5, 6, 8))
+    return int(next(step for step in steps if step >= tallest and step % 2 == 0))
 
 
 def _stack(counts: Counter[str], ceiling: int) -> Iterator[Segment]:

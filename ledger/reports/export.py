@@ -16,6 +16,8 @@ from ledger.reports.report import Report
 from ledger.store import faults
 
 if TYPE_CHECKING:
+    from io import BufferedIOBase
+
     from ledger.models.reports import ExportResult, Format
 
 STREAM = "-"
@@ -48,7 +50,7 @@ def export(
             _write(report, form, draft, compress=bool(path and path.suffix.lower() == ".gz"))
         size = draft.seek(0, os.SEEK_END)
         draft.seek(0)
-        digest = hashlib.file_digest(draft, "sha256")
+        digest = hashlib.file_digest(cast("BufferedIOBase", draft), "sha256")
         _remember(report, form, path)
     return {
         "path": storable(str(path or STREAM)),

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import groupby
-from os.path import commonprefix
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 _WORDS = r"\w+|\s+|."
@@ -26,7 +25,7 @@ class Line(NamedTuple):
 def diff_lines(diff: str) -> list[Line]:
     """A unified diff's lines with their numbers, and the changed words of edited lines marked."""
     runs = [list(run) for _, run in groupby(_numbered(diff), lambda line: line.kind)]
-    for removed, added in zip(runs, runs[1:], strict=False):
+    for removed, added in pairwise(runs):
         if (removed[0].kind, added[0].kind) == ("del", "add") and len(removed) == len(added):
             for old, new in zip(removed, added, strict=True):
                 old.pieces[:], new.pieces[:] = _edit(old.pieces[0].text, new.pieces[0].text)
@@ -50,14 +49,19 @@ def _numbered(diff: str) -> Iterator[Line]:
 def _edit(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     """Mark what lies between the words that two lines begin and end with."""
     before, after = re.findall(_WORDS, old), re.findall(_WORDS, new)
-    head = commonprefix([before, after])
-    tail = commonprefix([before[len(head) :][::-1], after[len(head) :][::-1]])
+    head = _shared(before, after)
+    tail = _shared(before[len(head) :][::-1], after[len(head) :][::-1])
     start, end = "".join(head), "".join(reversed(tail))
     if not (start + end).strip():
         return [Piece(old)], [Piece(new)]
     middles = (line[len(start) : len(line) - len(end)] for line in (old, new))
     first, second = ([Piece(start), Piece(middle, True), Piece(end)] for middle in middles)
     return first, second
+
+
+def _shared(old: list[str], new: list[str]) -> list[str]:
+    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))
+    return [word for word, _ in pairs]
 
 
 def matching(passage: str, quote: str) -> list[Piece]:

@@ -51,12 +51,7 @@ def to_file(path: Path, *, force: bool) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if not force:
-            _reserve(path)
-        with suppress(OSError):
-            if force:
-                shutil.copymode(path, draft)
-        draft.replace(path)
+        (_replace if force else _create)(draft, path)
     except OSError as error:
         raise _failed() from error
     finally:
@@ -79,12 +74,20 @@ def to_stream(stream: BinaryIO) -> Iterator[BinaryIO]:
         raise _failed() from error
 
 
-def _reserve(path: Path) -> None:
-    """Take the name, unless a file appeared there while the report was being written."""
+def _replace(draft: Path, path: Path) -> None:
+    with suppress(OSError):
+        shutil.copymode(path, draft)
+    draft.replace(path)
+
+
+def _create(draft: Path, path: Path) -> None:
+    """A link, unlike a rename, spares a file that appeared while the report was being written."""
     try:
-        path.touch(exist_ok=False)
-    except FileExistsError:
-        raise _exists(path.name) from None
+        os.link(draft, path)
+    except OSError:
+        if path.exists():
+            raise _exists(path.name) from None
+        draft.replace(path)  # This file system has no hard links.
 
 
 def _exists(name: str) -> LedgerError:

@@ -14,7 +14,7 @@ from ledger import clock
 from ledger.claims.audits import BUCKETS
 from ledger.progress import Progress
 from ledger.reports import source_records, workspace_records
-from ledger.reports.rows import Record, records
+from ledger.reports.rows import Record, records, select
 from ledger.reports.subject import Condition, Subject
 from ledger.store.connection import Store
 from ledger.store.core import execute
@@ -83,7 +83,7 @@ class Report:
         """Those that found a disagreement first, and then newest first."""
         query = sa.select(audits.c.audit_id).where(self.subject.audits())
         rows = execute(self.store, query.order_by(_DISAGREES.desc(), audits.c.seq.desc()))
-        for (audit_id,) in self.counted("audits", rows):
+        for (audit_id,) in self._counted("audits", rows):
             yield workspace_records.audit(self.store, audit_id)
 
     def findings_by_hour(self) -> Iterator[tuple[str, str, int]]:
@@ -98,11 +98,13 @@ class Report:
         withheld = "" if self.shows_contents(audit["root"]) else CONTENTS_WITHHELD
         return workspace_records.Changes(self.store, audit, withheld, self.progress)
 
-    def checkpoints(self) -> Iterator[Record]:
-        """Newest first."""
+    def checkpoints(self, *, with_observed: bool = True) -> Iterator[Record]:
+        """Newest first. `observed` ones are those that checks and runs took."""
         query = sa.select(checkpoints.c.checkpoint_id).where(self.subject.checkpoints())
+        if not with_observed:
+            query = query.where(checkpoints.c.kind != "observed")
         rows = execute(self.store, query.order_by(checkpoints.c.seq.desc()))
-        for (checkpoint_id,) in self.counted("checkpoints", rows):
+        for (checkpoint_id,) in self._counted("checkpoints", rows):
             yield workspace_records.checkpoint(self.store, checkpoint_id)
 
     def files(self) -> Iterator[Record]:
@@ -110,10 +112,10 @@ class Report:
         subject = stored_checkpoints.get(self.store, self.subject.name)
         return workspace_records.files(self.store, subject)
 
-    def runs(self) -> Iterator[Record]:
-        """Newest first. An audit's have their `output`, or `noOutput` to say why not."""
-        for run in self.counted("runs", workspace_records.recorded_runs(self.store, self.subject)):
-            if self.subject.kind != "audit":
+    def runs(self, *, with_output: bool = False) -> Iterator[Record]:
+        """Newest first. Only an audit's can come with `output`, or a `noOutput` to say why not."""
+        for run in self._counted("runs", workspace_records.recorded_runs(self.store, self.subject)):
+            if not with_output or self.subject.kind != "audit":
                 yield run
             elif self.shows_contents(run["root"]):
                 yield run | workspace_records.output(self.store, run)
@@ -122,11 +124,11 @@ class Report:
 
     def captures(self) -> Iterator[Record]:
         """By URL, and then oldest first."""
-        return self.counted("captures", source_records.retrievals(self.store, self.subject))
+        return self._counted("captures", source_records.retrievals(self.store, self.subject))
 
     def sources(self) -> Iterator[source_records.Source]:
         """The same captures, summed up as each URL's versions."""
-        return self.counted("urls", source_records.sources(self.store, self.subject))
+        return self._counted("urls", source_records.sources(self.store, self.subject))
 
     def reading(self) -> Record:
         """The extracted text of the source that is the subject; empty if there is none."""
@@ -134,13 +136,14 @@ class Report:
 
     def removals(self) -> Iterator[Record]:
         """Newest first."""
-        query = sa.select(removals).where(self.subject.removals())
-        return records(self.store, "removal", query.order_by(removals.c.removed_at.desc()))
+        query = select(removals, "removal_id removed_at reason blob_count blob_bytes")
+        query = query.where(self.subject.removals()).order_by(removals.c.removed_at.desc())
+        return records(self.store, "removal", execute(self.store, query))
 
-    def counted(self, noun: str, items: Iterable[T]) -> Iterator[T]:
+    def _counted(self, noun: str, items: Iterable[T]) -> Iterator[T]:
         """`items`, with progress towards one of the `totals`."""
         for done, item in enumerate(items):
-            self.progress(f"Writing {noun}", done, self.totals[noun])
+            self.progress("Writing the report", done, self.totals[noun])
             yield item
 
     def _count(self, column: sa.ColumnElement[Any], condition: Condition) -> int:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -11,11 +11,15 @@ import sqlalchemy as sa
 from ledger.log import entries
 from ledger.log.facts import FACTS, Kind
 from ledger.store.connection import Store
-from ledger.store.core import execute
 
 Record = dict[str, Any]
 
 _JSON_COLUMNS = frozenset({"caveats", "response_headers", "warnings"})
+
+
+def select(table: sa.Table, columns: str) -> sa.Select[Any]:
+    """Columns are named one by one, so that a migration cannot change the JSON format."""
+    return sa.select(*(table.c[name] for name in columns.split()))
 
 
 def record(row: sqlite3.Row, *columns: str) -> Record:
@@ -27,9 +31,9 @@ def record(row: sqlite3.Row, *columns: str) -> Record:
     }
 
 
-def records(store: Store, kind: Kind, query: sa.Select[Any]) -> Iterator[Record]:
-    """A record for each row of a query over facts. Raises LEDGER_TAMPERED."""
-    for row in execute(store, query):
+def records(store: Store, kind: Kind, rows: Iterable[sqlite3.Row]) -> Iterator[Record]:
+    """A record for each fact's row. Raises LEDGER_TAMPERED unless it is as it was logged."""
+    for row in rows:
         entries.require_intact(store, kind, row[FACTS[kind].key])
         yield record(row)
 

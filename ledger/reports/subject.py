@@ -1,5 +1,6 @@
 """What a report is about, and which facts that selects."""
 
+import os
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from typing import Any, Literal, NamedTuple
@@ -134,10 +135,10 @@ def parse(
         raise LedgerError("INVALID_ARGUMENT", "--since is later than --until. Swap them.")
     if subject.root and subject.kind in ("source", "sources"):
         raise LedgerError("INVALID_ARGUMENT", "Sources belong to no workspace. Leave out --root.")
-    if subject.root and not _any(store, checkpoints.c.root == subject.root):
+    if root and not _any(store, checkpoints.c.root == subject.root):
         raise LedgerError(
             "SUBJECT_NOT_FOUND",
-            f"The ledger holds nothing of the workspace {quoted(subject.root)}. "
+            f"The ledger holds nothing of the workspace {quoted(os.fspath(root))}. "
             "Pass the folder that its checkpoints were taken in.",
         )
     if not _finds_its_record(store, subject):

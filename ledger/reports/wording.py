@@ -1,6 +1,7 @@
 """The sentences that the Markdown, HTML and JSON reports share. All are plain text."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from ledger.claims.audits import BUCKETS
@@ -8,7 +9,6 @@ from ledger.reports.answers import plural
 from ledger.reports.report import Report
 from ledger.reports.rows import Record
 from ledger.reports.subject import Subject
-
 
 TITLES = {"all": "The whole ledger", "sources": "Archived sources"}
 
@@ -32,6 +32,14 @@ def verdict(audit: Record) -> Verdict:
     if counts["confirmed"]:
         return Verdict("confirmed", f"The record confirms every {noun}")
     return Verdict("unverifiable", "Nothing was claimed, and no change was seen")
+
+
+def cautions(audit: Record) -> Iterator[str]:
+    """What a reader should know beside the verdict, though it is no finding."""
+    if covered := audit["counts"].get("coveredByPattern"):
+        yield f"Only a folder or a pattern accounts for {plural(covered, 'changed file')}."
+    if audit.get("git", {}).get("historyRewritten"):
+        yield "Git history was rewritten: a branch no longer reaches its earlier tip."
 
 
 def buckets(audit: Record) -> list[str]:
@@ -70,13 +78,15 @@ def limits(report: Report) -> list[str]:
     """What no report proves, as far as it bears on this one."""
     totals, is_about_sources = report.totals, report.subject.kind in ("source", "sources")
     lines = []
+    if totals["audits"] and report.subject.kind != "audit":
+        lines.append("Each audit's own report says what that audit does not cover.")
     if totals["captures"] or is_about_sources:
         lines.append("A hash identifies bytes. It does not make a source true.")
     if totals["checkpoints"] or totals["claimAudits"]:
         lines.append("The record shows what changed, not who changed it or why.")
     if totals["runs"]:
         lines.append("A passing run shows that its checks passed, not that they are good checks.")
-    return [*lines, "This report is not signed. A bundle is, and can be verified offline."]
+    return [*lines, "Anyone can edit a report. A bundle adds the signed records behind it."]
 
 
 def run_outcome(run: Record) -> str:
@@ -101,6 +111,11 @@ def failed_tests(run: Record) -> list[str]:
 def failure(capture: Mapping[str, object]) -> str:
     status = f" (HTTP {capture['httpStatus']})" if "httpStatus" in capture else ""
     return f"{capture['errorCode']}{status}"
+
+
+def is_web_url(url: str) -> bool:
+    """Whether it is safe to make a link of. A refused URL is recorded too, and may be anything."""
+    return bool(re.fullmatch(r"https?://[!#-;=?-~]+", url))
 
 
 def moment(timestamp: str) -> str:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-import sqlalchemy as sa
-
 from ledger.claims import audits
 from ledger.log import entries
 from ledger.progress import Progress
-from ledger.reports.rows import Record, record, records
+from ledger.reports.rows import Record, record, records, select
 from ledger.reports.subject import Subject
 from ledger.runs import checks
 from ledger.store.connection import Store
@@ -24,10 +22,12 @@ from ledger.workspace.integrity import Replay
 if TYPE_CHECKING:
     from ledger.models.workspaces import Change
 
-_RUN_COLUMNS = (
+_RUNS = select(
+    runs,
     "run_id root command directory witness conversation started_at finished_at exit_code "
-    "before_checkpoint after_checkpoint output_sha256 passed failed skipped checks"
-).split()
+    "before_checkpoint after_checkpoint output_sha256 passed failed skipped checks",
+).order_by(runs.c.seq.desc())
+_TESTS = select(test_results, "name outcome").order_by(test_results.c.position)
 
 
 def audit(store: Store, audit_id: str) -> Record:
@@ -37,7 +37,7 @@ def audit(store: Store, audit_id: str) -> Record:
     own = record(row, "audit_id", "kind", "audited_at", "origin", "conversation")
     if row["kind"] == "claims":
         return own | dict(audits.claims_result(store, audit_id))
-    found = audits.findings_of(store, audit_id)
+    found: Record = dict(audits.findings_of(store, audit_id).items())
     counts = {bucket: len(items) for bucket, items in found.items()}
     return {**own, **record(row, "source", "capture_id", "caveats"), "counts": counts, **found}
 
@@ -104,10 +104,8 @@ def files(store: Store, taken: Checkpoint) -> Iterator[Record]:
 
 
 def recorded_runs(store: Store, subject: Subject) -> Iterator[Record]:
-    query = sa.select(*runs.c[tuple(_RUN_COLUMNS)]).where(subject.runs())
-    for run in records(store, "run", query.order_by(runs.c.seq.desc())):
-        tests = sa.select(test_results.c.name, test_results.c.outcome)
-        tests = tests.where(test_results.c.run_id == run["runId"]).order_by(test_results.c.position)
+    for run in records(store, "run", execute(store, _RUNS.where(subject.runs()))):
+        tests = _TESTS.where(test_results.c.run_id == run["runId"])
         yield run | {
             "checks": [
                 {"kind": check.kind, "tool": check.tool, "status": check.status}

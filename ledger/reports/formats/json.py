@@ -28,7 +28,7 @@ def write(report: Report, file: BinaryIO) -> None:
             checkpoint | ({"files": report.files()} if subject.kind == "checkpoint" else {})
             for checkpoint in report.checkpoints()
         ),
-        "runs": report.runs(),
+        "runs": report.runs(with_output=True),
         "captures": report.captures(),
         "removals": report.removals(),
         "limits": wording.limits(report),

@@ -1,18 +1,18 @@
 """Markdown to paste into a pull request: disagreements first, limits last."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, BinaryIO
 
 from ledger.claims.audits import BUCKETS
-from ledger.escaping import markdown_block, printable_line
+from ledger.escaping import markdown_block
 from ledger.escaping import markdown_code as code
 from ledger.escaping import markdown_text as text
 from ledger.reports import answers, wording
 from ledger.reports.answers import plural
 from ledger.reports.report import Report
 from ledger.reports.rows import Record
+from ledger.reports.source_answers import quote_line
 from ledger.reports.source_records import Source, Version
 
 # GitHub takes 65,536 characters, which an audit's six lists share.
@@ -60,6 +60,7 @@ def _audit(report: Report) -> Iterator[str]:
     yield _paragraphs(
         f"# {wording.verdict(audit).headline}",
         f"**{tally}**",
+        *(f"**Warning:** {warning}" for warning in wording.cautions(audit)),
         _occasion(audit),
         *_findings(audit, wording.buckets(audit), _ROOM),
         _fitted("Recorded runs", list(report.runs()), _run, _ROOM),
@@ -82,19 +83,13 @@ def _occasion(audit: Any) -> str:
 
 
 def _findings(audit: Record, buckets: Iterable[str], room: int) -> Iterator[str]:
-    claimed = answers.finding_line if audit["kind"] == "claims" else _quote
+    claimed: Callable[[Any], str] = (
+        answers.finding_line if audit["kind"] == "claims" else quote_line
+    )
     for bucket in buckets:
         line = answers.change_line if bucket == "unreported" else claimed
         items = [f | {"claim": _short(f["claim"])} if "claim" in f else f for f in audit[bucket]]
         yield _fitted(bucket.capitalize(), items, line, room)
-
-
-def _quote(finding: Any) -> str:
-    lines = [answers.finding_line(finding)]
-    for key, label in (("context", "In context"), ("nearest", "The source has")):
-        if key in finding:
-            lines.append(f"{label}: “{text(_short(finding[key]))}”")
-    return "\n  - ".join(lines)
 
 
 def _short(foreign: str, length: int = 1000) -> str:
@@ -159,12 +154,11 @@ def _overview(report: Report) -> Iterator[str]:
     )
     yield from _audits(report)
     yield from _listed("Recorded runs", map(_run, report.runs()))
-    asked_for = (taken for taken in report.checkpoints() if taken["kind"] != "observed")
+    asked_for = report.checkpoints(with_observed=False)
     yield from _listed("Checkpoints", map(_listed_checkpoint, asked_for))
     yield from _listed("Bibliography", map(_source, report.sources()))
     yield from _listed("Removals", map(_removal, report.removals()))
-    own = ["Each audit's own report says what that audit does not cover."]
-    yield _limits(report, own if totals["audits"] else [])
+    yield _limits(report)
 
 
 def _audits(report: Report) -> Iterator[str]:
@@ -197,9 +191,11 @@ def _listed_checkpoint(taken: Record) -> str:
 
 def _source(source: Source) -> str:
     url = source.url
-    is_link = re.fullmatch(r"https?://[^\s<>]+", url) and url == printable_line(url)
-    title = f"**{text(_short(source.title.strip()))}** " if source.title.strip() else ""
-    lines = [title + (f"<{url}>" if is_link else code(url)), *map(_version, source.versions)]
+    title = f"**{text(_short(source.title))}** " if source.title else ""
+    lines = [
+        title + (f"<{url}>" if wording.is_web_url(url) else code(url)),
+        *map(_version, source.versions),
+    ]
     return "\n  - ".join(lines)
 
 

@@ -98,7 +98,7 @@ def _origin(answer: Record, capture: Record) -> dict[str, str]:
 
 
 def _target(answer: Record) -> str:
-    return _ascii(urls.canonical(answer.get("finalUrl", answer["url"]))).replace(" ", "%20")
+    return _ascii(urls.canonical(answer.get("finalUrl") or answer["url"])).replace(" ", "%20")
 
 
 def _ascii(text: str) -> str:

@@ -1,0 +1,106 @@
+"""The HTML report in headless Chromium."""
+
+from pathlib import Path
+
+import pytest
+
+from ledger import LedgerError
+from tests.support.browser import chromium
+from tests.support.reports import MARKUP
+from tests.support.web import page
+
+OPEN_ALL = "document.querySelectorAll('details').forEach(part => part.open = true)"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("profile")) as running:
+        yield running
+
+
+def html(ledger, subject):
+    return Path(ledger.export_report(subject, "html")["path"])
+
+
+def visible(browser, selector):
+    return browser.value(
+        f"[...document.querySelectorAll({selector!r})].filter(e => e.checkVisibility()).length"
+    )
+
+
+def test_foreign_text_is_inert_and_nothing_is_requested(browser, site, ledger, folder):
+    taken = ledger.checkpoint(folder, MARKUP)["checkpointId"]
+    folder.write({'"><img src=x>\u202e.txt': MARKUP})
+    audit = ledger.check_claims(folder, taken, [], MARKUP)["auditId"]
+    escaped = MARKUP.replace("<", "&lt;")
+    url = site.serve("/", page(f"{MARKUP}<p>{escaped}</p>", title=f"&lt;/title>{escaped}"))
+    source = ledger.archive_source(url, MARKUP)["evidence_id"]
+    with pytest.raises(LedgerError):
+        ledger.archive_source("javascript:document.title=3")
+    quotes = ledger.check_quotes(url, MARKUP)["auditId"]
+    for subject in (audit, taken, source, quotes, "all"):
+        path = html(ledger, subject)
+        browser.open(path).value(OPEN_ALL)
+        requested = [e["request"]["url"] for e in browser.heard("Network.requestWillBeSent")]
+        assert requested == [path.as_uri()]
+        assert not browser.heard("Log.entryAdded")
+        assert not browser.value(
+            "document.querySelector('img, script, [href^=javascript]')?.tagName"
+        )
+        assert browser.value("document.title").endswith("Evidence Ledger")
+        shown = browser.value("document.body.innerText")
+        assert MARKUP in shown
+        assert "\u202e" not in shown
+
+
+def test_it_fits_a_phone(browser, work, ledger, folder):
+    folder.write({"long" * 50: "wide" * 200})
+    wide = ledger.check_claims(folder, "latest", [], "word" * 200)["auditId"]
+    for subject in (wide, work.checkpoint, work.quotes, work.new["evidence_id"], "all"):
+        browser.open(html(ledger, subject), width=320).value(OPEN_ALL)
+        assert browser.value("document.documentElement.scrollWidth") <= 320
+
+
+def test_dark_follows_the_reader_but_not_onto_paper(browser, work, ledger):
+    def brightness(element, colour):
+        style = browser.value(f"getComputedStyle(document.querySelector('{element}')).{colour}")
+        return int(style.removeprefix("rgb(").split(",")[0])
+
+    path = html(ledger, work.audit)
+    for scheme, media, is_dark in (
+        ("light", "screen", False),
+        ("dark", "screen", True),
+        ("dark", "print", False),
+    ):
+        browser.open(path, scheme=scheme, media=media)
+        assert (brightness("body", "backgroundColor") < 50) == is_dark
+        assert (brightness("h1", "color") > 200) == is_dark
+    assert visible(browser, ".file .diff") == 2
+    assert visible(browser.open(path), ".file .diff") == 1
+
+
+def test_the_keyboard_filters_changes_and_opens_a_diff(browser, work, ledger):
+    def tab_to(selector):
+        for _ in range(40):
+            browser.press("Tab")
+            if browser.value(f"document.activeElement.matches({selector!r})"):
+                return
+        pytest.fail(f"Tab never reaches {selector}")
+
+    browser.open(html(ledger, work.audit))
+    tab_to("#only-disagreements")
+    assert visible(browser, ".file") == 2
+    browser.press(" ")
+    assert (visible(browser, ".file"), visible(browser, ".file .diff")) == (1, 0)
+    tab_to(".file > summary")
+    browser.press("Enter")
+    assert visible(browser, ".file .diff") == 1
+
+
+def test_five_thousand_changes_are_all_there_and_few_are_laid_out(browser, ledger, folder):
+    ledger.checkpoint(folder)
+    folder.write({f"build/{i}.txt": "made\n" for i in range(4999)} | {"src/app.py": "x = 1\n"})
+    browser.open(html(ledger, ledger.check_claims(folder)["auditId"]))
+    assert browser.value("document.querySelectorAll('.file').length") == 5000
+    assert visible(browser, "body *") < 500
+    assert browser.value("document.querySelector('#unreported .path').innerText") == "src/app.py"
