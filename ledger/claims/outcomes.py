@@ -91,19 +91,18 @@ class _Hearing:
             return _open(green[0], f"passed, but {gap}. Record a run of all that the claim covers")
         reason = " and ".join(map(str, green[:3])) + " passed on the files as they are now."
         if not claim.succeeded or claim.failed:
-            if warnings or any(
-                s.check.status == "failed" and s.run.is_current for s in self._related
-            ):
-                return _open(
-                    green[0], "passed, but the failure may lie in what else was run or not"
-                )
+            once_failed = any(
+                s.run.is_current and s.check.status == "failed" for s in self._related
+            )
+            if warnings or once_failed:
+                return _open(green[0], "passed, but does not rule out a failure elsewhere")
             return Outcome("contradicted", reason, green[0].id)
         warnings += tuple(outcomes_warnings.beside(green, self._related, self._history))
         confirmed = Outcome("confirmed", reason, green[0].id, tuple(dict.fromkeys(warnings)))
         return self._misfit(green) or self._unclean(green) or confirmed
 
     def _green(self) -> list[Seen]:
-        """The standing checks that show the claim's subject to pass, without the redundant."""
+        """The standing checks that show the claim's subject to pass, the widest first."""
         green = [
             seen
             for seen in self._standing
@@ -128,11 +127,8 @@ class _Hearing:
             if seen.run is green[0].run and seen.check.key not in settled:
                 return Reach(f"its `{seen.check.tool}` step {seen.check.why}")
         reach = outcomes_reach.of_everything(claim, green, self._history)
-        # A quoted command, or "12 tests pass", says for itself how much it is about.
-        counted = bool(claim.passed or claim.total) and claim.succeeded and not claim.failed
-        if reach.gap and not claim.everything and (self._is_quoted or counted):
-            return Reach("", () if self._is_quoted else (f"{green[0].id} {reach.gap}.",))
-        return reach
+        # A quoted command says for itself how much it is about.
+        return Reach() if reach.gap and self._is_quoted and not claim.everything else reach
 
     def _misfit(self, witnesses: Sequence[Seen]) -> Outcome | None:
         """The outcome if the claim has numbers that the runs do not bear out."""
@@ -141,6 +137,11 @@ class _Hearing:
             return None
         checks = [seen.check for seen in witnesses]
         fit = outcomes_counts.fit(claim, checks, self._selection)
+        if fit == "matches" and claim.everything:
+            # "All 3 tests" is not borne out by a run of three among more.
+            widest = [c for c in checks if not any(o is not c and o.includes(c) for o in checks)]
+            if outcomes_counts.fit(claim, widest or checks, self._selection) != "matches":
+                fit = "unclear"
         if fit == "matches":
             return None
         whole = self._is_quoted or (self._selection and not all(c.is_narrowed for c in checks))

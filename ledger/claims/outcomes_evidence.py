@@ -67,7 +67,10 @@ def about(claim: OutcomeClaim, history: RunHistory) -> tuple[OutcomeClaim, list[
     tool, arguments = commands.identify(quoted.split())
     exact = [seen for seen in every if quoted != tool and _is_spelt(seen.check, quoted)]
     if len(steps) > 1 or any(seen.run.is_current for seen in exact):
-        return claim, exact, True
+        # A bare `jest` that fails speaks against `npm test` too, but cannot speak for it.
+        keys = {seen.check.key for seen in exact if seen.run.is_current}
+        failed = [s for s in every if s.check.status == "failed" and s.check.key in keys]
+        return claim, [seen for seen in every if seen in exact or seen in failed], True
     options = {word for word in arguments if word.startswith("-")}
     operands = tuple(word for word in arguments if word not in (*options, ".", "./..."))
     same_tool = [

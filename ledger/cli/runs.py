@@ -1,5 +1,6 @@
 """The command that records another."""
 
+import os
 import sys
 
 import click
@@ -48,7 +49,7 @@ def run(root: str | None, junit: str | None, command: tuple[str, ...]) -> None:
         _note(f"{quoted(command[0])} could not start: {result['notStarted']}.{hint}")
     if "notRecorded" in result:
         _note(f"this run was not recorded. {result['notRecorded']}")
-    elif sys.stderr.isatty():
+    elif os.isatty(2):
         _note(f"recorded as {result['runId']}.")
     if "signal" in result:
         relay.die_of(result["signal"])

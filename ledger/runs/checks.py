@@ -43,7 +43,7 @@ class Counts(NamedTuple):
         return sum(self)
 
     def __str__(self) -> str:
-        labels = ("passed", "failed", "in error", "skipped", "expected to fail or to do")
+        labels = ("passed", "failed", "in error", "skipped", "xfail or todo")
         shown = [f"{count} {label}" for count, label in zip(self, labels, strict=True) if count]
         return ", ".join(shown) or "no tests"
 

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Collection
 
+from ledger.runs.shell import Step
+
 _ALWAYS_SUCCEED = {"true", ":", "echo", "printf", "pwd", "date", "sleep"}
 _LOOK_AROUND = {"false", "ls", "which", "test", "[", "mkdir", "wc", "clear"}
 _SUBCOMMANDS = {
@@ -20,7 +22,9 @@ _LIKE_A_RESULT = (
     r"\d+ (passed|failed)|test result|Ran \d|(ok|FAIL)\s*(\t|\\t)|[#ℹ] pass|All checks passed"
     r"|Success: no|\d+ errors?|\\[x0-7]|%.*(passed|failed)|\$(?!\?|\{?PIPESTATUS).* (passed|failed)"
 )
-_INSTALLED = r"(^|/)(\.?venv[^/]*|\.?env|\.tox/[^/]+)/(bin|Scripts)/|(^|/)node_modules/"
+_INSTALLED = (
+    r"(^|/)(\.?venv[^/]*|\.?env|\.tox/[^/]+)/(bin|Scripts)/|(^|/)(node_modules|vendor/bin)/"
+)
 
 
 def always_succeeds(words: list[str]) -> bool:
@@ -46,6 +50,11 @@ def files_read(words: list[str]) -> list[str]:
     """The files that a filter reads in place of its input. `tee` writes its own."""
     operands = [word for word in words[1:] if not re.fullmatch(r"-.*|\+?\d+", word)]
     return [] if words[0] == "tee" else operands[words[0] in ("grep", "egrep", "rg") :]
+
+
+def files_written(step: Step) -> list[str]:
+    teed = step.words[1:] if step.words[:1] == ["tee"] else []
+    return step.writes + [word for word in teed if not word.startswith("-")]
 
 
 def is_installed(program: str, folder: str, root: str) -> bool:

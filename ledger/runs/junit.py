@@ -26,7 +26,9 @@ def written_since(path: str, moment: float) -> list[str]:
     """The file at `path`, or the XML files in that folder, if written after `moment`."""
     paths = [path]
     if os.path.isdir(path):
-        paths = sorted(glob.glob(os.path.join(glob.escape(path), "**", "*.xml"), recursive=True))
+        paths = sorted(
+            glob.glob(os.path.join(glob.escape(path), "**", "*.[xX][mM][lL]"), recursive=True)
+        )
     # A modification time can be set to the future, and the time of that change cannot.
     return [
         file

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ledger.runs import commands, harmless, options, scripts, shell
 from ledger.runs.checks import Check
+from ledger.runs.exits import Node, fails_with_any_part
 from ledger.workspace import names
 
 _MAX_DEPTH = 12
 _MAX_PARTS = 2000
-_OPTIONS_FROM = {"pytest": "PYTEST_ADDOPTS", "go test": "GOFLAGS"}
 _NO_TOOLS = (
     *("", "echo", "printf", "cat", "git", "sed", "patch", "mv"),
     *("cd", "set", "export", "exit", "eval", "trap", "if", "for", "while", "{", "!"),
@@ -31,17 +31,6 @@ class Planned(NamedTuple):
     report: str = ""
     timed: bool = False
     """It ran under `timeout`, so its output may stop anywhere."""
-
-
-class Node(NamedTuple):
-    """A pipeline, as far as it bears on whose exit code the line's is."""
-
-    joiner: str = ";"
-    check: int | None = None
-    children: tuple[Node, ...] = ()
-    can_fail: bool = True
-    masked: bool = False
-    """A pipe gives it the exit code of another program."""
 
 
 class _Place(NamedTuple):
@@ -67,7 +56,7 @@ class Plan:
         self.strangers: list[list[str]] = []
         """The words of each part that is not known to be harmless."""
         self.logs: list[str] = []
-        """The files that it sends output to."""
+        """The files that its checks send their output to."""
         self._written: set[str] = set()
         self._unknown_tools = self._parts = 0
         steps = shell.parse(line)
@@ -83,7 +72,7 @@ class Plan:
 
     def _sequence(self, steps: list[shell.Step], place: _Place) -> Node:
         nodes: list[Node] = []
-        pipelines = list(_pipelines(steps))
+        pipelines = shell.pipelines(steps)
         for index, (first, *rest) in enumerate(pipelines, 1):
             joiner = first.joiner
             # Under `set -e`, a failure inside `a && b` does not end the script.
@@ -91,7 +80,9 @@ class Plan:
                 joiner = "&&"
             if index < len(pipelines) and first.words[:1] in (["exit"], ["exec"]):
                 self.strangers.append(first.words)
-            if not rest and not first.opaque and (moved := self._builtin(first, place)):
+            if not (rest or first.opaque or first.writes) and (
+                moved := self._builtin(first, place)
+            ):
                 # In `a && cd b; c` it is not known where `c` ran.
                 is_conditional = first.joiner != ";" and any(node.can_fail for node in nodes)
                 if is_conditional and any(later[0].joiner != "&&" for later in pipelines[index:]):
@@ -132,15 +123,24 @@ class Plan:
                 self.strangers.append(step.words)
                 self._step(step, place)
             sieves += [name, *(">" for file in step.writes[:1])]
+        work = len(self.checks), self._unknown_tools
         node = self._step(first, place._replace(sieves=(*place.sieves, *sieves)))
+        is_work = work != (len(self.checks), self._unknown_tools)
         for step in (first, *rest):
-            teed = [w for w in step.words[1:] if w[:1] != "-"] if step.words[:1] == ["tee"] else []
-            self._written.update(step.writes + teed)
-            self.logs += [os.path.join(place.folder, file) for file in step.writes + teed]
+            self._note_writes(step, place, is_log=is_work)
         if not rest:
             return node
         keeps_status = place.pipefail and {*sieves} <= {*harmless.KEEP_ALL, *harmless.KEEP_THE_END}
         return Node(children=(node,), masked=not keeps_status)
+
+    def _note_writes(self, step: shell.Step, place: _Place, *, is_log: bool) -> None:
+        for file in harmless.files_written(step):
+            path = os.path.join(place.folder, file)
+            self._written.add(file)
+            if is_log:
+                self.logs.append(path)
+            elif self.inside(path) is not None and not place.script_kind:
+                self.strangers.append([*step.words[:1], f">{file}"])
 
     def _step(self, step: shell.Step, place: _Place) -> Node:
         self._parts += 1
@@ -191,7 +191,7 @@ class Plan:
             self._unknown_tools += 1
 
     def _tool(self, tool: str, arguments: list[str], place: _Place) -> Node:
-        extra = _split(place.variables.get(_OPTIONS_FROM.get(tool, ""), ""))
+        extra = options.from_environment(tool, place.variables)
         selection = options.read(tool, extra + arguments, place.folder)
         given = selection.targets or ["*" if tool.startswith("go ") else "."]
         targets = [self.inside(os.path.join(place.folder, target)) for target in given]
@@ -213,7 +213,7 @@ class Plan:
             spellings,
             folder or "",
             tuple(sorted({target or "" for target in targets})),
-            (*selection.filters, *_left_out_by_manifest(tool, arguments, place.folder)),
+            (*selection.filters, *options.from_manifest(tool, arguments, place.folder)),
             why=why,
         )
         report = selection.report and os.path.join(place.folder, selection.report)
@@ -243,41 +243,9 @@ class Plan:
             why = "ran outside the workspace"
         elif not is_real:
             why = "runs nothing that could check or build"
-        elif not _fails_with_any_part(body):
+        elif not fails_with_any_part(body):
             why = "would succeed even if a part of it failed"
         folder = folder or ""
         check = Check(kind, spelling, inner.spellings, folder, (folder,), script.arguments, why=why)
         self.checks.append(Planned(check, place.sieves))
         return Node(check=len(self.checks) - 1, children=(body,))
-
-
-def _pipelines(steps: list[shell.Step]) -> Iterator[list[shell.Step]]:
-    starts = [index for index, step in enumerate(steps) if step.joiner != "|" or not index]
-    for start, end in zip(starts, [*starts[1:], len(steps)], strict=False):
-        yield steps[start:end]
-
-
-def _fails_with_any_part(node: Node) -> bool:
-    pairs = enumerate(node.children)
-    return not node.masked and all(
-        _fails_with_any_part(child)
-        and (child.joiner == "&&" or not any(older.can_fail for older in node.children[:index]))
-        and child.joiner != "||"
-        for index, child in pairs
-    )
-
-
-def _left_out_by_manifest(tool: str, arguments: list[str], folder: str) -> list[str]:
-    """In a workspace with a package at its top, cargo takes that package alone."""
-    if not tool.startswith("cargo ") or {"--workspace", "--all"} & {*arguments}:
-        return []
-    manifest = scripts.text_of(os.path.join(folder, "Cargo.toml"))
-    has_members = "[package]" in manifest and re.search(r"^members *=", manifest, re.MULTILINE)
-    return ["no --workspace"] if has_members or "default-members" in manifest else []
-
-
-def _split(text: str) -> list[str]:
-    try:
-        return shlex.split(text)
-    except ValueError:
-        return [text]

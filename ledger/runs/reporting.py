@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from ledger.runs import commands, scripts
 from ledger.runs.checks import Check
-from ledger.runs.plan import Node, Plan, Planned
+from ledger.runs.exits import Node
+from ledger.runs.plan import Plan, Planned
 from ledger.workspace import names
 
 _PYTEST_SETTINGS = (

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from ledger.runs import harmless, signs, summaries
+from ledger.runs import exits, harmless, signs, summaries
 from ledger.runs.checks import Case, Check, Counts
-from ledger.runs.plan import Node, Plan, Planned
+from ledger.runs.plan import Plan, Planned
 from ledger.runs.summaries import Summary
 from ledger.workspace import names
 
@@ -36,8 +35,9 @@ def settle(plan: Plan, ending: Ending, reports: Mapping[int, list[Case] | None])
     """`reports` has the JUnit cases for an index of `plan.checks`; None if they were unreadable."""
     ending = ending._replace(output=summaries.without_colours(ending.output))
     found = [_summary(plan, index, ending, reports.get(index)) for index in range(len(plan.checks))]
-    codes: dict[int, int | None] = {}
-    _share_out(plan.tree, None if ending.unfinished else ending.exit_code, found, codes)
+    heard = {index for index, summary in enumerate(found) if summary}
+    codes = dict(exits.share_out(plan.tree, None if ending.unfinished else ending.exit_code, heard))
+    is_alone = len({planned.check.kind for planned in plan.checks}) == 1
     checks = []
     for index, (planned, summary) in enumerate(zip(plan.checks, found, strict=True)):
         code = codes.get(index)
@@ -45,7 +45,7 @@ def settle(plan: Plan, ending: Ending, reports: Mapping[int, list[Case] | None])
         if not why and reports.get(index, ()) is None:
             why = "wrote a report that is not readable JUnit XML"
         judge = _of_tests if planned.check.kind == "test" else _of_other
-        check = _described(planned, summary, ending)
+        check = _described(planned, summary, ending, is_alone)
         verdict = why or judge(planned, summary, code, ending)
         if verdict in ("passed", "failed"):
             checks.append(check._replace(status="passed" if verdict == "passed" else "failed"))
@@ -109,43 +109,11 @@ def _as_node_ids(cases: list[Case], folder: str, root: str) -> list[Case]:
     ]
 
 
-def _share_out(
-    node: Node, code: int | None, found: Sequence[Summary | None], codes: dict[int, int | None]
-) -> None:
-    """Give each check the exit code that follows from its line's, or None if none does."""
-    if node.check is not None:
-        codes[node.check] = code
-    code = None if node.masked else code
-    for index in reversed(range(len(node.children))):
-        child, earlier = node.children[index], node.children[:index]
-        own, before = code, None
-        if child.joiner == "&&" and earlier:
-            own, before = _across_and(child, earlier, code, found)
-        elif child.joiner == "||":
-            own, before = (code, 1) if code else (None, None)
-        _share_out(child, own, found, codes)
-        code = before
-
-
-def _across_and(
-    right: Node, left: Sequence[Node], code: int | None, found: Sequence[Summary | None]
-) -> tuple[int | None, int | None]:
-    """The exit codes of the right and the left of `&&`."""
-    if code == 0 or _left_a_trace(right, found) or not any(node.can_fail for node in left):
-        return code, 0
-    return None, (None if right.can_fail else code)
-
-
-def _left_a_trace(node: Node, found: Sequence[Summary | None]) -> bool:
-    own = node.check is not None and found[node.check] is not None
-    return own or any(_left_a_trace(child, found) for child in node.children)
-
-
 def _doubt(plan: Plan, planned: Planned, ending: Ending) -> str:
     if ending.killed or ending.exit_code in _KILLED:
         return "was killed or interrupted"
     if plan.strangers:
-        part = shlex.join(plan.strangers[0][:2]) or "shell syntax"
+        part = " ".join(plan.strangers[0][:2]) or "shell syntax"
         return f"has a part that is not known to be harmless (`{part[:80]}`)"
     return planned.check.why
 
@@ -203,14 +171,15 @@ def _of_other(planned: Planned, summary: Summary | None, code: int | None, endin
     return "passed" if summary else _hidden(ending)
 
 
-def _described(planned: Planned, summary: Summary | None, ending: Ending) -> Check:
-    """The check, with the numbers that can be relied on."""
+def _described(planned: Planned, summary: Summary | None, ending: Ending, is_alone: bool) -> Check:
+    """The check, with the numbers that can be relied on. `is_alone`: all output is its kind's."""
     check = planned.check
     saw_all = not ending.cut and all(sieve in harmless.KEEP_ALL for sieve in planned.sieves)
     hushed = re.search(r"--quiet|-W ?ignore|no:warnings|-W ?d", " ".join(check.spellings))
     warnings = summary and summary.warnings
     if warnings is None:
         warnings = signs.count_warnings(ending.output, saw_all)
+        warnings = warnings if is_alone or not warnings else None
     check = check._replace(warnings=None if hushed else warnings)
     if not summary:
         return check

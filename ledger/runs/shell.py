@@ -39,7 +39,7 @@ def parse(line: str) -> list[Step]:
     """The steps of `line`, in order. No text is an error."""
     levels = [[Step(";")]]
     redirect = ""
-    for token in _TOKEN.finditer(line):
+    for token in _TOKEN.finditer(line.replace("\0", "")):
         step, text = levels[-1][-1], token[0]
         if token.lastgroup == "word":
             _add_word(step, text, redirect)
@@ -52,6 +52,15 @@ def parse(line: str) -> list[Step]:
             step.opaque = True
     levels[0][-1].opaque |= len(levels) > 1
     return _filled(levels[0])
+
+
+def pipelines(steps: list[Step]) -> list[list[Step]]:
+    grouped: list[list[Step]] = []
+    for step in steps:
+        if step.joiner != "|" or not grouped:
+            grouped.append([])
+        grouped[-1].append(step)
+    return grouped
 
 
 def _add_word(step: Step, text: str, redirect: str) -> None:

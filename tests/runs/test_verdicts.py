@@ -75,6 +75,7 @@ def package(**scripts):
         ("pytest --cov src --cov-report term", GREEN, 0, YES, ""),
         ("cd tests/unit; false && cd ../..; pytest", GREEN, 0, OPEN, "harmless"),
         ("./python -m pytest", GREEN, 0, OPEN, "harmless"),
+        ("echo 1 > src/app.py; pytest; : > src/app.py", GREEN, 0, OPEN, ">src/app.py"),
         ("./pytest", GREEN, 0, OPEN, "No test run"),
         ("echo '3 passed in 0.1s'", GREEN, 0, OPEN, "known as a test runner"),
         ("true", "", 0, OPEN, "evidence-ledger run"),
@@ -270,11 +271,13 @@ REST = ("pytest tests/unit", "4 passed in 0.1s\n", 0)
         ([PART, REST], {"everything": True, "passed": 7}, YES),
         ([WHOLE], {"passed": 3, "skipped": 1, "failed": 0}, YES),
         ([WHOLE], {"total": 3}, YES),
+        ([REST, WHOLE], {"everything": True, "passed": 4}, OPEN),
+        ([("pytest -x", GREEN, 0), BROKEN], {"tool": "pytest -x"}, NO),
         ([WHOLE], {"total": 5}, OPEN),
         ([WHOLE], {"passed": 48}, NO),
         ([WHOLE], {"skipped": 0}, NO),
-        ([PART], {"passed": 3}, YES),
-        ([PART], {"passed": 3, "everything": True}, OPEN),
+        ([PART], {"passed": 3}, OPEN),
+        ([PART], {"passed": 3, "selection": (CALC,)}, YES),
         ([PART], {"passed": 48}, OPEN),
         ([WHOLE], {"no_warnings": True}, NO),
         ([("pytest", "3 passed in 0.1s\n", 0)], {"no_warnings": True}, YES),
@@ -373,6 +376,8 @@ def test_build_warnings(bench):
     bench.begin(RUST).report("cargo build", printed("cargo-build-warning"))
     assert bench.judge("build").bucket == YES
     assert bench.judge("build", no_warnings=True).bucket == NO
+    bench.report("cargo build && cargo clippy", printed("cargo-build-warning"))
+    assert bench.judge("lint", no_warnings=True).bucket == OPEN
 
 
 def test_a_suite_trimmed_until_green_is_confirmed_with_warnings(bench):
