@@ -156,6 +156,15 @@ def test_quotes_from_a_pdf(site, ledger):
     assert result["unverifiable"][0]["omitted"] == ["Annual report 1 Tides"]
 
 
+def test_a_pdfs_exponent_is_not_part_of_its_base(site, ledger):
+    drawn = b"BT /F 12 Tf 72 700 Td (Some 10) Tj "
+    drawn += b"/F 8 Tf 49 6 Td (-12) Tj /F 12 Tf 16 -6 Td (g) Tj ET"
+    url = site.serve("/", pdf(drawn), "application/pdf")
+    ledger.archive_source(url)
+    result = ledger.check_quotes(url, ["Some 10^-12 g", "Some 10-12 g"])
+    assert [finding["claim"] for finding in result["confirmed"]] == ["Some 10^-12 g"]
+
+
 def test_an_audit_is_stored_with_its_evidence(site, ledger, rows):
     archived = ledger.archive_source(site.serve("/", page("<p>Today high water is at noon.</p>")))
     result = ledger.check_quotes(archived["evidence_id"], ["High water", "Low water", " … "])

@@ -177,6 +177,7 @@ def test_history_and_diff(site, ledger):
 
 
 STORY = "<p>The harbour board has measured the tide at the north pier every hour since 1931.</p>"
+CAPTCHAS = "<p>A captcha is a puzzle that a human solves with ease and a robot does not.</p>"
 BANNER = "<div>We use cookies to improve your visit. <button>Accept all</button></div>"
 LOGIN = "<form><input name=user><input type=password><button>Go</button></form>"
 
@@ -201,9 +202,11 @@ LOGIN = "<form><input name=user><input type=password><button>Go</button></form>"
         ("Tides", STORY + "<noscript>Please enable JavaScript to comment.</noscript>", None),
         ("How captchas work", '<p>A captcha says "verify you are human" to stop a bot.</p>', None),
         ("Are you a robot?", STORY * 9 + "<p>Verify you are human, says the captcha.</p>", None),
+        ("Are you a robot?", CAPTCHAS * 15, None),
+        ("Just a moment: on captchas", f"<article>{CAPTCHAS * 3}</article>", None),
         ("HTTP 404 - Encyclopedia", "<p>404 Not Found is the status of a missing page.</p>", None),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_stand_ins_are_told_from_pages(title, body, wall):
     assert html.read(page(body, title)).wall == wall

@@ -138,6 +138,7 @@ def _outline(page: LexborHTMLParser, title: str | None, text: str) -> walls.Outl
         "awaits_script": _EMPTY_MOUNTS + ", meta[http-equiv=refresh i]",
         "has_password": "input[type=password i]",
         "has_challenge": _CHALLENGES,
+        "has_article": "article p ~ p ~ p",
     }
     found = {sign: bool(page.css_first(selector)) for sign, selector in signs.items()}
     heading, without_script = _line(page.css_first("h1")), _line(page.css_first("noscript"))

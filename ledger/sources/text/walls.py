@@ -25,6 +25,7 @@ class Outline(NamedTuple):
     awaits_script: bool
     has_password: bool
     has_challenge: bool
+    has_article: bool
 
 
 class _Kind(NamedTuple):
@@ -34,6 +35,8 @@ class _Kind(NamedTuple):
     """How a sentence addressed to the visitor begins."""
     vocabulary: str
     """Words that mark a line as the wall's own."""
+    wordiest: int = 900
+    """How much prose such a wall has at most."""
 
 
 _SIGN_IN = r"(?:sign|log) ?-?(?:in|on|up)"
@@ -58,6 +61,7 @@ _KINDS = {
         r"|we (?:and our (?:\d+ )?partners )?use cookies|alle (?:akzeptieren|ablehnen)"
         r"|tout (?:accepter|refuser)|(?:aceptar|rechazar) todo",
         r"cookie|consent|privacy|personali[sz]|partners|\bads\b|accept|reject|datenschutz",
+        wordiest=5000,
     ),
     "SIGN_IN_WALL": _Kind(
         rf"(?:please )?{_SIGN_IN}(?: (?:to|or) .{{1,40}})?"
@@ -102,7 +106,8 @@ def wall(page: Outline) -> str | None:
         rest = [line for line in lines if line not in demands]
         other = _prose([line for line in rest if not re.search(kind.vocabulary, line, re.I)])
         if any(re.fullmatch(kind.titles, name, re.I) for name in names):
-            found = other < _A_FEW_PARAGRAPHS and _prose(lines) < _AN_ARTICLE
+            found = other < _A_FEW_PARAGRAPHS and _prose(lines) < kind.wordiest
+            found = found and not page.has_article
         elif code == "SIGN_IN_WALL" and any(len(line) < 2 * _A_SENTENCE for line in demands):
             found = other < _AN_ARTICLE  # A paywall shows the first paragraphs.
         else:
