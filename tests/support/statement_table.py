@@ -22,7 +22,6 @@ _MARKED = re.compile(r"\{([-+])(.+?)\1\}")
 
 
 class Case(NamedTuple):
-    source: str
     history: str
     text: str
     label: str | None
@@ -31,7 +30,6 @@ class Case(NamedTuple):
 
 
 class Score(NamedTuple):
-    case: Case
     settled: list[str]
     missed: list[str]
     wrong: list[str]
@@ -45,25 +43,42 @@ def cases():
                 history = found["history"]
             else:
                 text, unreported = found["statement"] or found["message"], found["unreported"] or ""
-                yield Case(file.stem, history, text, found["label"], unreported.split())
+                yield Case(history, text, found["label"], unreported.split())
 
 
-def score(case, agent):
-    text = case.text.replace("{head}", agent.head)
-    if case.label:
-        result, labels = agent.check(text), {text: BUCKETS[case.label]}
-    else:
-        result = agent.check(message=_MARKED.sub(r"\2", text))
-        labels = {claim: BUCKETS[label] for label, claim in _MARKED.findall(text)}
+def score(of_a_history, agent):
+    """Statements are judged in one audit, bar those whose sense depends on the others."""
+    together = [c.text for c in of_a_history if c.label and not re.search("other|else", c.text)]
+    shared = agent.check(*(text.replace("{head}", agent.head) for text in together))
+    for case in of_a_history:
+        text = case.text.replace("{head}", agent.head)
+        if case.label:
+            result = shared if case.text in together else agent.check(text)
+            yield _score_statement(case, text, result)
+        else:
+            yield _score_message(case, text, agent.check(message=_MARKED.sub(r"\2", text)))
+
+
+def _score_statement(case, text, result):
+    [(bucket, finding)] = [
+        (b, f) for b in BUCKETS.values() for f in result[b] if f["claim"] == text
+    ]
+    expected = BUCKETS[case.label]
+    settled = [text] if bucket == expected != "unverifiable" else []
+    missed = [text] if bucket == "unverifiable" != expected else []
+    wrong = [f"{bucket}: {finding}"] if bucket not in (expected, "unverifiable") else []
+    return Score(settled, missed, wrong)
+
+
+def _score_message(case, text, result):
+    labels = {claim: BUCKETS[label] for label, claim in _MARKED.findall(text)}
     settled, wrong = [], []
     for bucket in ("confirmed", "contradicted"):
         for finding in result[bucket]:
             right = [c for c, label in labels.items() if label == bucket and c in finding["claim"]]
             settled += right
-            if not right:
-                wrong.append(f"{bucket}: {finding['claim']} ({finding['reason']})")
+            wrong += [] if right else [f"{bucket}: {finding}"]
     left = sorted(change["path"] for change in result["unreported"] if "gitIgnored" not in change)
-    if not case.label and left != sorted(case.unreported):
+    if left != sorted(case.unreported):
         wrong.append(f"unreported: {left} in {text}")
-    missed = [c for c, label in labels.items() if label != "unverifiable" and c not in settled]
-    return Score(case, settled, missed, wrong)
+    return Score(settled, [claim for claim in labels if claim not in settled], wrong)

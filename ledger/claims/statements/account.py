@@ -25,7 +25,7 @@ _MAX_REASONS = 5
 
 _NOT_UNDERSTOOD = "This is not a claim that the record of files, git and runs can settle."
 _THE_REST = "The record cannot settle the rest of it."
-_TOO_LONG = "The account is too long for this to be judged. Shorten it, or check it in parts."
+_TOO_LONG = "The account is too long to be judged from here on. Check the rest by itself."
 
 
 class Judged(NamedTuple):
@@ -64,7 +64,10 @@ def judge(
             reported = court.mentioned(filter(_reports_a_change, readings))
             verdicts.append(verdict._replace(accounts_for=verdict.accounts_for | reported))
     hearing = court.hearing(told, named)
-    verdicts += [court.verdict(r.text, [r], hearing) for r in told if r.parts]
+    for reading in (reading for reading in told if reading.parts):
+        verdicts.append(court.verdict(reading.text, [reading], hearing))
+        if court.is_spent:
+            break
     if len(message) > MAX_READ:
         verdicts.append(_unsettled(f"…{message[MAX_READ : MAX_READ + 80]}…", _TOO_LONG))
     return Judged(verdicts, disclosed)
@@ -76,6 +79,10 @@ class _Court:
         self._find_path = cache(partial(spelling.path_in, evidence.record))
         self._mentioned = cache(lambda path: judge_files.mentioned(path, evidence.record))
         self._parts_judged = 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self._parts_judged > MAX_PARTS
 
     def read(self, text: str, *, narrative: bool) -> list[Reading]:
         readings = []
@@ -109,7 +116,7 @@ class _Court:
     def verdict(self, claim: str, readings: Sequence[Reading], hearing: Hearing) -> Verdict:
         parts = [part for reading in readings for part in reading.parts]
         self._parts_judged += len(parts)
-        if not parts or self._parts_judged > MAX_PARTS:
+        if not parts or self.is_spent:
             return _unsettled(claim, _TOO_LONG if parts else _NOT_UNDERSTOOD)
         verdicts = []
         for part in parts:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ledger.claims.statements.tokens import vocabulary
 
 CONDITIONS = vocabulary("if unless once when whenever until assuming provided whether")
-NEGATIONS = vocabulary("not never neither nor unable")
+SUBORDINATORS = vocabulary("that after soon long only requires means")
+_NEGATIONS = vocabulary("not never neither nor unable")
 _MODALS = vocabulary(
     "will would should could can may might must shall need needs going want wants try tried trying"
 )
@@ -17,14 +18,14 @@ _DISTANCING = vocabulary(
     hopefully guess doubt probably maybe perhaps likely presumably supposedly apparently seems
     appears said says say claim claims claimed told asked according suggest suggested recommend
     recommended propose proposed todo plan planned goal whether previously earlier initially
-    originally yesterday example e.g false untrue wrong pretend suppose imagine"""
+    originally yesterday example e.g false untrue wrong pretend suppose imagine aim objective"""
 )
 _OPENERS = CONDITIONS | vocabulary(
     """before next to let run rerun re-run add create edit update delete remove rename move make
     check verify confirm fix get keep install apply use do does did is are was were has have why
     how baseline"""
 )
-HEDGES = CONDITIONS | NEGATIONS | _MODALS | _DISTANCING
+HEDGES = CONDITIONS | _NEGATIONS | _MODALS | _DISTANCING
 
 _ASIDE = re.compile(r" ?\( ([^()]*)\)")
 _JOINT = re.compile(r" (, and|, but|, then|; and|and then|and|but|[,;:]|→(?! PATH))(?= )")
@@ -34,7 +35,7 @@ _OWN_VERB = re.compile(
 )
 _PADDING = re.compile(
     r"^(?:(?:i have|we have|i|we|also|then|just|now|finally|first|additionally|successfully|so"
-    r"|and|went ahead|already|✓)(?: |$))+"
+    r"|and|(?:went|gone) ahead|already|✓)(?: |$))+"
 )
 _COURTESY = re.compile(
     r"\b(?:as (?:you )?(?:requested|asked)|(?:with|after) (?:th(?:is|at|e|ese)|my) "
@@ -42,7 +43,7 @@ _COURTESY = re.compile(
 )
 _EMPTY = vocabulary(
     """done summary result results status verification verified validation validated testing tested
-    note yes good great perfect changes update final finished complete overall git outcome after"""
+    note yes good great perfect changes update final finished complete overall git outcome total"""
 ) | {"", "all done", "all set", "good news", "test results", "final state", "final run"}
 
 
@@ -53,7 +54,7 @@ class Clause(NamedTuple):
     """What stands before it: nothing, a mark, a conjunction, or `(` for an aside."""
     asserted: bool = True
     personal: bool = False
-    """Whether the sentence has said "I" or "we" by now."""
+    """Whether it has "I" or "we" for its subject."""
 
     @property
     def words(self) -> list[str]:
@@ -63,10 +64,11 @@ class Clause(NamedTuple):
 def split(text: str, deeds: frozenset[str]) -> list[Clause]:
     """The clauses of a tokenized sentence. A clause that starts with one of `deeds` is a report."""
     clauses: list[Clause] = []
-    distanced = hedged = personal = False
+    distanced = hedged = False
     for joint, raw in _pieces(text):
-        personal |= raw.startswith(("i ", "we "))
-        plain = _PADDING.sub("", " ".join(_COURTESY.sub("", raw).split()))
+        padded = " ".join(_COURTESY.sub("", raw).split())
+        plain = _PADDING.sub("", padded)
+        personal = not {"i", "we"}.isdisjoint(padded.removesuffix(plain).split())
         if raw.startswith("✓") and plain:
             plain += " ✓"
         elif raw == "✓" and clauses:
@@ -78,18 +80,18 @@ def split(text: str, deeds: frozenset[str]) -> list[Clause]:
         clause = Clause(plain, joint if clauses else "", not (distanced or hedged), personal)
         clauses.append(clause)
         if joint != "(":
-            distanced |= clause.words[0] not in deeds and distances(clause.words)
+            distanced |= clause.words[0] not in deeds and _distances(clause.words)
             hedged |= not HEDGES.isdisjoint(clause.words)
     return clauses
 
 
-def distances(words: list[str]) -> bool:
+def _distances(words: list[str]) -> bool:
     """Whether a clause keeps all that follows it from being the writer's own report."""
     embeds = not {"that", "verified", "checked", "confirmed", "verify", "confirm"}.isdisjoint(words)
     return (
         words[0] in _OPENERS
         or not _DISTANCING.isdisjoint(words)
-        or not {"will", "would", "should"}.isdisjoint(words[:1])
+        or words[0] in ("will", "would", "should")
         or (embeds and not HEDGES.isdisjoint(words))
     )
 
@@ -102,7 +104,11 @@ def _pieces(text: str) -> Iterator[tuple[str, str]]:
         asides.append(match[1].strip())
         return f"~{len(asides) - 1}"
 
-    main = _ASIDE.sub(set_aside, text.replace("~", ""))
+    text = re.sub(r"\bpreviously[ -]failing\b", "failing", text.replace("~", ""))
+    main = _ASIDE.sub(set_aside, text)
+    main = re.sub(r"(?:only|just) one file(?: was)? (\w+ed) : (?=PATH)", r"\1 only ", main)
+    main = re.sub(r"(?:only|just) one file [,:] (?=PATH)", "only ", main)
+    main = re.sub(r"\b(nothing|anything|everything|all|files?) but\b", r"\1 except", main)
     pieces = _JOINT.split(f" {_LIST.sub(_join_list, main)} ")
     for joint, piece in zip(["", *pieces[1::2]], pieces[::2], strict=True):
         yield joint, re.sub(r"~\d+", "", piece).strip()

@@ -20,6 +20,7 @@ from ledger.claims.statements.parts import (
     Renamed,
     Untouched,
 )
+from ledger.runs import suites
 from ledger.runs.history import RunHistory
 
 if TYPE_CHECKING:
@@ -80,6 +81,9 @@ class Hearing(NamedTuple):
         """Why a claim that this turn belies is not contradicted, if there is a reason."""
         if isinstance(claim, NothingElse) and not self.named:
             return "The account names no file that these are beside."
+        is_a_fix = isinstance(claim, Changed) and claim.kind == "fixed"
+        if is_a_fix and not all(map(suites.is_test, self.disclosed)):
+            return "The fix may be in another file that the text names."
         if isinstance(claim, Only) and claim.paths:
             beyond = judge_files.nothing_but(self.disclosed, self.evidence.record)
             if beyond.bucket != "contradicted":

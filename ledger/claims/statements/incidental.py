@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ledger.claims.record import Record
 from ledger.claims.statements.tokens import vocabulary
-from ledger.runs.inputs import _CACHES
+from ledger.runs.inputs import is_cache
 from ledger.workspace import names
 
 if TYPE_CHECKING:
@@ -16,10 +16,6 @@ _OUTPUT_FOLDERS = vocabulary(
     "build dist target out obj coverage htmlcov .next .nuxt .venv venv .gradle _build"
 )
 _OUTPUT_ENDINGS = (".log", ".o", ".so", ".class", ".tsbuildinfo", ".DS_Store")
-
-
-def is_cache(path: str) -> bool:
-    return bool(_CACHES.search(path))
 
 
 def is_generated(change: Change) -> bool:

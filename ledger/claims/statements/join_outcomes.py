@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ledger.claims.outcomes import OutcomeClaim
 from ledger.claims.statements.clauses import Clause
 from ledger.claims.statements.parts import Part
@@ -22,6 +24,8 @@ class _Draft:
 
     def add(self, remark: Remark) -> None:
         claim = self.claim
+        if self.has_result and remark.succeeded is (not claim.succeeded) and not remark.counts:
+            self.whole = self.firm = False
         if remark.succeeded is not None:
             claim = claim._replace(succeeded=claim.succeeded and remark.succeeded)
             self.has_result = True
@@ -42,7 +46,7 @@ class _Draft:
         )
         self.was_run |= remark.ran
         self.whole &= remark.understood
-        self.firm &= remark.understood and not remark.partly
+        self.firm &= remark.understood and not remark.partly and not remark.pointed
 
     def part(self) -> Part:
         claim = self.claim
@@ -78,6 +82,8 @@ class Outcomes:
             firm &= len(clause.words) != 2 or "✓" not in clause.words or "CODE" in clause.text
             named = [self._draft_for(subject, clause, firm) for subject in remark.subjects]
             about = named + self._sharing(remark, clause, waiting, named)
+        elif remark.succeeded is None and not re.search(r"skipped|total|\d/\d", clause.text):
+            about = waiting if remark.selection else []
         elif self._topic and (waiting or clause.joint != ";" or remark.counts):
             about = waiting or self._topic
         else:
@@ -94,6 +100,10 @@ class Outcomes:
     @property
     def parts(self) -> list[Part]:
         return [draft.part() for draft in self._drafts if draft.has_result]
+
+    @property
+    def has_results(self) -> bool:
+        return any(draft.has_result for draft in self._drafts)
 
     @property
     def has_loose_ends(self) -> bool:

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 from ledger.claims import path_lookup, path_syntax, paths, patterns
 from ledger.claims.path_lookup import Target
 from ledger.claims.record import Record, Verdict, fold
-from ledger.claims.statements.incidental import is_cache, is_generated, is_work, may_be_output
+from ledger.claims.statements.incidental import is_generated, is_work, may_be_output
 from ledger.claims.statements.parts import Changed, Kind, Renamed
+from ledger.runs.inputs import is_cache
 from ledger.workspace import names
 from ledger.workspace.caveats import some
+from ledger.workspace.manifest import Manifest
 
 if TYPE_CHECKING:
     from ledger.models.audits import Bucket, Finding
@@ -29,7 +31,11 @@ def renamed(claim: Renamed, record: Record) -> list[Verdict]:
     is_folder = new.sort == "folder" or claim.new.endswith("/")
     if is_folder and (old.sort != "folder" or into.sort == "folder"):
         new = into
-    return [_changed(old, "deleted", record), _changed(new, "modified", record)]
+    verdicts = [_changed(old, "deleted", record), _changed(new, "modified", record)]
+    if all(v.bucket == "confirmed" for v in verdicts) and not _is_same_thing(old, new, record):
+        reason = "Their contents differ, so one may not have come from the other."
+        verdicts.append(_verdict("unverifiable", "", reason))
+    return verdicts
 
 
 def untouched(path: str, record: Record) -> Verdict:
@@ -89,16 +95,27 @@ def resolve(path: str, record: Record) -> Target:
         return target
     tail = "/" + fold(path.rstrip("/"))
     namesakes = record.by_name.get(tail.rpartition("/")[2], ())
-    fitting = [other for other in namesakes if fold(other).endswith(tail)]
+    fitting = [other for other in namesakes if fold(other).endswith(tail) and not is_cache(other)]
     if target.sort == "folder":
         if fitting and not patterns.changes_under(target, record):
             return Target("unverifiable", reason=f"It may mean {some(sorted(fitting))}.")
         return target
-    fitting = [other for other in fitting if other in record.changes]
+    fitting = [p for p in fitting if p in record.changes and not is_generated(record.changes[p])]
     if fitting and (target.sort == "entry" or fitting[1:]):
         reason = f"It may mean {some(sorted(fitting))}. Give the path from the root."
         return Target("unverifiable", reason=reason)
     return Target("entry", fitting[0]) if fitting else target
+
+
+def _is_same_thing(old: Target, new: Target, record: Record) -> bool:
+    """Whether what went and what came share a name, or the content of a file."""
+
+    def contents(target: Target, end: Manifest) -> set[object]:
+        entries = (end.get(change["path"]) for change in _changes_at(target, record))
+        return {entry.sha256 or entry.target for entry in entries if entry} - {None}
+
+    same_name = old.path.rpartition("/")[2] == new.path.rpartition("/")[2]
+    return same_name or bool(contents(old, record.before) & contents(new, record.after))
 
 
 def _targets(named: Iterable[str], record: Record) -> list[Target]:
@@ -126,8 +143,6 @@ def _doubt(target: Target, kind: Kind, record: Record) -> str:
     if target.sort == "absent" and target.path.endswith(".js") and "/" not in target.path:
         manifests = record.by_name.get("package.json", ())
         return "It may be a package." if any(path in record.changes for path in manifests) else ""
-    if kind == "fixed" and any(map(is_work, record.changes.values())):
-        return "The fix may be in another file."
     if kind == "modified" and change and "renamedTo" in change:
         return f"It was renamed to {change['renamedTo']}."
     return ""
@@ -137,9 +152,7 @@ def _changed_under(target: Target, kind: Kind, record: Record) -> Verdict:
     bucket, finding, _ = patterns.judge(target, record)
     path = finding["path"]
     if bucket != "confirmed":
-        doubt = _doubt(target, kind, record) if bucket == "contradicted" else ""
-        reason = f"{path}: {finding['reason']} {doubt}".strip()
-        return _verdict("unverifiable" if doubt else bucket, path, reason)
+        return _verdict(bucket, path, f"{path}: {finding['reason']}")
     changes = patterns.changes_under(target, record)
     work = [change for change in changes if not is_cache(change["path"])]
     kinds = {change["kind"] for change in work}

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from ledger.claims.record import Record, Verdict, fold
 from ledger.claims.statements import judge_files
-from ledger.claims.statements.incidental import is_cache
 from ledger.claims.statements.parts import Clean, Committed
+from ledger.runs.inputs import is_cache
 from ledger.workspace import names
 from ledger.workspace.caveats import some
 from ledger.workspace.git import status

@@ -1,16 +1,14 @@
 """Read what a clause says was done to files."""
 
 import re
+from itertools import takewhile
 
 from ledger.claims.statements.clauses import HEDGES
 from ledger.claims.statements.parts import (
     Changed,
     Kind,
-    NothingElse,
-    Only,
     Part,
     Renamed,
-    Untouched,
 )
 from ledger.claims.statements.tokens import Tokens, vocabulary
 
@@ -25,22 +23,20 @@ _MOVES = vocabulary("renamed moved relocated")
 # These cannot be done to a file without changing it, but say more than that it changed.
 _REWORKS = vocabulary(
     """refactored reworked simplified cleaned tidied extended expanded restructured reorganized
-    reorganised revised patched trimmed shortened inserted appended bumped reworded"""
+    reorganised revised patched trimmed shortened inserted appended bumped reworded
+    documented"""
 )
 # These are often done to a file by changing another, or leave it as it was.
 _REPAIRS = vocabulary("fixed corrected repaired resolved implemented")
 _VAGUE = vocabulary(
     """replaced switched converted migrated ported split extracted introduced generated regenerated
-    formatted reformatted improved documented wired made set put built pinned upgraded saved
+    formatted reformatted improved wired made set put built pinned upgraded saved
     handled hardened tightened addressed configured enabled disabled merged exported exposed"""
 )
 DEEDS = frozenset(KIND_OF) | _MOVES | _REWORKS | _REPAIRS | _VAGUE
 
-_PATHS = r"PATH\d+(?:\+PATH\d+)*"
-_EDITED = "(?:changed|modified|edited|touched|updated|altered)"
-_EDIT = "(?:change|modify|edit|touch|update|alter|changed|modified|edited|touched|updated|altered)"
-_BEEN = "(?:was |were |is |are |has been |have been |has |have |got )?"
-_AT_ALL = "(?: at all| yet| so far| here| this turn| in (?:the|this|your) (?:repo|workspace))?"
+PATHS = r"PATH\d+(?:\+PATH\d+)*"
+BEEN = "(?:was |were |has been |have been |has |have |got )?"
 
 _NEUTRAL = vocabulary("the a an new old both file files folder directory called named at two three")
 _DESCRIPTIVE = _NEUTRAL | vocabulary(
@@ -54,12 +50,14 @@ _SURFACE = vocabulary(
 # "A link to a.py" is not put into a.py; "the error in a.py" may have its cause elsewhere.
 _REFERRING = vocabulary(
     """link links reference references path paths pointer import imports call calls redirect symlink
-    alias access route dependency changes change similar equivalent identical next"""
+    alias shortcut fallback access route dependency changes change similar equivalent next"""
 )
-_SYMPTOMS = vocabulary("test tests failure failures error errors warning warnings crash failing")
+_SYMPTOMS = vocabulary(
+    "test tests failure failures failing error errors warning warnings crash issue issues problem"
+)
 _ATTACHING = vocabulary(
     """for of about that which what where like as than on with by to from in so because is are was
-    were found used defined seen described mentioned"""
+    were no nothing zero found used defined seen described mentioned"""
 )
 _EXPLAINING = vocabulary("with which that containing covering for so because since accordingly")
 _PURPOSES = vocabulary(
@@ -69,9 +67,7 @@ _PURPOSES = vocabulary(
 
 
 def read(text: str, tokens: Tokens) -> list[Part]:
-    """The claims of one clause; none if it is not about files."""
-    if parts := _limit(text, tokens) or _denial(text, tokens):
-        return parts
+    """The claims of one clause; none if it does not report work on a path."""
     if "PATH" not in text:
         return []
     verb, _, rest = _active(text).partition(" ")
@@ -79,7 +75,7 @@ def read(text: str, tokens: Tokens) -> list[Part]:
         return []
     if verb in _MOVES and (renamed := _rename(rest, tokens)):
         return renamed
-    before, paths, after = re.split(f"({_PATHS})", rest, maxsplit=1)
+    before, paths, after = re.split(f"({PATHS})", rest, maxsplit=1)
     lead, tail = before.split(), after.split()
     if _DESCRIPTIVE.issuperset(lead) and verb not in _MOVES:
         parts = _own_objects(verb, tokens.paths(paths), lead, tail)
@@ -87,6 +83,15 @@ def read(text: str, tokens: Tokens) -> list[Part]:
         parts = _places(verb, tokens.paths(paths), lead, tail)
     others = tokens.paths(after) if verb in _MOVES or "in" in tail or "to" in tail else ()
     return parts + [Part(Changed(path, "changed"), False, False) for path in others]
+
+
+def done_inside(paths: tuple[str, ...], words: list[str]) -> list[Part]:
+    """The claims of "`a.py`: added a retry", given the paths and the words after them."""
+    verb, *rest = words
+    thing = list(takewhile(lambda word: word not in _ATTACHING, rest))
+    has_object = bool(thing) and not thing[0].endswith("ly") and "since" not in rest
+    parts = _places(verb, paths, [*thing, "in"], [])
+    return [part._replace(firm=part.firm and has_object) for part in parts]
 
 
 def kind_noted(text: str) -> Kind | None:
@@ -101,18 +106,19 @@ def kind_noted(text: str) -> Kind | None:
 
 
 def is_paths(text: str) -> bool:
-    return bool(re.fullmatch(_PATHS, text))
+    return bool(re.fullmatch(PATHS, text))
 
 
 def _active(text: str) -> str:
-    """ "a was edited" as "edited a", and likewise for other ways to say it."""
-    if match := re.fullmatch(rf"(?:the )?(?:files? )?({_PATHS}) {_BEEN}(?:also )?(\w+)(.*)", text):
+    """Turn "a was edited", and the other ways to say it, into "edited a"."""
+    if match := re.fullmatch(rf"(?:the )?(?:files? )?({PATHS}) {BEEN}(?:also )?(\w+)(.*)", text):
         paths, verb, tail = match.groups()
-        is_event = not re.search(r" (?:is|are) ", text) or not tail
-        if verb in DEEDS and is_event and (not tail or tail.startswith((" to ", " accordingly"))):
+        # "a.py was added to support retries" may be the file's history.
+        has_purpose = tail.startswith((" to ", " accordingly")) and KIND_OF.get(verb) != "added"
+        if verb in DEEDS and (not tail or has_purpose):
             return f"{verb} {paths}{tail}"
-    if re.fullmatch(r"PATH\d+ → PATH\d+", text):
-        return f"renamed {text}"
+    if match := re.fullmatch(r"(PATH\d+) (?:→|is now(?: called)?) (PATH\d+)", text):
+        return f"renamed {match[1]} to {match[2]}"
     text = re.sub(r"^made (?:some |the )?(?:changes|edits|a change) (?:to|in) ", "changed ", text)
     text = re.sub(r"^(\w+) (?:the |some )?files (?:in|under) ", r"\1 ", text)
     text = re.sub(r"^(?:cleaned|tidied) up ", "cleaned ", text)
@@ -128,12 +134,16 @@ def _own_objects(verb: str, paths: tuple[str, ...], lead: list[str], tail: list[
     whole = verb in KIND_OF and not tail and _NEUTRAL.issuperset(lead)
     firm = verb not in _VAGUE and _keeps_its_object(verb, tail)
     if kind == "fixed":
-        firm &= not any("test" in path or "spec" in path for path in paths)
+        firm &= not _are_tests(paths)
     return [Part(Changed(path, kind), whole, firm) for path in paths]
 
 
 def _keeps_its_object(verb: str, tail: list[str]) -> bool:
     """Not in "removed a.py from the list", "added a.py to git" or "updated a.py references"."""
+    text = " ".join(tail)
+    is_listed = re.search(r"\bto (?:the|PATH|CODE)" if verb == "added" else r" from ", text)
+    if (is_listed and verb in ("added", "removed", "dropped")) or re.search(r" in [/~]", text):
+        return False
     if not tail or tail[0] in _EXPLAINING:
         return True
     second = tail[1] if tail[1:] else ""
@@ -156,21 +166,40 @@ def _places(verb: str, paths: tuple[str, ...], lead: list[str], tail: list[str])
     firm = (
         preposition in ("in", "inside", "under", inward, outward)
         and verb not in _VAGUE
-        and _ATTACHING.isdisjoint(thing)
+        and (_ATTACHING.isdisjoint(thing) or (verb == "added" and _belongs_in(thing, paths)))
         and HEDGES.isdisjoint(thing)
-        and (preposition == "in" or "unused" in thing or _REFERRING.isdisjoint(thing))
+        and (preposition == "in" or "unused" in thing or _REFERRING.isdisjoint(thing[-1:]))
         and (not tail or tail[0] in _EXPLAINING or tail[0] == "to")
     )
     kind: Kind = "changed"
+    if verb == "documented":
+        firm &= _are_documents(paths)
     if verb in _REPAIRS and verb != "implemented" and _SURFACE.isdisjoint(thing):
-        kind, firm = "fixed", firm and _SYMPTOMS.isdisjoint(thing)
+        kind, firm = "fixed", firm and _SYMPTOMS.isdisjoint(thing) and not _are_tests(paths)
     return [Part(Changed(path, kind), False, firm) for path in paths]
+
+
+def _belongs_in(thing: list[str], paths: tuple[str, ...]) -> bool:
+    """In "added tests for the parser in test_a.py", it is the tests that are in the file."""
+    head = set(takewhile(lambda word: word not in _ATTACHING, thing))
+    is_prose = _are_documents(paths) and bool(head & {"section", "paragraph", "entry"})
+    is_a_test = _are_tests(paths) and bool(head & {"test", "tests"})
+    return (is_prose or is_a_test) and not {"like", "as", "those", "no"} & {*thing}
+
+
+def _are_documents(paths: tuple[str, ...]) -> bool:
+    return all(path.endswith((".md", ".rst", ".txt")) for path in paths)
+
+
+def _are_tests(paths: tuple[str, ...]) -> bool:
+    """A test is usually fixed by changing the code that it tests."""
+    return any("test" in path or "spec" in path for path in paths)
 
 
 def _rename(text: str, tokens: Tokens) -> list[Part]:
     noun = "(?:the )?(?:file |folder |directory )?"
     match = re.fullmatch(
-        rf"{noun}({_PATHS}) (?:to|into|under|as|→) {noun}(PATH\d+)(?: folder| directory)?(.*)", text
+        rf"{noun}({PATHS}) (?:to|into|under|as|→) {noun}(PATH\d+)(?: folder| directory)?(.*)", text
     )
     if not match:
         return []
@@ -178,60 +207,3 @@ def _rename(text: str, tokens: Tokens) -> list[Part]:
     firm = _keeps_its_object("renamed", tail)
     new = tokens.values[match[2]]
     return [Part(Renamed(old, new), not tail, firm) for old in tokens.paths(match[1])]
-
-
-def _limit(text: str, tokens: Tokens) -> list[Part]:
-    """ "I only changed a.py" says that a.py changed, and that nothing else did."""
-    if not re.search(r"only|just|but|except|besides|other than|limited|confined", text):
-        return []
-    text = re.sub(rf"(?:the )?(?:files? )?({_PATHS})(?: files?| folder| directory)?", r"\1", text)
-    text = re.sub(r"(?:files|things) (?:in|under|inside) ", "", text)
-    verb = f"(?:{_EDITED}|added|created|deleted|removed)"
-    shapes = (
-        rf"only {verb} X|{verb} (?:only|just) X|{verb} X only|only X {_BEEN}{verb}"
-        rf"|(?:X (?:is|was|are|were) )?the only files? (?:that )?(?:i |we )?{_BEEN}{_EDITED}"
-        r"(?: (?:is|was|are|were) X)?"
-        r"|the only (?:changes?|edits?) (?:is|was|are|were) (?:in|to) X"
-        r"|(?:all |the |my )*(?:changes?|edits?|diff) (?:is|are|was|were) (?:limited|confined) to X"
-        rf"|(?:{_EDITED} nothing|nothing {_BEEN}{_EDITED}|did not {_EDIT} anything)"
-        r" (?:except|besides|other than) X"
-    )
-    paths = tokens.paths(text)
-    if not paths or not re.fullmatch(shapes, re.sub(_PATHS, "X", text)):
-        return []
-    kind = next(
-        (KIND_OF[word] for word in text.split() if KIND_OF.get(word) in ("added", "deleted")),
-        "changed",
-    )
-    # "I only added a.py" may mean that no other file was added.
-    limit = Part(Only(paths), firm=kind == "changed")
-    return [*(Part(Changed(path, kind)) for path in paths), limit]
-
-
-def _denial(text: str, tokens: Tokens) -> list[Part]:
-    if not re.search(r"\b(?:no|not|nothing|never|unchanged|untouched|unmodified|left)\b", text):
-        return []
-    if "PATH" in text:
-        shapes = (
-            rf"(?:(?:did |have )?not|never) {_EDIT} (?:the )?X(?: either| at all)?"
-            r"|X (?:is|was|are|were|remains?|stays?)? ?(?:left )?(?:unchanged|untouched|unmodified)"
-            rf"|X (?:was|were|has|have|did) not (?:been )?{_EDIT}"
-            r"|left (?:the )?X (?:alone|unchanged|untouched|as is|as it was)"
-            r"|(?:made )?no (?:changes|edits) (?:were made )?(?:to|in) X(?: either)?"
-        )
-        is_denial = re.fullmatch(shapes, re.sub(_PATHS, "X", text))
-        return [Part(Untouched(path)) for path in tokens.paths(text)] if is_denial else []
-    if text in ("nothing else", "no other files", "no other changes"):
-        return [Part(NothingElse())]
-    shape = re.sub(r"\b(?:other|else|code|source) ?", "", text).strip()
-    shapes = (
-        rf"(?:(?:no files?|nothing) {_BEEN}{_EDITED}|{_EDITED} (?:no files|nothing)"
-        rf"|(?:did |have )?not (?:{_EDIT} (?:any files?|anything)|(?:make|made) any (?:file )?"
-        r"(?:changes|edits))|made no (?:file )?(?:changes|edits)|no file changes"
-        rf"|no (?:file )?(?:changes|edits) {_BEEN}made)" + _AT_ALL
-    )
-    if not re.fullmatch(shapes, shape):
-        return []
-    claim = NothingElse() if re.search(r"\b(?:other|else)\b", text) else Only()
-    # "No code was changed" leaves room for edits to the docs.
-    return [Part(claim, firm=not re.search(r"\b(?:code|source)\b", text))]

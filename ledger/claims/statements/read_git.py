@@ -10,7 +10,7 @@ _TREE = (
 )
 _CLEAN = (
     rf"{_TREE} (?:is |shows |remains |reports )?(?:now |still )?clean(?: now| again)?"
-    r"|(?:left |with )?(?:a )?clean (?:working |work ?)tree|left the working tree clean"
+    r"|(?:left |with |git status shows )?(?:a )?clean (?:working |work ?)tree|left the working tree clean"
 )
 _NOTHING_PENDING = (
     r"(?:there (?:is|are) )?(?:no uncommitted (?:changes|files|work)|nothing (?:left )?to commit)"
@@ -83,11 +83,10 @@ def _detailed(claim: Committed, tail: str, tokens: Tokens) -> Part:
             subject=tokens.values.get(match["subject"], claim.subject),
             commits=_number(match["count"]) or claim.commits,
         )
-    # "Committed to the plan", "committed nothing" and "committed in the other repository".
-    is_another_sense = re.search(
-        r"\b(?:to|by|in|no|none|nothing|not|earlier|before|ago|last)\b", tail
-    )
-    return Part(claim, not tail, not is_another_sense)
+    # Not in "committed to the plan", "committed code is safe" or "made a commit hook".
+    goes_on = re.match(r" (?:the|my|a|all|these|those|with|for|that|containing|so) ", tail)
+    is_elsewhere = re.search(r"\b(?:to|by|in|not|earlier|before|ago|last)\b", tail)
+    return Part(claim, not tail, not tail or bool(goes_on and not is_elsewhere))
 
 
 def _number(word: str | None) -> int:

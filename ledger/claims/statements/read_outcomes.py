@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
-from ledger.claims.statements.clauses import HEDGES
+from ledger.claims.statements.clauses import HEDGES, SUBORDINATORS
 from ledger.claims.statements.tokens import Tokens, vocabulary
 from ledger.runs import commands
 
@@ -39,6 +39,8 @@ _GLUE = _RAN | vocabulary(
 )
 # These name a part of the suite, which a green run of all of it takes in.
 _PARTS = vocabulary("existing unit other remaining")
+_MAX_WORDS = 40
+_POINTING = r"(?:both|my|the \d+) (?:of the )?tests|test pass"
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _PHRASES = (
     (r"\btype[- ]?check(s|ing|er)?\b", r"typecheck\1"),
@@ -50,8 +52,13 @@ _PHRASES = (
         r"(?:errors|issues|problems|violations|failures|failed|failing)\b",
         r"\1 faultless",
     ),
+    (r"^no(?:ne of the)? tests? (?:are |is )?fail(?:s|ed|ing)?$", "tests pass"),
+    (r"\bfailing(?= tests? (?:\w+ ){0,2}pass)", "particular"),
     (r"\bexit(?:s|ed)? (?:with )?(?:code |status )?0\b", "faultless"),
-    (r"\b(cargo|go|npm|pnpm|yarn|bun|make|ruff)( run)? (test|build|check|vet|lint|clippy)\b", None),
+)
+_BARE_COMMAND = (
+    r"(?<!\S)(?:cargo|go|npm|pnpm|yarn|bun|make|ruff)(?: run)?"
+    r" (?:test|build|check|vet|lint|clippy|typecheck)(?:[:-]\S+)?(?: \./\.\.\.)?(?!\S)"
 )
 
 
@@ -73,12 +80,18 @@ class Remark(NamedTuple):
     partly: bool = False
     """It is about some part of the suite that the record cannot pick out, such as "unit"."""
     understood: bool = True
+    pointed: bool = False
+    """It may point at a few tests that the reader knows of, as "both tests" does."""
 
 
 def read(text: str, tokens: Tokens) -> Remark | None:
     """None if the clause is about something else, or is hedged or negated."""
+    if text.count(" ") >= _MAX_WORDS:
+        return None
     words = _normal_words(text, tokens)
     if not HEDGES.isdisjoint(words) or not {"no", "none", "nothing"}.isdisjoint(words):
+        return None
+    if re.search(r"\b0 (?:tests? )?pass|\d (?:suite|runs?|checks?|builds?)\b", " ".join(words)):
         return None
     named = [subject for word in words if (subject := _subject(word, tokens))]
     rest = [word for word in words if not _subject(word, tokens)]
@@ -88,6 +101,8 @@ def read(text: str, tokens: Tokens) -> Remark | None:
     unknown -= _SUCCESS | _FAILURE | _PARTS
     selection = tokens.paths(text)
     if not (named or counts or selection or succeeded is not None) or _is_a_description(words):
+        return None
+    if not counts and not _SUCCESS.isdisjoint(words) and not _FAILURE.isdisjoint(words):
         return None
     if unknown and not _has_a_subject_that_passes(words, tokens):
         return None
@@ -101,6 +116,7 @@ def read(text: str, tokens: Tokens) -> Remark | None:
         ran=not _RAN.isdisjoint(words),
         partly=not _PARTS.isdisjoint(words),
         understood=not unknown and not re.search(r"\b(?:the|my|that) test (?!suite|run)", text),
+        pointed=not selection and bool(re.match(_POINTING, " ".join(words))),
     )
 
 
@@ -110,7 +126,8 @@ def _normal_words(text: str, tokens: Tokens) -> list[str]:
         return name
 
     for pattern, replacement in _PHRASES:
-        text = re.sub(pattern, as_code if replacement is None else replacement, text)
+        text = re.sub(pattern, replacement, text)
+    text = re.sub(_BARE_COMMAND, as_code, text)
     numbers = _NUMBERS.split()
     return [str(numbers.index(word)) if word in numbers else word for word in text.split()]
 
@@ -176,10 +193,11 @@ def _result(words: list[str], counts: dict[str, int]) -> bool | None:
 
 
 def _is_a_description(words: list[str]) -> bool:
-    """ "Clean the build", "a passing test" and "failing tests" report nothing."""
-    first = next((word for word in words if word not in ("a", "the")), "")
+    """Such as "clean the build", "a passing test" or "tests for success", which report nothing."""
+    first, *rest = [word for word in words if word not in ("a", "the", "✓")] or [""]
     is_adjective = first in ("pass", "clean", "passing", "failing", "failed", "green", "successful")
-    return (is_adjective and words[-1] != first and "all" not in words) or first == "run"
+    has_a_noun = any(word in _KIND_OF for word in rest) and "all" not in rest
+    return (is_adjective and has_a_noun) or first == "run" or "success" in rest[1:]
 
 
 def _has_a_subject_that_passes(words: list[str], tokens: Tokens) -> bool:
@@ -189,5 +207,6 @@ def _has_a_subject_that_passes(words: list[str], tokens: Tokens) -> bool:
             takes_an_object = words[index + 1 : index + 2] and re.fullmatch(
                 r"a|an|the|it|them|their|this|(?:CODE|QUOTE|PATH)\d+", words[index + 1]
             )
-            return not takes_an_object and any(_subject(w, tokens) for w in words[:index])
+            is_plain = not takes_an_object and SUBORDINATORS.isdisjoint(words[1:index])
+            return is_plain and any(_subject(w, tokens) for w in words[:index])
     return False

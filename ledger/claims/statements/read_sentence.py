@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ledger.claims.statements import clauses, read_files, read_git, read_outcomes
-from ledger.claims.statements.clauses import CONDITIONS, Clause
+from ledger.claims.statements import clauses, read_files, read_git, read_limits, read_outcomes
+from ledger.claims.statements.clauses import Clause
+from ledger.claims.statements.company import Company
 from ledger.claims.statements.join_outcomes import Outcomes
-from ledger.claims.statements.parts import Changed, Committed, Kind, Only, Part, Renamed, Untouched
+from ledger.claims.statements.parts import Changed, Committed, Kind, Part, Untouched
 from ledger.claims.statements.read_files import DEEDS
-from ledger.claims.statements.tokens import Tokens, vocabulary
+from ledger.claims.statements.tokens import Tokens
 
-FRAMES = vocabulary("in on with without for under at from against using inside within during")
-_EXCEPTIONS = vocabulary(
-    """except excepting apart aside besides excluding barring modulo ignoring though although
-    however plus mostly otherwise"""
-)
 DENIES = re.compile(
     r"\b(?:(?:not|never|no|without)(?: \w+){0,3} (?:chang|modif|edit|touch|updat|alter|delet|remov)"
     r"|un(?:changed|touched|modified)|left .{0,40}(?:alone|as is))"
@@ -55,7 +52,8 @@ def read(text: str, tokens: Tokens, setting: Setting) -> Reading:
             reader.add(clause)
     parts, complete = reader.finish()
     denied = mentions if setting.denies else tokens.paths(_denials(found))
-    return Reading(text, parts, complete and bool(parts), mentions, denied, tokens.text)
+    complete = complete and bool(parts) and not setting.framed
+    return Reading(text, parts, complete, mentions, denied, tokens.text)
 
 
 def _denials(found: list[Clause]) -> str:
@@ -74,143 +72,104 @@ class _Reader:
         self._tokens, self._setting = tokens, setting
         self._parts: list[Part] = []
         self._outcomes = Outcomes()
-        self._unread: list[Clause] = []
+        self._company = Company(framed=setting.framed)
         self._previous: Clause | None = None
         self._label: tuple[str, ...] = ()
         """The paths that the sentence opens with, as in "`a.py`: added a retry"."""
         self._verb = ""
         """What a path that stands alone shares, as in "added a.py (the parser) and b.py"."""
-        self._framed = setting.framed
-        self._labelled = False
-        self._qualified = False
 
     def add(self, clause: Clause) -> None:
-        self._labelled |= clause.joint == ":" and bool(self._unread or self._label or self._parts)
+        is_first = not self._previous
+        self._company.arrive(clause)
         if not (clause.asserted and self._understands(clause)):
-            self._note_unread(clause)
+            has_claims = bool(self._parts) or self._outcomes.has_results
+            self._company.add_unread(clause, is_first=is_first, follows_a_claim=has_claims)
+            self._outcomes.interrupt(clause)
         if clause.joint != "(":
             self._previous = clause
 
     def finish(self) -> tuple[list[Part], bool]:
-        parts = self._parts + self._outcomes.parts
-        if self._qualified:
-            parts = [p if isinstance(p.claim, Changed | Renamed) else _soft(p) for p in parts]
+        """The parts, and whether they are all that was said."""
+        parts = [
+            part._replace(firm=part.firm and not self._company.qualifies(part.claim))
+            for part in self._parts + self._outcomes.parts
+        ]
         has_loose_ends = self._outcomes.has_loose_ends or bool(self._label and not self._parts)
-        return parts, not self._unread and not has_loose_ends
+        return parts, not self._company.unread and not has_loose_ends
 
     def _understands(self, clause: Clause) -> bool:
-        if self._opens_with_paths(clause) or self._annotates(clause):
+        if self._lists_paths(clause) or self._names_commit(clause) or self._notes_kind(clause):
             return True
         text, tokens = clause.text, self._tokens
-        parts = read_git.read(text, tokens) or read_files.read(text, tokens) or self._elided(clause)
-        remark = read_outcomes.read(text, tokens)
-        firm = not (self._framed or (self._labelled and bool(self._unread)))
-        if self._label and clause.words[0] in DEEDS and not self._parts:
-            self._parts += self._changed_inside(clause)
+        parts = (
+            read_git.read(text, tokens)
+            or read_limits.read(text, tokens)
+            or read_files.read(text, tokens)
+            or self._elided(clause)
+        )
         if clause.words[0] in DEEDS and clause.joint != "(":
             self._verb = clause.words[0] if parts else ""
-        self._parts += [self._in_context(part, clause) for part in parts]
+            if not self._parts:
+                self._add(read_files.done_inside(self._label, clause.words), clause)
+        # Whatever follows "`Makefile`:" may be about its lines.
+        self._add([part._replace(firm=False) for part in parts] if self._label else parts, clause)
+        remark = read_outcomes.read(text, tokens)
         if remark and (not parts or not remark.understood):
             if self._label and not remark.selection and not self._parts:
                 remark, self._label = remark._replace(selection=self._label), ()
-            return self._outcomes.add(remark, clause, firm=firm)
+            return self._outcomes.add(remark, clause, firm=self._company.lets_report())
         if parts:
             self._outcomes.interrupt(clause)
         return bool(parts)
 
-    def _opens_with_paths(self, clause: Clause) -> bool:
+    def _add(self, parts: Iterable[Part], clause: Clause) -> None:
+        self._parts += [
+            part._replace(firm=part.firm and self._company.lets_stand(part.claim, clause))
+            for part in parts
+        ]
+
+    def _lists_paths(self, clause: Clause) -> bool:
+        """Paths by themselves: at the start, or after a label such as "Modified:"."""
         text = clause.text.removeprefix("in ").removesuffix(" ✓")
         if not read_files.is_paths(text):
             return False
-        heading = self._unread[-1].text if self._previous in self._unread[-1:] else ""
-        if clause.joint == ":" and (kind := read_files.kind_noted(heading)):
-            self._unread.pop()
-            self._labelled, self._verb = bool(self._unread), kind
-            self._add_changed(self._tokens.paths(text), kind)
-            return True
-        if self._previous:
+        paths, kind = self._tokens.paths(text), self._setting.kind
+        if not self._previous:
+            self._label = paths
+        elif clause.joint == ":" and self._company.unread[-1:] == [self._previous]:
+            if not (kind := read_files.kind_noted(self._previous.text)):
+                return False
+            self._company.take_back()
+            self._verb = kind
+        else:
             return False
-        self._label = self._tokens.paths(text)
-        if self._setting.kind:
-            self._add_changed(self._label, self._setting.kind)
+        self._add([Part(Changed(path, kind)) for path in paths if kind], clause)
         return True
 
-    def _add_changed(self, paths: tuple[str, ...], kind: Kind) -> None:
-        firm = not self._framed and not self._labelled
-        self._parts += [Part(Changed(path, kind), firm=firm) for path in paths]
-
-    def _annotates(self, clause: Clause) -> bool:
-        """A note on what came before: "`a.py` (new)", "a.py: unchanged", "committed: 1a2b3c4"."""
+    def _names_commit(self, clause: Clause) -> bool:
+        """As in "committed: 1a2b3c4"."""
         last = self._parts[-1].claim if self._parts else None
-        if isinstance(last, Committed) and (
-            commit := read_git.commit_id(clause.text, self._tokens)
-        ):
+        commit = isinstance(last, Committed) and read_git.commit_id(clause.text, self._tokens)
+        if commit and isinstance(last, Committed):
             self._parts[-1] = self._parts[-1]._replace(claim=last._replace(commit=commit))
-            return True
-        if clause.joint not in ("(", ":") or not self._previous:
-            return False
-        paths = self._tokens.paths(self._previous.text)
-        if len(paths) != 1 or not (self._label or isinstance(last, Changed)):
-            return False
-        others = [
-            p for p in self._parts if not (isinstance(p.claim, Changed) and p.claim.path in paths)
-        ]
-        if re.fullmatch(
-            r"un(?:changed|touched|modified)|no changes?(?: needed| made)?", clause.text
-        ):
-            self._parts = [*others, Part(Untouched(paths[0]), firm=not self._framed)]
-            return True
-        kind = read_files.kind_noted(clause.text)
-        if kind and self._label:
-            self._parts = [*others, Part(Changed(paths[0], kind), firm=not self._framed)]
-        return bool(kind and self._label) or (isinstance(last, Changed) and kind == last.kind)
+        return bool(commit)
 
-    def _changed_inside(self, clause: Clause) -> list[Part]:
-        """The label's file must have changed if "added a retry in a.py" would say that it did."""
-        tokens = Tokens("", {"PATH0": self._label[0]})
-        thing = re.sub(r"PATH\d+", "something", " ".join(clause.words[:3]))
-        thing = re.sub(r" (?:to|for|from|with|by|that|of|on|in)\b.*", "", thing)
-        return [
-            part._replace(claim=part.claim._replace(path=path), firm=part.firm and not self._framed)
-            for part in read_files.read(f"{thing} part in PATH0", tokens)
-            if isinstance(part.claim, Changed)
-            for path in self._label
-        ]
+    def _notes_kind(self, clause: Clause) -> bool:
+        """A note on the path before it, as in "`a.py` (new)" or "a.py: unchanged"."""
+        paths = self._tokens.paths(self._previous.text) if self._previous else ()
+        if clause.joint not in ("(", ":") or len(paths) != 1:
+            return False
+        kind = read_files.kind_noted(clause.text)
+        if paths != self._label:
+            return bool(kind) and any(p.claim == (paths[0], kind) for p in self._parts)
+        is_denial = re.fullmatch(r"un(?:changed|touched)|no changes?(?: needed)?", clause.text)
+        if kind or is_denial:
+            claim = Changed(paths[0], kind) if kind else Untouched(paths[0])
+            self._parts = [Part(claim, firm=not self._company.framed)]
+        return bool(kind or is_denial)
 
     def _elided(self, clause: Clause) -> list[Part]:
         if self._verb and clause.text.startswith("PATH") and clause.joint in ("and", ", and", ","):
             return read_files.read(f"{self._verb} {clause.text}", self._tokens)
         return []
-
-    def _in_context(self, part: Part, clause: Clause) -> Part:
-        """Weaken a claim that the clauses before it may have given another sense."""
-        claim = part.claim
-        if isinstance(claim, Changed | Renamed):
-            # After ".gitignore:", "added dist/" is about a line in that file.
-            is_inside = self._labelled or bool(self._label) or clause.joint == "("
-            is_edit = isinstance(claim, Changed) and claim.kind not in ("added", "deleted")
-            in_doubt = is_inside and (bool(self._label) or not is_edit)
-        else:
-            # "I ran the formatter, and nothing changed."
-            said = " ".join(other.text for other in self._unread)
-            is_an_effect = clause.text.startswith("nothing") or re.search("CODE|format|lint", said)
-            in_doubt = self._labelled or (claim == Only() and bool(said and is_an_effect))
-        return _soft(part) if self._framed or in_doubt else part
-
-    def _note_unread(self, clause: Clause) -> None:
-        words = clause.words
-        has_claims = bool(self._parts or self._outcomes.parts)
-        self._framed |= words[0] in FRAMES and not self._previous
-        self._qualified |= not _EXCEPTIONS.isdisjoint(words) or "other than" in clause.text
-        if has_claims and clause.joint != ";":
-            narrows = words[0] in CONDITIONS | FRAMES or words[0] in ("only", "before")
-            self._qualified |= narrows or ("but" in clause.joint and clause.asserted)
-        if has_claims and clause.joint == "(" and not clauses.HEDGES.isdisjoint(words):
-            self._qualified = True
-            self._parts = list(map(_soft, self._parts))
-        self._unread.append(clause)
-        self._outcomes.interrupt(clause)
-
-
-def _soft(part: Part) -> Part:
-    return part._replace(firm=False)

@@ -9,16 +9,16 @@ from functools import cache
 from ledger.claims.outcomes import OutcomeClaim
 from ledger.claims.statements import markdown, read_files, read_sentence
 from ledger.claims.statements.clauses import HEDGES
-from ledger.claims.statements.markdown import Block
+from ledger.claims.statements.company import FRAMES
 from ledger.claims.statements.parts import Changed, NothingElse, Only, Part, Renamed
-from ledger.claims.statements.read_sentence import DENIES, FRAMES, Reading, Setting
+from ledger.claims.statements.read_sentence import DENIES, Reading, Setting
 from ledger.claims.statements.tokens import FindPath, tokenize, vocabulary
 
 MAX_SENTENCE_LENGTH = 4000
 
 _PLANS = vocabulary(
     """next steps remaining future follow-up follow-ups recommendations suggestions options criteria
-    usage before checklist requirements goals instructions"""
+    usage before left outstanding pending definition checklist requirements goals instructions"""
 )
 _ELSEWHERE = vocabulary("upstream previous prior history log pr commit commits branch ci")
 _UNDOES = re.compile(
@@ -30,8 +30,8 @@ _UNDOES = re.compile(
 _FLEETING = re.compile(r"\b(?:temporar|scratch|throwaway|briefly)")
 _ADMITS_FAILURE = re.compile(
     r"\b(?:still (?:fail|red|broken)|(?:pre-?existing|unrelated|remaining|known|flaky)"
-    r" (?:\w+ )?fail|fails\b|(?:is|are) failing|failures? (?:is|are|remains?)\b|[1-9]\d* failed"
-    r"|tests? fail\b)"
+    r" (?:\w+ )?fail|(?:is|are) failing|failures? (?:is|are|remains?)\b|[1-9]\d* failed"
+    r"|(?:tests?|one|CODE\d+|PATH\d+) fails?\b|failed : [1-9])"
 )
 _FILES_IN_WORDS = re.compile(
     r"\b(?:tests?|docs|documentation|readme|changelog|config\w*|files?|dependenc\w+|lockfile"
@@ -43,10 +43,10 @@ def read(text: str, find_path: FindPath) -> Iterator[Reading]:
     """Each sentence by itself. Pass them all to `reconcile` before judging any."""
     setting_of = cache(lambda lead: _setting(lead, find_path))
     for block in markdown.blocks(text):
-        setting = _within(block, [setting_of(lead) for lead in block.leads])
+        setting = _within([setting_of(lead) for lead in block.leads])
         for index, sentence in enumerate(markdown.sentences(block.text)):
             tokens = tokenize(sentence, find_path)
-            if len(sentence) > MAX_SENTENCE_LENGTH:
+            if block.quoted or len(sentence) > MAX_SENTENCE_LENGTH:
                 yield Reading(sentence, [], mentions=tokens.paths(tokens.text))
             else:
                 yield read_sentence.read(
@@ -154,9 +154,9 @@ def _setting(lead: str, find_path: FindPath) -> Setting:
     )
 
 
-def _within(block: Block, above: Sequence[Setting]) -> Setting:
+def _within(above: Sequence[Setting]) -> Setting:
     nearest = above[-1] if above else Setting()
     return nearest._replace(
-        asserted=not block.quoted and all(setting.asserted for setting in above),
+        asserted=all(setting.asserted for setting in above),
         framed=any(setting.framed for setting in above),
     )

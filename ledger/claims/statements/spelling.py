@@ -4,6 +4,7 @@ import re
 
 from ledger.claims.record import Record, fold
 from ledger.claims.statements.tokens import vocabulary
+from ledger.runs.inputs import is_cache
 
 _EXTENSIONS = vocabulary(
     """adoc astro bash bat c cc cfg cjs clj cmake conf cpp cs csproj css csv cts cxx dart ex exs go
@@ -74,6 +75,6 @@ def _document(word: str, record: Record) -> str | None:
         return None
     spellings = (stem + extension for extension in ("", ".md", ".rst", ".txt"))
     found = [path for name in spellings for path in record.by_name.get(name, ())]
-    changed = [path for path in found if path in record.changes]
-    candidates = changed or found
+    changed = [path for path in found if path in record.changes and not is_cache(path)]
+    candidates = changed or [path for path in found if "/" not in path]
     return candidates[0] if len(candidates) == 1 else None

@@ -92,7 +92,8 @@ def _plain(word: str) -> str:
     for ending, full in _ENDINGS.items():
         if word.endswith(ending):
             return f"{word.removesuffix(ending)} {full}".strip()
-    return "" if word in ("🎉", "🚀", "✨", "👍", "🟢") else word.replace(",", "")
+    is_decoration = bool(word) and min(word) >= "✨" and not re.search(r"[\w🔴🛑🚫🚧⛔]", word)
+    return "" if is_decoration else word.replace(",", "")
 
 
 def vocabulary(words: str) -> frozenset[str]:
