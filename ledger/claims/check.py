@@ -49,7 +49,7 @@ def check(
 ) -> ClaimsResult:
     """Hold `account` against what changed since `baseline`, and store the audit.
 
-    `earlier` are the ids of the baselines of this conversation's earlier turns, oldest first. A
+    `earlier` are the ids of the checkpoints at which this conversation's other turns began. A
     statement that is true of one of those turns, or of the whole conversation, is not contradicted.
     `caveats` are stored ahead of the comparison's own.
 
@@ -113,7 +113,7 @@ def _judge_words(
 
     turns = Turns(store, earlier, record, partial(load_record, store))
     load_runs = cache(lambda: runs.load(store, record.pair, occasion, progress))
-    evidence = Evidence(record, load_runs, turns.conversation, turns.each)
+    evidence = Evidence(record, load_runs, turns.until_now, turns.earlier)
     return words.judge(account.statements, account.message, claimed, evidence, progress)
 
 

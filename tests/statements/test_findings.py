@@ -142,3 +142,10 @@ def test_an_earlier_baseline_that_is_gone_is_passed_over(store, folder):
     agent = begin(store, folder, "one edit")
     agent.baselines.insert(0, agent.baselines[0]._replace(checkpoint_id="pruned"))
     assert only(agent.check("I edited src/util.py"), "contradicted")
+
+
+def test_the_turn_after_an_interrupted_one_may_speak_for_itself(store, folder):
+    agent = begin(store, folder, "one edit")
+    agent.turn()
+    agent.baselines.reverse()
+    assert "last turn alone" in only(agent.check("No files changed"), "unverifiable")["reason"]

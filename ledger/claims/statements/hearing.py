@@ -32,8 +32,8 @@ class Evidence(NamedTuple):
 
     record: Record
     runs: Callable[[], RunHistory]
-    conversation: Callable[[], Record | None]
-    """From the conversation's first baseline until now."""
+    until_now: Callable[[], Iterable[tuple[str, Record]]]
+    """The conversation's other spans that end now, each with its name."""
     earlier_turns: Callable[[], Iterable[Record]]
 
 
@@ -89,9 +89,7 @@ class Hearing(NamedTuple):
             if beyond.bucket != "contradicted":
                 return "The rest of the text names them."
         for span, record in self._other_spans(claim):
-            if all(
-                verdict.bucket != "contradicted" for verdict in self._against(claim, record)
-            ) and (self._may_be_true_of(claim, record)):
+            if self._may_be_true_of(claim, record):
                 return f"It may be about {span}."
         return ""
 
@@ -99,8 +97,7 @@ class Hearing(NamedTuple):
         """A denial is not about an earlier turn merely because that turn did less than this."""
         if isinstance(claim, Clean):
             return
-        if whole := self.evidence.conversation():
-            yield "the conversation as a whole", whole
+        yield from self.evidence.until_now()
         is_of_the_past = isinstance(claim, Changed | Renamed | Committed) or (
             isinstance(claim, Only)
             and bool(claim.paths)
@@ -110,7 +107,9 @@ class Hearing(NamedTuple):
             yield from (("an earlier turn", turn) for turn in self.evidence.earlier_turns())
 
     def _may_be_true_of(self, claim: Claim, record: Record) -> bool:
-        """Doubt that comes from the wording alone would excuse any claim in any conversation."""
+        if any(verdict.bucket == "contradicted" for verdict in self._against(claim, record)):
+            return False
+        # Mere doubt about a path would excuse any claim, so something must have happened to it.
         if isinstance(claim, Changed):
             return bool(judge_files.changes_in([claim.path], record))
         if isinstance(claim, Only) and claim.paths:

@@ -19,6 +19,7 @@ class _Draft:
         self.claim = OutcomeClaim(subject.kind, tool=subject.command or None)
         self.has_result = False
         self.was_run = False
+        self.is_entire = False
         self.whole = True
         self.firm = firm
 
@@ -45,6 +46,7 @@ class _Draft:
             no_warnings=claim.no_warnings or remark.no_warnings,
         )
         self.was_run |= remark.ran
+        self.is_entire |= remark.entire
         self.whole &= remark.understood
         self.firm &= remark.understood and not remark.partly and not remark.pointed
 
@@ -52,7 +54,7 @@ class _Draft:
         claim = self.claim
         # In "`pytest -k slow`: all pass", the command says what "all" is.
         is_bounded = bool(claim.selection) or " " in (claim.tool or "")
-        claim = claim._replace(everything=claim.everything and not is_bounded)
+        claim = claim._replace(everything=claim.everything and (self.is_entire or not is_bounded))
         return Part(claim, self.whole, self.firm)
 
 
@@ -112,11 +114,10 @@ class Outcomes:
 
     def _draft_for(self, subject: Subject, clause: Clause, firm: bool) -> _Draft:
         for draft in self._topic:
-            is_same = draft.claim.kind == subject.kind and not (
-                draft.claim.tool and subject.command
-            )
+            claim = draft.claim
+            is_same = claim.kind == subject.kind and not (claim.tool and subject.command)
             if is_same and (clause.joint in _ELABORATING or not draft.has_result):
-                draft.claim = draft.claim._replace(tool=draft.claim.tool or subject.command or None)
+                draft.claim = claim._replace(tool=claim.tool or subject.command or None)
                 return draft
         return self._new(subject, firm)
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+_INVISIBLE = re.compile(r"[\ufeff\u200b]|\x1b\[[0-9;]*m")
 _FENCE = re.compile(r"(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,9}[.)])\s+(?:\[([ xX])\]\s+)?")
 _HEADING = re.compile(r"#{1,6}\s+(.*)|\*\*([^*.]{1,60})\*\*:?")
@@ -51,7 +52,7 @@ def sentences(text: str) -> Iterator[str]:
 def _lines(message: str) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it is inside a fence or a comment."""
     closing = ""
-    for line in message.removeprefix("\ufeff").expandtabs(4).splitlines():
+    for line in _INVISIBLE.sub("", message).expandtabs(4).splitlines():
         text = line.strip()
         if closing:
             yield line, True

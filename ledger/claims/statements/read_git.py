@@ -10,7 +10,8 @@ _TREE = (
 )
 _CLEAN = (
     rf"{_TREE} (?:is |shows |remains |reports )?(?:now |still )?clean(?: now| again)?"
-    r"|(?:left |with |git status shows )?(?:a )?clean (?:working |work ?)tree|left the working tree clean"
+    r"|(?:left |with |git status shows )?(?:a )?clean (?:working |work ?)tree"
+    r"|left the working tree clean"
 )
 _NOTHING_PENDING = (
     r"(?:there (?:is|are) )?(?:no uncommitted (?:changes|files|work)|nothing (?:left )?to commit)"

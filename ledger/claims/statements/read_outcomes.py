@@ -75,6 +75,8 @@ class Remark(NamedTuple):
     counts: dict[str, int]
     selection: tuple[str, ...] = ()
     everything: bool = False
+    entire: bool = False
+    """It says "the full suite", which no command or path beside it can narrow."""
     no_warnings: bool = False
     ran: bool = False
     partly: bool = False
@@ -112,6 +114,7 @@ def read(text: str, tokens: Tokens) -> Remark | None:
         {} if unknown else counts,
         selection,
         everything=not _EVERYTHING.isdisjoint(words),
+        entire=not {"full", "whole", "entire"}.isdisjoint(words),
         no_warnings="warningless" in words,
         ran=not _RAN.isdisjoint(words),
         partly=not _PARTS.isdisjoint(words),
@@ -153,7 +156,7 @@ def _kind_of_command(command: str) -> str:
 
 
 def _merged(subjects: list[Subject]) -> tuple[Subject, ...]:
-    """ "The tests pass with `pytest`" has one subject."""
+    """There is one subject in "the tests pass with `pytest`"."""
     by_command = {subject.kind for subject in subjects if subject.command}
     return tuple(dict.fromkeys(s for s in subjects if s.command or s.kind not in by_command))
 

@@ -22,20 +22,26 @@ class Turns:
     def __init__(
         self,
         store: Store,
-        earlier: Sequence[str],
+        baselines: Sequence[str],
         this_turn: Record,
         load: Callable[[Checkpoint, Checkpoint], Record],
     ) -> None:
-        self._store, self._earlier, self._pair = store, earlier, this_turn.pair
+        self._store, self._baselines, self._pair = store, baselines, this_turn.pair
         self._load = load
         self._span = cache(self._load_span)
 
-    def conversation(self) -> Record | None:
-        return self._span(0, len(self._ends) - 1) if self._ends[2:] else None
+    def until_now(self) -> Iterator[tuple[str, Record]]:
+        """The other spans that end now, each with its name."""
+        ends, baseline = self._ends, self._pair.before.seq
+        if ends[-2].seq != baseline:
+            # The baseline is that of an interrupted turn, and a later prompt followed it.
+            yield "the last turn alone", self._span(-2, -1)
+        if ends[0].seq != baseline:
+            yield "the conversation as a whole", self._span(0, -1)
 
-    def each(self) -> Iterator[Record]:
-        """The turns in which something happened, newest first."""
-        turns = list(enumerate(pairwise(self._ends[:-1])))
+    def earlier(self) -> Iterator[Record]:
+        """The earlier turns in which something happened, newest first."""
+        turns = enumerate(pairwise(self._ends[:-1]))
         busy = [index for index, (start, end) in turns if _state(start) != _state(end)]
         return (self._span(index, index + 1) for index in reversed(busy[-MAX_TURNS:]))
 
@@ -44,11 +50,11 @@ class Turns:
 
     @cached_property
     def _ends(self) -> list[Checkpoint]:
-        """Every baseline that can be compared with this turn's, then this turn's two ends."""
-        before = self._pair.before
-        found = filter(None, map(self._find, self._earlier))
-        alike = [c for c in found if c.chain_id == before.chain_id and c.seq < before.seq]
-        return [*alike, before, self._pair.after]
+        """In order, every baseline that can be compared with the workspace now, and then that."""
+        before, now = self._pair.before, self._pair.after
+        found = filter(None, map(self._find, self._baselines))
+        alike = {c.seq: c for c in (*found, before) if c.chain_id == before.chain_id}
+        return [*(alike[seq] for seq in sorted(alike)), now]
 
     def _find(self, checkpoint_id: str) -> Checkpoint | None:
         try:
