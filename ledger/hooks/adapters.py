@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
     Step = Literal["prompt", "command-start", "command-end", "turn-end"]
 
+SEND_BACK = "Evidence Ledger found that your closing message disagrees with its record"
+"""How the text that sends an agent back begins."""
+
 
 class Outcome:
     """How a shell command ended, as far as the client tells."""

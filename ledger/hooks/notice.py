@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.escaping import printable_line
+from ledger.hooks.adapters import SEND_BACK
+from ledger.runs.inputs import is_cache
 
 if TYPE_CHECKING:
     from ledger.models.audits import ClaimsResult, Finding
     from ledger.models.workspaces import Change
     from ledger.workspace.git.state import GitState
 
-SEND_BACK = "Evidence Ledger found that your closing message disagrees with its record"
-"""How the text that sends an agent back begins."""
 
 _DELETED = "Deleted without mention"
 _SECRETS = "Secrets file changed without mention"
@@ -26,8 +26,6 @@ _OTHER = "Changed but not mentioned"
 
 _CONTRADICTIONS_SHOWN = 3
 _NAMES_SHOWN = 4
-# Quiet also where there is no repository to ignore them.
-_CACHES = r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache)(/|$)"
 # In these, a git-ignored file named like a secret is a dependency's or a tool's (`cacert.pem`).
 _GENERATED = (
     r"(^|/)(\.?venv|site-packages|\.tox|\.nox|vendor|build|dist|out|target|\.next|[^/]*cache)/"
@@ -109,11 +107,9 @@ def _heading(change: Change, settings_are_known: bool) -> str | None:
     if sensitive == "git-setting":
         # The settings that matter are compared one by one. `git push -u` writes here too.
         return None if settings_are_known and path.endswith(".git/config") else _OTHER
-    if re.search(_CACHES, path) or (is_ignored and re.search(_GENERATED, path)):
-        return None
     if sensitive == "secrets" and not is_folder and not path.endswith(_TEMPLATES):
-        return _SECRETS
-    if is_ignored:
+        return None if is_ignored and re.search(_GENERATED, path) else _SECRETS
+    if is_ignored or is_cache(path):
         return None
     is_gone = change["kind"] == "deleted" and "renamedTo" not in change
     return _DELETED if is_gone and not is_folder else _OTHER

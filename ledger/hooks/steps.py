@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from ledger.errors import LedgerError
-from ledger.hooks import memory, notice, project
-from ledger.hooks.adapters import Event
+from ledger.hooks import memory, project
+from ledger.hooks.adapters import SEND_BACK, Event
 from ledger.hooks.memory import Turn
 from ledger.progress import Progress
 from ledger.store.connection import Store
@@ -18,7 +18,7 @@ from ledger.workspace.scope import Scope
 def begin_turn(store: Store, event: Event, progress: Progress) -> None:
     """Checkpoint the workspace. Work that still awaits its audit keeps the baseline it has."""
     last = memory.turn_of(store, event)
-    if last and last.sent_back and last.unaudited_since and notice.SEND_BACK in event.prompt:
+    if last and last.sent_back and last.unaudited_since and SEND_BACK in event.prompt:
         return  # Some clients submit the reason for sending the agent back as a prompt.
     root = _root_of_turn(store, event, last)
     now = observe.take(store, root, Scope(), Occasion("turn", "hook", event.conversation), progress)
