@@ -3,21 +3,103 @@
 The public API is `__all__`. Names load on first use, so that a hook starts quickly.
 """
 
-from importlib import import_module
-
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # An ignored hook event cannot afford to import `typing`.
 if TYPE_CHECKING:
     from ledger.api import Ledger
     from ledger.errors import LedgerError
+    from ledger.models.audits import ClaimsResult, Finding
+    from ledger.models.queries import ImportResult, QueryResult
+    from ledger.models.reports import ExportResult
+    from ledger.models.runs import RunResult
+    from ledger.models.sources import (
+        ArchiveResult,
+        BatchResult,
+        QuoteFinding,
+        QuotesResult,
+        SearchResult,
+        SourceDiff,
+        SourceMetadata,
+        SourceText,
+    )
+    from ledger.models.status import Status
+    from ledger.models.sync import SyncResult, UnsentCapture
+    from ledger.models.upkeep import (
+        BackupResult,
+        ForgetResult,
+        HeadResult,
+        PruneResult,
+        VerifyResult,
+    )
+    from ledger.models.workspaces import (
+        Change,
+        ChangesResult,
+        CheckpointList,
+        CheckpointResult,
+        DiffResult,
+    )
+    from ledger.progress import Progress
+    from ledger.query.running import Rows
     from ledger.settings import Settings
     from ledger.version import __version__
 
-__all__ = ["Ledger", "LedgerError", "Settings", "__version__"]
+__all__ = [
+    "ArchiveResult",
+    "BackupResult",
+    "BatchResult",
+    "Change",
+    "ChangesResult",
+    "CheckpointList",
+    "CheckpointResult",
+    "ClaimsResult",
+    "DiffResult",
+    "ExportResult",
+    "Finding",
+    "ForgetResult",
+    "HeadResult",
+    "ImportResult",
+    "Ledger",
+    "LedgerError",
+    "Progress",
+    "PruneResult",
+    "QueryResult",
+    "QuoteFinding",
+    "QuotesResult",
+    "Rows",
+    "RunResult",
+    "SearchResult",
+    "Settings",
+    "SourceDiff",
+    "SourceMetadata",
+    "SourceText",
+    "Status",
+    "SyncResult",
+    "UnsentCapture",
+    "VerifyResult",
+    "__version__",
+]
 
-_MODULES = ("version", "errors", "settings", "api")
+_MODULES = (
+    "version",
+    "errors",
+    "progress",
+    "settings",
+    "api",
+    "models.workspaces",
+    "models.audits",
+    "models.runs",
+    "models.sources",
+    "models.sync",
+    "models.queries",
+    "models.reports",
+    "models.status",
+    "models.upkeep",
+    "query.running",
+)
 
 
 def __getattr__(name: str) -> object:
+    from importlib import import_module
+
     if name in __all__:
         for module in (import_module(f"ledger.{each}") for each in _MODULES):
             if hasattr(module, name):
