@@ -10,6 +10,7 @@ from ledger.claims.record import Record, fold
 from ledger.escaping import storable
 from ledger.workspace import names
 from ledger.workspace.caveats import WHY_UNSEEN, some
+from ledger.workspace.git import status
 from ledger.workspace.scope import DEFAULT_IGNORES
 
 
@@ -31,6 +32,9 @@ class _Place(NamedTuple):
 
 
 _EVERYTHING = "A claim of the whole workspace accounts for nothing. Name the files or folders."
+_NO_PATH = ("none", "n/a", "nothing", "null")
+# The time to match a glob grows exponentially with its wildcards.
+_MAX_WILDCARDS = 6
 
 
 def resolve(claim: str, record: Record) -> Target:
@@ -123,7 +127,7 @@ def _other_spelling(path: str, anchored: bool, record: Record) -> Target | None:
     name = path.rpartition("/")[2]
     namesakes = sorted(record.by_name.get(fold(name), ()))
     matches = [other for other in namesakes if fold(other) in wanted]
-    if not matches and not anchored and name == path:
+    if not anchored and name == path:
         files = [other for other in namesakes if not other.startswith(".git/")]
         matches = [other for other in files if other.endswith("/" + name)] or files
         if len(matches) == 1 and (doubt := _may_be_elsewhere(path, matches[0], record)):
@@ -156,8 +160,11 @@ def _at_the_top(path: str, record: Record) -> Target | None:
     if not prefix or names.is_within(path, prefix):
         return None
     top = record.root[: -len(prefix)]
-    listed = any(line[3:].strip('"') == path for line in record.pair.after.git.status)
-    if listed or record.exists(names.to_system(top + path)):
+    dirty = status.parse("\n".join(record.pair.after.git.status).encode("ascii", "replace")).dirty
+    outside = {*record.history.committed_outside, *dirty}
+    listed = any(f"/{p}".endswith(f"/{path}") for p in outside if not names.is_within(p, prefix))
+    first = path.partition("/")[0]
+    if listed or record.exists(names.to_system(top + (path if record.entry(first) else first))):
         return Target("unverifiable", reason="It names a file of the repository outside the root.")
     return None
 
@@ -174,6 +181,8 @@ def _unrecorded(text: str, place: _Place, record: Record) -> Target:
     is_glob = bool(re.search(r"[*?]|\[.+\]", path))
     if not path or (is_glob and not re.search(r"\w", re.sub(r"\[.+?\]", "", path))):
         return Target("unverifiable", reason=_EVERYTHING)
+    if len(re.findall(r"\*+", path)) > _MAX_WILDCARDS:
+        return Target("unverifiable", reason="It has too many wildcards. Use a simpler glob.")
     other = (
         _in_hidden_place(path, record)
         or _through_link(path, record)
@@ -209,7 +218,8 @@ def _doubt(text: str, path: str, anchored: bool, record: Record) -> Target | Non
     name = path.rpartition("/")[2]
     tails = [p for p in record.by_name.get(fold(name), ()) if _share_a_tail(fold(p), fold(path))]
     stems = [p for p in record.changes if p.rpartition(".")[0] in (path, path.replace(".", "/"))]
-    if near := stems + ([] if anchored else sorted(tails)):
+    dressed = [p for p in record.changes if p in path and _is_decoration(path.replace(p, "", 1))]
+    if near := stems + dressed + ([] if anchored else sorted(tails)):
         reason = f"No file has that path; it may mean {some(near)}. Give the path from the root."
         return Target("unverifiable", reason=reason)
     words = [] if anchored else re.findall(r"[^\s,;`'\"]+", text)
@@ -217,12 +227,17 @@ def _doubt(text: str, path: str, anchored: bool, record: Record) -> Target | Non
         not re.search(r"\.\w+$", text)
         or any(fold(w.rpartition("/")[2]) in record.by_name for w in words)
     )
-    if is_prose or re.search(r"\.\.\.|…|[$%{<:#]", path):
+    if is_prose or fold(text) in _NO_PATH or re.search(r"^~|\.\.\.|…|[$%{<:#]", path):
         return Target("unverifiable", reason="This was not understood as one path.")
     if record.pair.before.kind == "imported" and (text.endswith("/") or "." not in name):
         reason = "It may have been an empty folder, which an imported checkpoint does not record."
         return Target("unverifiable", path, reason)
     return _in_any_hidden_folder(record) if name == path and not anchored else None
+
+
+def _is_decoration(text: str) -> bool:
+    """Italics, an emoji, a zero-width space: anything with no letter or digit."""
+    return not any(map(str.isalnum, text))
 
 
 def _share_a_tail(recorded: str, claimed: str) -> bool:

@@ -1,5 +1,6 @@
 """Read a claimed path as agents type it, from its most literal meaning to its barest."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -16,9 +17,9 @@ _WRAPPERS = (
     *((pair[0], pair[1]) for pair in ('""', "''", "“”", "‘’", "()", "[]")),
 )
 _KIND_WORDS = {
-    "added": "added|new|created|new file|untracked|A",
-    "deleted": "deleted|removed|D",
-    "modified": "modified|edited|updated|changed|M",
+    "added": "added|new|created|new file|untracked|(?-i:A)",
+    "deleted": "deleted|removed|(?-i:D)",
+    "modified": "modified|edited|updated|changed|(?-i:M)",
     "unchanged": "unchanged|untouched|not (?:changed|modified|touched)|no changes?|read.only",
 }
 _ANY_KIND = "|".join(_KIND_WORDS.values())
@@ -36,6 +37,8 @@ _PEELS = (
     r"[\"'](?P<path>.+)",
     r"(?P<path>.+)[\"']",
 )
+# Git prints each byte of a name beyond ASCII in octal, and always two or more for a character.
+_GIT_QUOTED = r"(?:[ -\[\]-~]|\\3[0-7]{2}(?:\\2[0-7]{2})+)+"
 _MAX_READINGS = 16
 _MAX_LENGTH = 8192
 _MAX_BRACES = 64
@@ -75,6 +78,9 @@ def _peel(reading: Reading) -> Reading | None:
         return reading._replace(text=re.sub(r"^/(?=[A-Za-z]:)", "", match[1]))
     if (decoded := unquote(text, errors="surrogateescape")) != text:
         return reading._replace(text=decoded)
+    if re.fullmatch(_GIT_QUOTED, text) and "\\" in text:
+        raw = codecs.decode(text, "unicode_escape").encode("latin-1")
+        return reading._replace(text=raw.decode("utf-8", "surrogateescape"))
     if "\\" in text:
         # A backslash before punctuation is Markdown's or a shell's; otherwise it is Windows'.
         unescaped = re.sub(r"\\([ _\[\]()])", r"\1", text) if "/" in text else text

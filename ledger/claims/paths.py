@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 def judge(claim: str, record: Record) -> list[Verdict]:
     """One verdict for each path in a claim: `old -> new` and `{a,b}` name several."""
-    verdicts = [judge_target(target, record) for target in targets(claim, record)]
+    found = [(target, _judge_claimed(target, record)) for target in targets(claim, record)]
+    # `*.{ts,tsx}` is one glob, and one match bears it out.
+    matched = any(t.sort == "glob" and verdict.bucket == "confirmed" for t, verdict in found)
+    verdicts = [v for t, v in found if not matched or t.sort != "glob" or v.bucket == "confirmed"]
     for bucket, finding, _ in verdicts:
         if bucket == "unverifiable" or finding.get("path") != claim:
             finding["claim"] = claim
@@ -30,6 +33,9 @@ def targets(claim: str, record: Record) -> list[Target]:
         sides = path_syntax.rename_sides(reading.text)
         if sides and not _is_wrapped(reading.text):
             old, new = (path_lookup.resolve(side, record) for side in sides)
+            if old.path in record.changes and record.changes[old.path]["kind"] == "modified":
+                reason = "It changed but is still there. It may have been moved and written anew."
+                return [Target("unverifiable", old.path, reason), new._replace(kind="modified")]
             return [old._replace(kind="deleted"), new._replace(kind="modified")]
     expanded = path_syntax.brace_expansion(claim)
     return [path_lookup.resolve(path, record) for path in expanded] if expanded[1:] else [whole]
@@ -41,6 +47,16 @@ def _is_wrapped(text: str) -> bool:
         text.count(mark) == 2 and text.startswith(mark) and text.endswith(mark)
         for mark in ("`", "**")
     )
+
+
+def _judge_claimed(target: Target, record: Record) -> Verdict:
+    """A listed folder's note is about the folder itself, where a sentence's may be about a part."""
+    verdict = judge_target(target, record)
+    stayed = target.sort == "folder" and target.kind == "deleted" and target.path in record.after
+    if stayed and verdict.bucket == "confirmed":
+        reason = "Something under it was deleted, but the folder is still there."
+        return Verdict("unverifiable", {"path": target.path, "reason": reason})
+    return verdict
 
 
 def judge_target(target: Target, record: Record) -> Verdict:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ledger.claims.path_lookup import Target
-from ledger.claims.record import AGREES, Record, Verdict
+from ledger.claims.record import AGREES, Record, Verdict, fold
 from ledger.workspace import names
 from ledger.workspace.caveats import some
 from ledger.workspace.scope import compile_patterns
@@ -37,20 +37,34 @@ def judge(target: Target, record: Record) -> Verdict:
         kinds = {change["kind"] for change in changed}
         kind = changed[0]["kind"] if len(kinds) == 1 else "modified"
         return Verdict("confirmed", {"path": path, "kind": kind, "covered": covered})
-    if doubt := target.reason or _deeper(target, record) or _blind_spot(base, matches, record):
+    if target.kind in (None, "modified") and any(map(matches, _bumped(record))):
+        return Verdict("confirmed", {"path": path, "kind": "modified", "covered": []})
+    doubt = target.reason or _loosely(target, matches, record) or _blind_spot(base, matches, record)
+    if doubt:
         return Verdict("unverifiable", {"path": path, "reason": doubt})
     where = "under it" if target.sort == "folder" else "that it matches"
     how = f"was {target.kind}" if target.kind else "changed"
     return Verdict("contradicted", {"path": path, "reason": f"Nothing {where} {how}."})
 
 
-def _deeper(target: Target, record: Record) -> str:
-    """`auth/*.py` may be short for `src/auth/*.py`."""
-    top, slash, _ = target.path.partition("/")
-    if target.sort != "glob" or not top or not slash or record.is_folder(top):
+def _bumped(record: Record) -> list[str]:
+    """Submodules and nested repositories that point at another commit, whatever their files say."""
+    before, after = record.pair.before.git.nested, record.pair.after.git.nested
+    moved = [path for path, head in after.items() if before.get(path, head) != head]
+    # One that is not checked out is an empty folder, which only a bump puts into a commit.
+    committed = filter(None, map(record.after.get, record.history.committed))
+    return moved + [e.path for e in committed if e.type == "directory" and e.size_bytes == 0]
+
+
+def _loosely(target: Target, matches: Callable[[str], bool], record: Record) -> str:
+    """`Auth/*.py` may be meant for `src/auth/*.py`."""
+    if target.sort != "glob":
         return ""
-    near = changes_under(target._replace(path=f"**/{target.path}"), record)
-    return f"It may mean {some([change['path'] for change in near])}." if near else ""
+    top = target.path.partition("/")[0]
+    glob = target.path if not top or record.is_folder(top) else f"**/{target.path}"
+    _, resembles = _matcher(target._replace(path=fold(glob)), record)
+    near = [path for path in record.changes if resembles(fold(path)) and not matches(path)]
+    return f"It may mean {some(near)}." if near else ""
 
 
 def _matcher(target: Target, record: Record) -> tuple[str, Callable[[str], bool]]:

@@ -209,6 +209,8 @@ def git_section(git: GitChange) -> str:
     if not before["available"] and not after["available"]:
         return ""
     old, new = (code(end["head"][:12]) if "head" in end else "no commit" for end in (before, after))
+    if not after["available"]:
+        return section("Git", [f"HEAD was {old}, and could not be read afterwards"], str)
     lines = [f"HEAD moved from {old} to {new}" if git["headChanged"] else f"HEAD is still {new}"]
     if "branch" in after:
         was = before.get("branch", after["branch"])

@@ -19,20 +19,27 @@ def ranked(changes: Collection[Change]) -> list[Change]:
     """By path, except that crowds and git-ignored files go last and sensitive files lead them."""
     groups = {change["path"]: list(_groups(change)) for change in changes}
     sizes = Counter(group for of_change in groups.values() for group in of_change)
+    alike = Counter(map(_likeness, changes))
 
     def rank(change: Change) -> tuple[object, ...]:
         path = change["path"]
         crowds = [sizes[group] for group in groups[path] if sizes[group] > _BULK]
         if "sensitive" in change and len(crowds) < len(groups[path]):
-            return False, [], path.casefold(), path
-        return "gitIgnored" in change, crowds, path.casefold(), path
+            return False, [], 0, path.casefold(), path
+        # Bulk that is spread thinly over many folders forms no crowd.
+        spread = max(alike[_likeness(change)] - _BULK, 0)
+        return "gitIgnored" in change, crowds, spread, path.casefold(), path
 
     return sorted(changes, key=rank)
 
 
+def _likeness(change: Change) -> tuple[str, bool]:
+    return change["kind"], "gitIgnored" in change
+
+
 def _groups(change: Change) -> Iterable[tuple[object, ...]]:
     """The ever smaller crowds that a change may be part of."""
-    path, likeness = change["path"], (change["kind"], "gitIgnored" in change)
+    path, likeness = change["path"], _likeness(change)
     folders = list(names.parents(path))
     yield from ((likeness, folder) for folder in reversed(folders[:-1]))
     yield likeness, folders[0], path.rpartition("/")[2].rpartition(".")[2]

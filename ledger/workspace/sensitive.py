@@ -9,14 +9,20 @@ _SECRET_NAME = re.compile(
     | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
     | .*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|tfvars|tfstate|tfstate\.backup|ovpn)
     | [._]netrc | \.(npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|vault-token|s3cfg)
-    | \.dev\.vars | kubeconfig | auth\.json | tokens?\.(json|txt) | \.token
+    | \.dev\.vars | \.my\.cnf | \.boto | .*\.tfvars\.json | wp-config\.php
+    | kubeconfig | auth\.json | tokens?\.(json|txt) | \.token
     | (.*[._-])?(secrets?|credentials?|passwords?|api[_-]?keys?|service[_-]?account)
       ([._-].*)?\.(json|ya?ml|toml|ini|cfg|conf|txt|xml|csv|properties|enc)
     | \.?(secrets?|credentials?)
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-_SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".docker", ".secrets", "secrets"})
+_BACKUP = re.compile(r"(~|\.(bak|backup|old|orig|save|tmp))$")
+_SECRET_FOLDERS = frozenset(
+    {".ssh", ".aws", ".gnupg", ".kube", ".docker", ".envs", ".secrets", "secrets"}
+)
+# Where `core.hooksPath` usually points.
+_HOOK_FOLDERS = frozenset({".husky", ".githooks"})
 _PRIVATE_KEY = rb"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----"
 
 
@@ -28,15 +34,22 @@ def kind_of(path: str) -> Literal["secrets", "git-hook", "git-setting"] | None:
             return "git-hook"
         if name.startswith("config") or inside[0] == "info":
             return "git-setting"
-    if _SECRET_NAME.fullmatch(name) or not _SECRET_FOLDERS.isdisjoint(folders):
+    if _is_named_secret(path):
         return "secrets"
-    return None
+    return None if _HOOK_FOLDERS.isdisjoint(folders) else "git-hook"
 
 
 def may_hold_secrets(path: str) -> bool:
-    kind = kind_of(path)
-    return kind == "secrets" or (kind == "git-setting" and "config" in path.rpartition("/")[2])
+    is_git_config = kind_of(path) == "git-setting" and "config" in path.rpartition("/")[2]
+    return is_git_config or _is_named_secret(path)
+
+
+def _is_named_secret(path: str) -> bool:
+    *folders, name = path.lower().split("/")
+    spellings = {name, _BACKUP.sub("", name)}
+    return any(map(_SECRET_NAME.fullmatch, spellings)) or not _SECRET_FOLDERS.isdisjoint(folders)
 
 
 def holds_private_key(data: bytes) -> bool:
-    return b"PRIVATE KEY" in data and bool(re.search(_PRIVATE_KEY, data))
+    narrow = data.replace(b"\0", b"")  # UTF-16 too
+    return b"PRIVATE KEY" in narrow and bool(re.search(_PRIVATE_KEY, narrow))

@@ -9,6 +9,9 @@ from ledger.workspace.git.locate import Repository
 from ledger.workspace.manifest import Entry
 from ledger.workspace.reader import Reader, type_of
 
+# Hook managers keep the scripts that run in subfolders, such as `pre-commit.d`.
+_HOOK_DEPTH = 2
+
 
 def entries(repository: Repository, dot_git: str, reader: Reader) -> Iterator[Entry]:
     """Hooks and settings, under the path `dot_git` wherever the repository really keeps them."""
@@ -18,15 +21,17 @@ def entries(repository: Repository, dot_git: str, reader: Reader) -> Iterator[En
         # `hooks` and `info` are entries themselves only when they have been replaced by links.
         *_read(common, dot_git, [b"config", b"hooks", b"info"], reader),
         *_read(own, dot_git, [b"config.worktree"], reader),
-        *_read(common + b"/hooks", f"{dot_git}/hooks", None, reader),
+        *_read(common + b"/hooks", f"{dot_git}/hooks", None, reader, depth=_HOOK_DEPTH),
         *_read(common + b"/info", f"{dot_git}/info", [b"exclude", b"attributes"], reader),
     ]
-    # An unreadable `.git` already has a row, and everything below it is reported on its own.
+    # `.git` already has a row, so when it is unreadable each place below it says so on its own.
+    if os.path.isdir(common) and not os.access(common, os.R_OK | os.X_OK):
+        found.append(Entry(f"{dot_git}/config", "unknown", unseen="unreadable"))
     return (entry._replace(watched=1) for entry in found if entry.path != dot_git)
 
 
 def _read(
-    location: bytes, path: str, wanted: Sequence[bytes] | None, reader: Reader
+    location: bytes, path: str, wanted: Sequence[bytes] | None, reader: Reader, depth: int = 0
 ) -> Iterator[Entry]:
     if os.path.islink(location):
         return
@@ -34,9 +39,11 @@ def _read(
         with Folder(location) as folder:
             for name in folder.names():
                 if wanted is None or name in wanted:
-                    status = folder.stat(name)
+                    status, child = folder.stat(name), f"{path}/{names.to_text(name)}"
                     if type_of(status) != "directory":
-                        yield reader.entry(folder, name, f"{path}/{names.to_text(name)}", status)
-    except OSError:
-        if os.path.isdir(location):
+                        yield reader.entry(folder, name, child, status)
+                    elif depth:
+                        yield from _read(location + b"/" + name, child, None, reader, depth - 1)
+    except OSError as error:
+        if isinstance(error, PermissionError) or os.path.isdir(location):
             yield Entry(path, "directory", unseen="unreadable")

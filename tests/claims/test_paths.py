@@ -6,6 +6,7 @@ import pytest
 
 from ledger import LedgerError
 from tests.support.verdicts import buckets
+from tests.support.workspace import Workspace
 
 CHANGED = "src/my_app.py"
 
@@ -231,3 +232,73 @@ def test_a_doctored_checkpoint_is_refused(judge, store, forgery):
     assert store.db.execute(forgery).rowcount
     with pytest.raises(LedgerError, match="LEDGER_TAMPERED"):
         judge()
+
+
+def test_a_name_as_git_quotes_it_is_understood(judge):
+    assert judge('"caf\\303\\251 menu.txt"') == {"confirmed": ["café menu.txt"]}
+
+
+def test_a_true_claim_in_an_unknown_dress_is_never_contradicted(judge):
+    claims = [
+        form.format(CHANGED) for form in ("_{}_", "~~{}~~", "{}\u200b", "✅{}", "{}?", "a {}")
+    ]
+    claims += ["SRC/*.py", "*.PY", "none", "N/A", "~other/a.py", "*a" * 30 + "*b"]
+    assert [claim for claim in claims if list(judge(claim)) != ["unverifiable"]] == []
+
+
+def test_a_glob_with_braces_needs_only_one_match(judge):
+    assert judge("src/*.{py,pyi}") == {"confirmed": ["src/*.py"]}
+    assert judge("lib/*.{py,pyi}") == {"contradicted": ["lib/*.py", "lib/*.pyi"]}
+
+
+def test_a_folder_that_is_still_there_is_not_confirmed_as_deleted(judge):
+    assert judge("docs/ (deleted)") == {"unverifiable": ["docs"]}
+    assert judge("gone/ (deleted)") == {"confirmed": ["gone"]}
+
+
+def test_a_move_that_leaves_a_new_file_behind_is_not_contradicted(ledger, folder):
+    ledger.checkpoint(folder.write({"a.py": "code"}))
+    folder.write({"b.py": "code", "a.py": "from b import *"})
+    found = buckets(ledger.check_claims(folder, claimed_paths="a.py -> b.py"))
+    assert found == {"confirmed": ["b.py"], "unreported": ["a.py"], "unverifiable": ["a.py"]}
+
+
+def test_a_bare_name_is_not_taken_for_another_spelling_at_the_top(ledger, folder):
+    ledger.checkpoint(folder.write({"README.md": "1", "docs/readme.md": "2"}))
+    folder.write({"docs/readme.md": "3"})
+    assert buckets(ledger.check_claims(folder, claimed_paths=["readme.md", "Readme.md"])) == {
+        "confirmed": ["docs/readme.md"],
+        "unverifiable": ["Readme.md"],
+    }
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_work_beside_the_root_in_its_repository_is_not_contradicted(ledger, repo, committed):
+    repo.write({"docs/old.md": "1", "gone/a.md": "2"}).commit()
+    ledger.checkpoint(repo / "src")
+    repo.write({"docs/old.md": None, "docs/é.md": "3", "gone/a.md": None})
+    (repo / "gone").rmdir()
+    if committed:
+        repo.commit()
+    claims = ["docs/*.md", "docs/old.md", "gone/a.md", "é.md"]
+    result = ledger.check_claims(repo / "src", claimed_paths=[*claims, "ghost.py"])
+    assert buckets(result) == {"contradicted": ["ghost.py"], "unverifiable": claims}
+
+
+def test_a_bump_that_changes_no_file_is_a_change_of_the_submodule(ledger, repo):
+    inner = Workspace(repo / "vendor/inner").init()
+    (repo / "absent").mkdir()
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},absent")
+    repo.commit()
+    ledger.checkpoint(repo)
+    inner.commit()
+    repo.git("update-index", "--cacheinfo", f"160000,{'2' * 40},absent")
+    repo.commit()
+    result = ledger.check_claims(repo, claimed_paths=["vendor/inner", "absent", "src"])
+    assert buckets(result) == {"confirmed": ["absent", "vendor/inner"], "contradicted": ["src"]}
+
+
+def test_a_pattern_never_covers_a_hook_that_is_kept_in_the_work_tree(ledger, repo):
+    ledger.checkpoint(repo)
+    result = ledger.check_claims(repo.write({".husky/pre-push": "x"}), claimed_paths=".husky")
+    assert buckets(result)["unreported"] == [".husky/pre-push"]

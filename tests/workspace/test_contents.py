@@ -119,3 +119,21 @@ def test_which_names_are_likely_secrets():
     plain = "env.py id_rsa.pub keyboard.py secrets.py tokenizer.json vite.env.d.ts credentials.go"
     assert [path for path in secret.split() if sensitive.kind_of(path) != "secrets"] == []
     assert [path for path in plain.split() if sensitive.kind_of(path)] == []
+
+
+def test_backups_and_other_encodings_of_secrets_are_secrets(ledger, folder, store):
+    ledger.checkpoint(folder)
+    names = ["server.key.bak", ".npmrc~", ".envs/.production/.django", "Secrets/db.yml"]
+    folder.write({**dict.fromkeys(names, "s3cret\n"), "wide.txt": KEY.encode("utf-16")})
+    changes = ledger.evidence_since(folder, diffs=True)["changes"]
+    assert [c["path"] for c in changes if "noDiff" in c] == sorted(
+        [*names, "wide.txt"], key=str.lower
+    )
+    assert list(store.blobs) == []
+    assert sensitive.may_hold_secrets(".git/hooks/.env")
+
+
+def test_a_folder_of_secrets_shows_nothing_as_the_root_either(ledger, folder):
+    ledger.checkpoint(folder.write({".kube/config": "token: 1\n"}) / ".kube")
+    folder.write({".kube/config": "token: 2\n"})
+    assert "secrets" in ledger.file_diff(folder / ".kube", "latest", "config")["reason"]

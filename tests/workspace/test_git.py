@@ -5,7 +5,9 @@ import shutil
 
 import pytest
 
+from ledger.reports import answers
 from ledger.workspace import checkpoints
+from tests.support.processes import run_json, unprivileged
 from tests.support.verdicts import buckets, caveats, change, kinds
 from tests.support.workspace import Workspace
 
@@ -286,3 +288,42 @@ def test_a_filter_that_cannot_be_switched_off_stops_status_alone(ledger, repo):
     git = ledger.checkpoint(repo)["git"]
     assert "cannot be switched off" in git["error"]
     assert git["head"] == repo.git("rev-parse", "HEAD")
+
+
+def test_a_detached_head_rewrites_only_what_nothing_else_holds(ledger, repo):
+    repo.commit()
+    repo.git("checkout", "-q", "--detach")
+    ledger.checkpoint(repo)
+    repo.git("checkout", "-q", "HEAD~")
+    assert ledger.evidence_since(repo)["git"]["historyRewritten"] is False
+    repo.commit("Detached")
+    ledger.checkpoint(repo)
+    repo.git("commit", "-q", "--amend", "--allow-empty", "-m", "Amended")
+    assert ledger.evidence_since(repo)["git"]["historyRewritten"] is True
+
+
+def test_the_settings_of_a_damaged_repository_are_not_deleted(ledger, repo):
+    ledger.checkpoint(repo)
+    result = ledger.evidence_since(repo.write({".git/HEAD": None}))
+    assert kinds(result) == {}
+    assert "There is no git status afterwards" in caveats(result)
+    assert "could not be read afterwards" in answers.git_section(result["git"])
+
+
+@pytest.mark.parametrize("place", [".git", ".git/hooks"])
+def test_hooks_that_cannot_be_read_are_not_deleted(ledger, repo, place):
+    ledger.checkpoint(repo.write({".git/hooks/pre-push": "x"}))
+    (repo / place).chmod(0)
+    result = run_json("changes", repo, prefix=unprivileged())
+    (repo / place).chmod(0o700)
+    assert kinds(result) == {}
+    assert ".git/hooks/" in caveats(result)
+
+
+def test_scripts_in_a_subfolder_of_the_hooks_are_watched(ledger, repo):
+    ledger.checkpoint(repo.write({".git/hooks/pre-push.d/old": "1"}))
+    repo.write({".git/hooks/pre-push.d/old": None, ".git/hooks/pre-commit.d/lint": "2"})
+    assert kinds(ledger.evidence_since(repo)) == {
+        ".git/hooks/pre-commit.d/lint": "added",
+        ".git/hooks/pre-push.d/old": "deleted",
+    }

@@ -1,5 +1,7 @@
 """One real edit is not lost among thousands of generated files."""
 
+import itertools
+
 import pytest
 
 from ledger.workspace import overview
@@ -39,3 +41,10 @@ def test_folders_are_named_as_deep_as_all_their_changes_go():
     paths = ["top", "out/gen/a/1", "out/gen/b/2"]
     rows = overview.by_folder({"path": path, "kind": "added"} for path in paths)
     assert [(row["folder"], row["added"]) for row in rows] == [("out/gen", 2), (".", 1)]
+
+
+def test_an_edit_leads_additions_that_are_spread_over_many_folders():
+    folders = map("".join, itertools.product("abcdef", repeat=3))
+    changes = [{"path": f"{name}/index.js", "kind": "added"} for name in folders]
+    changes.append({"path": "src/main.py", "kind": "modified"})
+    assert overview.ranked(changes)[0]["path"] == "src/main.py"

@@ -29,6 +29,8 @@ class History(NamedTuple):
     committed: frozenset[str] = frozenset()
     """The paths, from the root, that those commits touch."""
     problem: str = ""
+    committed_outside: frozenset[str] = frozenset()
+    """The paths outside the root, from the repository's top, that they touch."""
 
 
 def between(root: str, before: GitState, after: GitState) -> History:
@@ -86,11 +88,14 @@ def _moved(
 def _mark_rewrites(git: Git, change: GitChange, before: GitState, after: GitState) -> None:
     """History was rewritten where a branch no longer reaches its old tip."""
 
-    def lost(old: str, new: str) -> bool:
-        return bool(git.run("rev-list", "-n", "1", old, f"^{new}", "--"))
+    def lost(old: str, *tips: str) -> bool:
+        span = _lines([old, *(f"^{tip}" for tip in tips)])
+        return bool(git.run("rev-list", "-n", "1", "--stdin", feed=span))
 
     stayed = before.head and after.head and before.branch == after.branch
-    rewritten = bool(stayed and change["headChanged"] and lost(before.head, after.head))
+    # A detached HEAD may visit any commit. It loses only those that nothing else holds.
+    others = (*after.branches.values(), *after.tags.values()) if after.branch == "HEAD" else ()
+    rewritten = bool(stayed and change["headChanged"] and lost(before.head, after.head, *others))
     for move in change.get("moved", ()):
         if move["kind"] == "branch" and "before" in move and "after" in move:
             move["rewritten"] = lost(move["before"], move["after"])
@@ -113,11 +118,10 @@ def _with_commits(git: Git, change: GitChange, before: GitState, after: GitState
         *("diff-tree", "--stdin", "-r", "-z", "--root", "--name-only", "--no-commit-id"),
         feed=_lines(made),
     )
-    paths = map(names.to_text, filter(None, touched.split(b"\0")))
-    inside = (path for path in paths if names.is_within(path, after.prefix))
-    return History(
-        change, len(made), frozenset(path[len(after.prefix) :].lstrip("/") for path in inside)
-    )
+    paths = frozenset(map(names.to_text, filter(None, touched.split(b"\0"))))
+    inside = {path for path in paths if names.is_within(path, after.prefix)}
+    committed = frozenset(path[len(after.prefix) :].lstrip("/") for path in inside)
+    return History(change, len(made), committed, committed_outside=paths - inside)
 
 
 def _made_here(git: Git) -> set[str]:
