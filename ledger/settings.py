@@ -126,16 +126,21 @@ def _read_config() -> dict[str, str]:
         values[name] = str(value)
     # A relative root would follow the working directory into the agent's workspace.
     if root := values.get("EVIDENCE_ROOT", "").strip():
-        values["EVIDENCE_ROOT"] = str(path.parent / os.path.expanduser(root))
+        values["EVIDENCE_ROOT"] = str(path.parent / _expanded(root))
     return values
 
 
+def _expanded(path: str) -> str:
+    """No shell reads a settings file, and a literal `$HOME` would be a folder in the workspace."""
+    return os.path.expanduser(os.path.expandvars(path))
+
+
 def _folder(text: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(text)))
+    return Path(os.path.abspath(_expanded(text)))
 
 
 def _folders(text: str) -> tuple[Path, ...]:
-    parts = [os.path.expanduser(part.strip()) for part in text.split(os.pathsep) if part.strip()]
+    parts = [_expanded(part.strip()) for part in text.split(os.pathsep) if part.strip()]
     if not parts or not all(map(os.path.isabs, parts)):
         raise ValueError
     return tuple(map(Path, parts))

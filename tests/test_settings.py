@@ -82,3 +82,10 @@ def test_a_bad_config_file_is_refused(text, named):
 
 def test_the_token_is_not_in_the_repr():
     assert "s3cret" not in repr(Settings.load({"GITHUB_TOKEN": "s3cret"}))
+
+
+def test_variables_in_folders_are_expanded(tmp_path, home):
+    write_config('EVIDENCE_WORKSPACES = ["$HOME/code"]\n')
+    (tmp_path / "my.env").write_text("EVIDENCE_ROOT=${HOME}/ledger\n")
+    found = Settings.load({}, "my.env")
+    assert (found.root, found.workspaces) == (home / "ledger", (home / "code",))
