@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ledger import line_diff, saved_text
 from ledger.escaping import printable_line
 from ledger.store.connection import Store
-from ledger.workspace import kept, names, sensitive
+from ledger.workspace import kept, names
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.diff import Comparison
 from ledger.workspace.git import objects
@@ -76,11 +75,8 @@ def _why_none(pair: Comparison, path: str, ends: _Ends) -> str:
         return "Only its executable bit changed."
     for end in filter(None, ends):
         for checkpoint in (pair.before, pair.after):
-            if reason := kept.why_withheld(end, checkpoint.git):
+            if reason := kept.why_withheld(pair.after.root, end, checkpoint.git):
                 return reason
-    # Taking `.aws` or `.git` itself as the root must not make its files look ordinary.
-    if sensitive.may_hold_secrets(f"{pair.after.root.replace(os.sep, '/')}/{path}"):
-        return "It is in a folder that may hold secrets, so its contents are not shown."
     return ""
 
 

@@ -1,6 +1,7 @@
 """Copies of text that nothing else can give back, within a fixed share of the disk."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -18,11 +19,12 @@ MAX_CHECKPOINT_BYTES = 64 << 20
 MAX_TOTAL_BYTES = 1 << 30
 
 
-def why_withheld(entry: Entry, git: GitState) -> str | None:
+def why_withheld(root: str, entry: Entry, git: GitState) -> str | None:
     """Why a file's content is neither kept nor shown, judging by its entry alone."""
     if entry.type != "file":
         return f"It is a {entry.type}, not a regular file."
-    if sensitive.may_hold_secrets(entry.path):
+    # With the root, so that taking `.aws` itself as the workspace does not make its files ordinary.
+    if sensitive.may_hold_secrets(f"{root.replace(os.sep, '/')}/{entry.path}"):
         return "It may hold secrets, so its contents are never kept or shown."
     if git.ignores(entry.path):
         return "It is git-ignored, so its contents are never kept or shown."
@@ -57,7 +59,7 @@ def read_live(root: str, entry: Entry) -> bytes | None:
 
 def stage_texts(stage: Stage, root: str, files: Iterable[Entry], git: GitState) -> list[StagedBlob]:
     """Copy the text files among `files`, smallest first, up to one checkpoint's share."""
-    wanted = {e.sha256: e for e in files if e.size_bytes and not why_withheld(e, git)}
+    wanted = {e.sha256: e for e in files if e.size_bytes and not why_withheld(root, e, git)}
     staged, room = [], MAX_CHECKPOINT_BYTES
     for entry in sorted(wanted.values(), key=lambda entry: entry.size_bytes or 0):
         if (entry.size_bytes or 0) > room:

@@ -133,7 +133,8 @@ def test_backups_and_other_encodings_of_secrets_are_secrets(ledger, folder, stor
     assert sensitive.may_hold_secrets(".git/hooks/.env")
 
 
-def test_a_folder_of_secrets_shows_nothing_as_the_root_either(ledger, folder):
+def test_a_folder_of_secrets_shows_nothing_as_the_root_either(ledger, folder, store):
     ledger.checkpoint(folder.write({".kube/config": "token: 1\n"}) / ".kube")
     folder.write({".kube/config": "token: 2\n"})
     assert "secrets" in ledger.file_diff(folder / ".kube", "latest", "config")["reason"]
+    assert kept_contents(store) == []
