@@ -24,6 +24,10 @@ class BusyError(RemoteError):
     """Another process has the turn."""
 
 
+class RejectedError(RemoteError):
+    """GitHub will not take the request as it is."""
+
+
 class TransientError(RemoteError):
     """Starting again from a fresh look at the repository may succeed."""
 
@@ -108,7 +112,7 @@ def garbled() -> RemoteError:
 
 
 def rejected(status: int) -> RemoteError:
-    return RemoteError(
+    return RejectedError(
         FAILED,
         f"GitHub rejected a request (HTTP {status}). Check GITHUB_API_URL, GITHUB_BRANCH and the "
         "repository's rules, then try again.",

@@ -2,7 +2,8 @@
 
 import base64
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -35,6 +36,16 @@ class Listing(NamedTuple):
     entries: dict[str, Entry]
     truncated: bool
 
+    def at(self, path: str) -> Entry | None:
+        folder = path
+        while folder := folder.rpartition("/")[0]:
+            if folder in self.entries and self.entries[folder].type != "tree":
+                return OBSTRUCTED
+        return self.entries.get(path)
+
+
+_Found = tuple[str, Entry | None]
+
 
 class Snapshot:
     def __init__(self, client: Client, branch: str, commit: str) -> None:
@@ -61,53 +72,53 @@ class Snapshot:
 
     def find(self, paths: Collection[str]) -> dict[str, Entry]:
         """What stands at each of `paths`. A path left out is known to be free."""
-        return self._find(self._tree, "", paths)
+        found = self._find(self._tree, "", paths)
+        return {path: entry for path, entry in found if entry}
 
-    def _find(self, tree: str, prefix: str, paths: Collection[str]) -> dict[str, Entry]:
-        """`paths` are relative to `tree`, which stands at `prefix`. Returns whole paths."""
-        nested = any("/" in path for path in paths)
-        if len(paths) <= _FEW and not nested:
-            return self._ask(prefix, paths)
-        if prefix and nested and len(paths) > _FEW:
-            whole = self._listing(tree, recursive=True)
-            if not whole.truncated:
-                found = {prefix + path: _entry_at(whole.entries, path) for path in paths}
-                return {path: entry for path, entry in found.items() if entry}
-        return self._descend(self._listing(tree), prefix, paths)
+    def _find(self, tree: str, prefix: str, paths: Collection[str]) -> Iterator[_Found]:
+        """All of `paths` begin with `prefix`, which is where `tree` stands."""
+        if len(paths) <= _FEW:
+            yield from ((path, self._ask(path)) for path in paths)
+            return
+        whole = self._listing(tree, recursive=True)
+        if whole.truncated:
+            yield from self._descend(self._listing(tree), prefix, paths)
+        else:
+            yield from ((path, whole.at(path.removeprefix(prefix))) for path in paths)
 
-    def _descend(self, listing: Listing, prefix: str, paths: Collection[str]) -> dict[str, Entry]:
+    def _descend(self, level: Listing, prefix: str, paths: Collection[str]) -> Iterator[_Found]:
+        """Take a tree that is too big to list whole one folder at a time."""
         below: dict[str, list[str]] = {}
         for path in paths:
-            below.setdefault(path.partition("/")[0], []).append(path)
-        entries = listing.entries
-        if listing.truncated:
-            # A listing that was cut off proves nothing about the names that it lacks.
-            asked = self._ask(prefix, below.keys() - entries.keys())
-            entries = entries | {path.removeprefix(prefix): asked[path] for path in asked}
-        found = {}
-        for name in below.keys() & entries.keys():
-            entry, inner = entries[name], [path.partition("/")[2] for path in below[name]]
-            if inner == [""]:
-                found[prefix + name] = entry
-            elif entry.type != "tree":
-                found |= {prefix + path: OBSTRUCTED for path in below[name]}
-            elif entry.sha:
-                found |= self._find(entry.sha, f"{prefix}{name}/", inner)
+            name, slash, _ = (inner := path.removeprefix(prefix)).partition("/")
+            if name not in level.entries and level.truncated:
+                # A listing that was cut off proves nothing about the names that it lacks.
+                yield path, self._ask(path)
+            elif slash and name in level.entries and level.entries[name].type == "tree":
+                below.setdefault(name, []).append(path)
             else:
-                found |= self._descend(Listing({}, truncated=True), f"{prefix}{name}/", inner)
-        return found
+                yield path, level.at(inner)
+        for name, within in below.items():
+            yield from self._find(level.entries[name].sha, f"{prefix}{name}/", within)
 
-    def _ask(self, prefix: str, paths: Collection[str]) -> dict[str, Entry]:
-        """Look paths up one by one. A folder answers with its contents, and not its own `sha`."""
-        found = {}
-        for path in (prefix + each for each in paths):
-            answer = self._contents(path)
-            if isinstance(answer, list):
-                found[path] = Entry("tree", "")
-            elif answer is not None:
-                kind = field(answer, str, "type")
-                found[path] = Entry("blob" if kind == "file" else kind, field(answer, str, "sha"))
-        return found
+    def _ask(self, path: str) -> Entry | None:
+        """Look one path up by name and, if it is free, the folders that it needs."""
+        folder = path.rpartition("/")[0]
+        if not folder and not self._top.truncated:
+            return self._top.at(path)
+        answer = self._contents(path)
+        if isinstance(answer, list):
+            return Entry("tree", "")
+        if answer is not None:
+            kind = field(answer, str, "type")
+            return Entry("blob" if kind == "file" else kind, field(answer, str, "sha"))
+        above = self._ask(folder) if folder else None
+        return OBSTRUCTED if above and above.type != "tree" else None
+
+    @cached_property
+    def _top(self) -> Listing:
+        """Asking for `records` by name would bring a thousand of its entries."""
+        return self._listing(self._tree)
 
     def _listing(self, tree: str, *, recursive: bool = False) -> Listing:
         if tree == _EMPTY_TREE:
@@ -141,20 +152,12 @@ class Snapshot:
         self._client.write("PATCH", ref, {"sha": commit, "force": False}, raced=(409, 422))
 
     def _grow(self, tree: str, entries: list[dict[str, str]]) -> str:
-        """GitHub gives up on a request after ten seconds, so a big one that fails is halved."""
+        """A tree that takes GitHub over ten seconds gets a 5xx or a 422, so it is halved."""
         try:
             made = self._client.write("POST", "git/trees", {"base_tree": tree, "tree": entries})
-        except faults.UnavailableError:
+        except (faults.UnavailableError, faults.RejectedError):
             if len(entries) <= _SMALLEST_SPLIT:
                 raise
             half = len(entries) // 2
             return self._grow(self._grow(tree, entries[:half]), entries[half:])
         return field(made, str, "sha")
-
-
-def _entry_at(entries: Mapping[str, Entry], path: str) -> Entry | None:
-    folder = path
-    while folder := folder.rpartition("/")[0]:
-        if folder in entries and entries[folder].type != "tree":
-            return OBSTRUCTED
-    return entries.get(path)

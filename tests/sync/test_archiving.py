@@ -157,9 +157,10 @@ def test_the_server_does_not_retry_what_cannot_succeed(github, queue, ledger, at
     assert (github.requests, len(attempts())) == ([], 1)
 
 
-def test_an_idle_server_makes_no_ledger(github, ledger):
-    next(background.rounds(ledger.settings))
-    assert not ledger.settings.root.exists()
+def test_an_idle_server_makes_no_ledger(github):
+    settings = Ledger().settings
+    next(background.rounds(settings))
+    assert not settings.root.exists()
 
 
 @pytest.mark.anyio

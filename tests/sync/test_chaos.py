@@ -9,9 +9,11 @@ from subprocess import PIPE, Popen
 
 from tests.support.github import HANG_UP, status
 
-# Archives whichever of its URLs the ledger lacks. It leaves its number in `turn` while it syncs.
+# Archives whichever of its URLs the ledger lacks, singly and in lists by turns. It leaves its
+# number in `turn` while it syncs.
 WORKER = """
 import sys
+from itertools import cycle
 from pathlib import Path
 from ledger import Ledger
 from ledger.store.connection import open_store
@@ -24,12 +26,13 @@ number, *urls = sys.argv[1:]
 ledger = Ledger(progress=progress)
 with open_store(ledger.settings.root) as store:
     done = {row[0] for row in store.db.execute("SELECT url FROM captures")}
-for url in urls:
-    if url not in done:
-        answer = ledger.archive_source(url)
+urls, sizes = [url for url in urls if url not in done], cycle([1, 9])
+while urls:
+    some, urls = urls[: (size := next(sizes))], urls[size:]
+    for answer in ledger.archive_sources(some)["archived"]:
         print(answer["capture_id"], answer["remote_metadata_synced"], flush=True)
 """
-KILLS = 6
+KILLS = 4
 
 
 class Chaos:
@@ -50,7 +53,7 @@ class Chaos:
         }
 
     def __call__(self, request):
-        if self.random.random() >= (0.02 if request.command == "GET" else 0.12):
+        if self.random.random() >= (0.06 if request.command == "GET" else 0.3):
             return None
         if request.command != "GET" and self.seen["kill"] < KILLS and self.seen.total() % 3 == 0:
             return self.kill(request)

@@ -139,6 +139,23 @@ def test_a_truncated_listing_is_not_taken_for_absence(github, queue, ledger, lim
     assert not github.rewritten()
 
 
+@pytest.mark.parametrize("others", [1, 12])
+def test_a_listing_of_the_whole_commit_is_the_only_tree_read_needed(github, queue, ledger, others):
+    def list_files(request):
+        if github.objects.commits[github.refs["main"]]["tree"] not in request.path:
+            return status(404)(request)
+        files = github.files().items()
+        blobs = [{"path": p, "type": "blob", "sha": github.objects.blob(d)} for p, d in files]
+        return 200, {"tree": blobs}
+
+    first, *_ = queue("a", *range(others))
+    github.push({layout.record_path(first): "{}", "captures/README.md": "Theirs."})
+    github.inject("GET .*/git/trees/", list_files, None)
+    result = ledger.sync()
+    assert (result["sent"], result["conflicts"]) == (others, [first["evidence_id"]])
+    assert not github.rewritten()
+
+
 def test_secrets_are_masked_in_what_is_sent_and_kept_in_the_ledger(github, queue, ledger, store):
     url = "https://example.org/a?page=2&X-Amz-Signature=hunter2"
     queue("a", url=url, final_url=f"{url}#access_token=hunter3", note=f"See {url} with {TOKEN}")
@@ -177,9 +194,10 @@ def test_a_capture_forgotten_in_mid_sync_leaves_no_attempt(
     assert attempts() == [("synced", None)]
 
 
-def test_a_tree_too_big_for_github_is_built_in_parts(github, queue, ledger):
+@pytest.mark.parametrize("code", [422, 504])
+def test_a_tree_too_big_for_github_is_built_in_parts(github, queue, ledger, code):
     queue(*range(100))
-    too_big = status(504)
+    too_big = status(code)
     github.inject("POST .*/trees", lambda r: r.body.count(b'"mode"') > 60 and too_big(r), None)
     assert ledger.sync()["sent"] == 100
     assert len(github.files("records/")) == len(github.files("captures/")) == 100

@@ -9,8 +9,9 @@ import pytest
 import trustme
 
 from ledger import Ledger
+from ledger.progress import quiet
 from ledger.store.connection import open_store
-from ledger.sync import outbox
+from ledger.sync import drain, outbox
 from tests.support.github import HANG_UP, TOKEN, simulating, status
 
 STEPS = [
@@ -31,7 +32,7 @@ def failure(ledger):
 
 
 @pytest.mark.parametrize("step", STEPS)
-def test_a_passing_fault_at_any_step_is_ridden_out(github, queue, ledger, attempts, step):
+def test_a_passing_fault_at_any_step_is_ridden_out(github, queue, ledger, store, attempts, step):
     faults = [
         status(502),
         lambda _: HANG_UP,
@@ -41,9 +42,9 @@ def test_a_passing_fault_at_any_step_is_ridden_out(github, queue, ledger, attemp
         status(429, headers={"Retry-After": "0"}),
     ]
     for number, fault in enumerate(faults):
-        queue(number)
+        (row,) = queue(number)
         github.inject(step, fault)
-        assert ledger.sync()["ok"]
+        assert drain.sync_capture(store, ledger.settings, row["capture_id"], quiet).synced
     assert len(github.files("records/")) == len(github.files("captures/")) == 6
     assert len(github.files("others/")) == 1
     assert attempts() == [("synced", None)] * 6
