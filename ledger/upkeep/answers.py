@@ -94,7 +94,7 @@ def _beyond_reach(result: ForgetResult) -> str:
             lambda mention: f"{mention['kind']} {code(mention['id'])}",
         ),
         copies or "No export or sync of it is on record.",
-        "Backups keep their own copy.",
+        "Backups keep their own copy, and so does a store that it was imported from.",
     )
 
 

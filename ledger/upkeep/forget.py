@@ -99,16 +99,14 @@ def _plan(store: Store, source: str) -> _Plan:
 
 def _urls_of_no_other(store: Store, own: list[sqlite3.Row], sha256: str | None) -> set[str]:
     """The canonical URLs of these captures that no other artifact has."""
-    found = {row[name] for row in own for name in ("canonical_url", "canonical_final_url")}
-    query = (
-        "SELECT 1 FROM captures WHERE (canonical_url = :url OR canonical_final_url = :url)"
-        " AND sha256 IS NOT NULL AND sha256 IS NOT :own"
+    others = store.db.execute(
+        "SELECT capture_id, url, final_url FROM captures"
+        " WHERE sha256 IS NOT NULL AND sha256 IS NOT ?",
+        (sha256,),
+    ).fetchall()
+    return set(map(urls.canonical, _urls(store, own))).difference(
+        map(urls.canonical, _urls(store, others))
     )
-    return {
-        url
-        for url in found
-        if url and not store.db.execute(query, {"url": url, "own": sha256}).fetchone()
-    }
 
 
 def _audits(store: Store, captures: list[sqlite3.Row], orphaned: set[str]) -> list[str]:
@@ -120,13 +118,16 @@ def _audits(store: Store, captures: list[sqlite3.Row], orphaned: set[str]) -> li
         "SELECT audit_id, source FROM audits WHERE source IS NOT NULL AND capture_id IS NULL"
     )
     citing += [audit_id for audit_id, source in unresolved if urls.canonical(source) in orphaned]
-    spellings = orphaned | {url for url in _urls(captures) if urls.canonical(url) in orphaned}
+    spellings = orphaned | {u for u in _urls(store, captures) if urls.canonical(u) in orphaned}
     citing += [fact_id for kind, fact_id in _mentions(store, spellings) if kind == "audit"]
     return sorted(set(citing))
 
 
-def _urls(captures: list[sqlite3.Row]) -> set[str]:
-    return {row[name] for row in captures for name in ("url", "final_url") if row[name]}
+def _urls(store: Store, captures: list[sqlite3.Row]) -> set[str]:
+    """Where these captures began, where they ended, and each redirect between."""
+    ids = [capture["capture_id"] for capture in captures]
+    hops = _ids(store, f"SELECT url FROM redirects WHERE capture_id IN {_LISTED}", ids)
+    return {*hops, *(row[name] for row in captures for name in ("url", "final_url") if row[name])}
 
 
 def _ids(store: Store, query: str, values: Collection[str | None]) -> list[str]:
@@ -134,7 +135,7 @@ def _ids(store: Store, query: str, values: Collection[str | None]) -> list[str]:
 
 
 def _describe(store: Store, plan: _Plan) -> ForgetResult:
-    held = _urls(plan.captures)
+    held = _urls(store, plan.captures)
     audits = [fact_id for kind, fact_id in plan.facts if kind == "audit"]
     sent, perhaps_sent = _on_github(store, plan)
     return {

@@ -22,7 +22,8 @@ _SECONDS = {"second": 1, "hour": 3600, "day": 86_400, "week": 604_800, "year": 3
 _AGE = r"(\d+(?:\.\d+)?) ?(s|h|d|w|y|(?:second|hour|day|week|year)s?)?"
 
 # A workspace's runs go only from the oldest up. Were a failure to go while an earlier success
-# stayed, a later check would call the tests passed.
+# stayed, a later check would call the tests passed. Likewise, where an audit keeps an old baseline
+# the newest one stays too, or `latest` would come to mean the old one and confirm earlier work.
 _STAYING = """
     WITH staying_audits AS (SELECT * FROM audits WHERE audited_at >= :before),
     horizons AS (
@@ -44,6 +45,11 @@ _STAYING = """
             UNION SELECT to_checkpoint FROM staying_audits
             UNION SELECT before_checkpoint FROM staying_runs
             UNION SELECT after_checkpoint FROM staying_runs
+            UNION SELECT (
+                SELECT checkpoint_id FROM checkpoints c
+                WHERE c.root = horizons.root AND kind IN ('requested', 'turn')
+                ORDER BY taken_at DESC, seq DESC
+            ) FROM horizons
         )
     )
 """

@@ -95,6 +95,24 @@ def test_it_says_which_copies_it_cannot_reach(site, github, ledger, folder):
     assert ledger.read_source(url)["text"] == "Second"
 
 
+def test_a_url_in_the_middle_of_its_redirects_goes_unless_another_artifact_has_it(site, ledger):
+    site.serve("/zqxpath", SENTENCE, "text/plain")
+    site.redirect("/zqxhop", "/zqxpath")
+    shared = site.redirect("/shared", "/zqxhop")
+    secret = ledger.archive_source(site.redirect("/start", "/shared"))
+    ledger.check_quotes(site.url("/zqxhop"), SENTENCE)
+    site.serve("/other", "Unrelated", "text/plain")
+    site.redirect("/shared", "/other")
+    other = ledger.archive_source(site.redirect("/elsewhere", "/shared"))
+    kept = ledger.check_quotes(shared, "Unrelated")
+
+    result = ledger.forget(secret["evidence_id"])
+
+    assert traces(ledger) == []
+    mentions = [each["id"] for each in result["stillMentionedIn"]]
+    assert mentions == [kept["auditId"], other["capture_id"]]
+
+
 def test_a_kept_copy_of_the_same_bytes_goes_too(site, ledger, repo):
     ledger.checkpoint(repo.write({"saved.txt": SENTENCE}))
     ledger.forget(ledger.archive_source(site.serve("/page", SENTENCE, "text/plain"))["sha256"])

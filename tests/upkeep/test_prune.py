@@ -45,6 +45,16 @@ def test_the_disk_is_given_back(ledger, folder):
     assert database.stat().st_size < size / 2
 
 
+def test_latest_does_not_fall_back_to_an_earlier_checkpoint_that_an_audit_keeps(ledger, folder):
+    first = ledger.checkpoint(folder)["checkpointId"]
+    ledger.checkpoint(folder.write({"a.txt": "Draft"}))
+    ledger.checkpoint(folder.write({"a.txt": "Earlier work"}))
+    before = moment()
+    ledger.check_claims(folder, first, "a.txt")
+    assert ledger.prune(before)["facts"]
+    assert ledger.check_claims(folder, "latest", "a.txt")["counts"]["contradicted"] == 1
+
+
 def test_nothing_to_erase_logs_nothing(full):
     head = full.head()
     assert "removalId" not in full.prune("1d")
