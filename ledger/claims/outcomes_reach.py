@@ -85,7 +85,9 @@ class Selected(NamedTuple):
         if check.is_narrowed or not all(_takes_in(check, path) for path in self.files):
             return False
         if check.tool == "pytest" and check.lists_every_case:
-            return "passed" in outcomes
+            # A failure whose name leads to no file may be one of these.
+            failed = {case.name.partition("::")[0] for case in check.cases if case.is_failure}
+            return "passed" in outcomes and failed <= self.others
         # A runner's configuration may leave out a file that it was not pointed at.
         aimed = check._replace(targets=tuple(self._aimed(check)))
         is_certain = check.kind != "test" or check.tool in PIECEMEAL

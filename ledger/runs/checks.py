@@ -71,6 +71,8 @@ class Check(NamedTuple):
     """How many warnings it printed, if that is known."""
     caveats: tuple[str, ...] = ()
     cases: tuple[Case, ...] = ()
+    passed_over: tuple[str, ...] = ()
+    """The files and folders within its targets that the tool does not look into."""
 
     @property
     def key(self) -> object:
@@ -88,7 +90,8 @@ class Check(NamedTuple):
 
     def reaches(self, path: str) -> bool:
         """Whether its targets take in a path, or another check's target."""
-        return any(reaches(target, path) for target in self.targets)
+        is_aimed_at = any(reaches(target, path) for target in self.targets)
+        return is_aimed_at and not any(reaches(place, path) for place in self.passed_over)
 
     def includes(self, other: Check) -> bool:
         """Whether it was asked to run everything that `other` was."""

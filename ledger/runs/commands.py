@@ -8,9 +8,9 @@ import re
 from ledger.runs import shell
 
 _TOOLS = {
-    "test": "pytest, unittest, jest, vitest, node --test, go test, cargo test, cargo nextest, "
-    "mocha, playwright test, bun test, deno test, tox, nox, mvn test, mvn verify, gradle test, "
-    "dotnet test, rspec, phpunit, ctest, bazel test, swift test, mix test",
+    "test": "pytest, unittest, django test, jest, vitest, node --test, go test, cargo test, "
+    "cargo nextest, mocha, playwright test, bun test, deno test, tox, nox, mvn test, mvn verify, "
+    "gradle test, dotnet test, rspec, phpunit, ctest, bazel test, swift test, mix test",
     "lint": "ruff, flake8, pylint, eslint, oxlint, biome lint, biome check, stylelint, go vet, "
     "golangci-lint run, staticcheck, cargo clippy, rubocop, shellcheck, lint-imports",
     "format": "ruff format, black, isort, prettier, cargo fmt",
@@ -20,7 +20,13 @@ _TOOLS = {
     "gradle build, gradle assemble, dotnet build, swift build, bazel build, docker build",
 }
 KINDS = {tool: kind for kind, tools in _TOOLS.items() for tool in tools.split(", ")}
-_ALIASES = {"py.test": "pytest", "gradlew": "gradle", "mvnw": "mvn", "gmake": "make"}
+_ALIASES = {
+    "py.test": "pytest",
+    "gradlew": "gradle",
+    "mvnw": "mvn",
+    "gmake": "make",
+    "django-admin": "django",
+}
 
 # Programs that only start another: (their options without a value, those with one). With any
 # other option a launcher is not seen through, since that option might change the directory.
@@ -71,6 +77,8 @@ def _is_check(step: shell.Step) -> bool:
     if (line := inline_script(words)) is not None:
         return is_check(line)
     name = program(words[0])
+    if runner_of_file(words):
+        return True
     if name in (*PACKAGE_MANAGERS, "make", *SHELLS) or words[0].endswith(".sh"):
         operands = [word for word in words[1:] if not word.startswith("-")]
         if any(map(script_kind, (name, *operands[:3]))) or {"t", "all"} & {*operands[:1]}:
@@ -117,7 +125,7 @@ def _launched(words: list[str]) -> list[str]:
         else:
             return []
     if name in ("python", "coverage run") and option != "-m":
-        return []
+        return rest if rest and rest[0].endswith(".py") else []
     if option == "-m" and rest[:1] == ["build"]:
         return ["pyproject-build", *rest[1:]]
     return rest[1:] if name == "timeout" else rest
@@ -142,6 +150,18 @@ def identify(words: list[str]) -> tuple[str, list[str]]:
     if name == "ruff" and rest and re.fullmatch("[a-z]+", rest[0]):
         return "", []
     return (name, rest) if name in KINDS else ("", [])
+
+
+def runner_of_file(words: list[str]) -> list[str]:
+    """The runner's command that starting a file, such as `manage.py`, may amount to, or []."""
+    name = program(words[0])
+    if name == "manage.py" and words[1:2] == ["test"]:
+        return ["django", *words[1:]]
+    if re.fullmatch(r"tests?(_.*)?\.py|.*_test\.py", name):
+        return ["unittest", *words]
+    if name == "node" and len(words) == 2 and re.search(r"(test|spec)\b.*\.[cm]?[jt]s$", words[1]):
+        return ["node", "--test", words[1]]
+    return []
 
 
 def inline_script(words: list[str]) -> str | None:

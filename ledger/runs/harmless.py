@@ -41,6 +41,8 @@ def is_harmless(words: list[str], written: Collection[str]) -> bool:
     if name in FILTERS and name not in ("tee", "wc"):
         files = files_read(words)
         return bool(files) and all(file in written for file in files)
+    if arguments == ["--version"] and name in ("python", "python3", "node", "npm", "cargo", "uv"):
+        return True
     if arguments and arguments[0] in _SUBCOMMANDS.get(name, ()):
         return True
     return name in _ALWAYS_SUCCEED or name in _LOOK_AROUND

@@ -12,8 +12,10 @@ _CACHES = re.compile(
     r"""(?:^|/)(?:
         (?: __pycache__ | \.(?:pytest|mypy|ruff|import_linter)_cache | \.hypothesis | \.tox | \.nox
           | htmlcov | \.nyc_output | \.turbo | \.gradle | \.git | node_modules
-          | target/(?:debug|release|tmp) ) (?:/|$)
-      | (?: \.coverage(?:\.[^/]+)? | coverage\.xml | \.eslintcache | [^/]+\.tsbuildinfo | \.DS_Store
+          | coverage/(?:lcov-report|\.?tmp) | target/(?:debug|release|tmp) ) (?:/|$)
+      | (?: \.coverage(?:\.[^/]+)? | \.eslintcache | [^/]+\.tsbuildinfo | \.DS_Store
+          | coverage\.(?:xml|out|lcov) | cover\.out
+          | coverage/(?:lcov\.info|clover\.xml|(?:cobertura-)?coverage[\w-]*\.(?:json|xml))
           | target/(?:CACHEDIR\.TAG|\.rustc_info\.json|\.rustdoc_fingerprint\.json) ) $
     )""",
     re.VERBOSE,

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 MAX_BYTES = 64 << 20
+UNNAMED = "(unnamed)"
 _BY_CHILD = {"error": "error", "failure": "failed", "skipped": "skipped"}
 _BY_STATUS = {
     **dict.fromkeys(("failed", "fail", "failure"), "failed"),
@@ -79,7 +80,7 @@ def _case(element: Element) -> Case:
     outcome = next((outcome for tag, outcome in _BY_CHILD.items() if tag in children), None)
     name = "::".join(filter(None, (element.get("classname"), element.get("name"))))
     return Case(
-        name or "(unnamed)", outcome or _BY_STATUS.get(element.get("status", "").lower(), "passed")
+        name or UNNAMED, outcome or _BY_STATUS.get(element.get("status", "").lower(), "passed")
     )
 
 

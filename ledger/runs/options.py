@@ -32,11 +32,12 @@ _RUNNERS = {
         r"-[qvsxl]+ -r\w+ -n\w+ -W.+ --(quiet|verbose|exitfirst|ff|failed-first|nf|new-first) "
         "--strict.* --no-(header|summary|cov.*) --disable-(pytest-)?warnings --showlocals "
         "--full-trace --cov --cov-(branch|append) --doctest-modules --cache-clear --runxfail "
-        "--continue-on-collection-errors --cov=.*",
+        "--continue-on-collection-errors --cov=.* --setup-show --(reuse|create)-db --forked "
+        "--(no-?)?migrations --benchmark-disable",
         "-[rnW] --(tb|color|capture|maxfail|durations.*|timeout|dist|numprocesses|basetemp|html) "
         "--cov-(report|fail-under|config) --log-.* --(import|asyncio)-mode --show-capture --reruns "
-        f"--hypothesis-seed -p {_REPORT}",
-        "-[kmco] --(deselect|ignore|ignore-glob|override-ini|rootdir|confcutdir)",
+        f"--(hypothesis|randomly)-seed --cov-context {_REPORT}",
+        "-[kmcop] --(deselect|ignore|ignore-glob|override-ini|rootdir|confcutdir)",
         "-V -f --(co|collect-?only|setup-(only|plan)|fixtures.*|markers|cache-show|looponfail)",
     ),
     "unittest": _Grammar(
@@ -44,9 +45,16 @@ _RUNNERS = {
         "-t --top-level-directory --durations",
         "-[kp] --pattern",
     ),
+    "django test": _Grammar(
+        r"-[rbd] -v\d --(no-?input|keepdb|failfast|buffer|reverse|timing|debug-sql|no-color) "
+        "--force-color --(parallel|shuffle)(=.*)?",
+        "-[vt] --(verbosity|settings|top-level-directory|durations)",
+        "-[kp] --(pattern|tag|exclude-tag|testrunner)",
+    ),
     "jest": _Grammar(
         "-[ib] --(ci|verbose|silent|runInBand|bail|forceExit|detectOpenHandles|passWithNoTests) "
-        "--(no-)?(coverage|colors?|cache|watchman)(=.*)? --watch(All)?=false --no-watch(All)?",
+        "--(no-)?(coverage|colors?|cache|watchman)(=.*)? --watch(All)?=false --no-watch(All)? "
+        "--(json|noStackTrace)",
         "-w --(maxWorkers|testTimeout|reporters|coverageReporters|coverageDirectory|env)",
         "-[tc] --(testNamePattern|testPath.*|config|shard|selectProjects|rootDir|changedSince)",
         "-v --(listTests|showConfig|clearCache|init)",
@@ -77,6 +85,13 @@ _RUNNERS = {
         "--(no-run|list)",
     ),
 }
+# Options whose value decides: switching off most plugins, such as `unittest`, drops tests.
+_HARMLESS_VALUES = {
+    "pytest": r"-p.no:(cacheprovider|warnings|logging|faulthandler|junitxml|xdist|random.*|sugar) "
+    r"-p.no:(pytest_)?cov (-o|--override-ini).(log_|junit_|cache_dir=|console_output_style=).*"
+}
+# These take the next word only if that is no option.
+_OPTIONAL_VALUE = {"pytest": ("--cov",), "django test": ("--parallel", "--shuffle")}
 _OTHER_RUNNER = _Grammar(
     "-[qB] --(quiet|verbose|batch-mode|no-daemon|output-on-failure) clean run //... "
     r"-\S*(junit|report|logger)\S*",
@@ -122,11 +137,10 @@ def read(tool: str, arguments: list[str], folder: str) -> Selection:
         return _of_other_tool(tool, arguments, folder)
     grammar = _RUNNERS.get(tool, _OTHER_RUNNER)
     found = Selection([], [], [])
-    # `--cov` takes the next word only if that is no option.
     words = iter(
         word
         for before, word in zip(["", *arguments], arguments, strict=False)
-        if word != "--" and (before != "--cov" or word.startswith("-"))
+        if word != "--" and (before not in _OPTIONAL_VALUE.get(tool, ()) or word.startswith("-"))
     )
     for word in words:
         name = word.partition("=")[0]
@@ -136,7 +150,9 @@ def read(tool: str, arguments: list[str], folder: str) -> Selection:
             found.idle.append(word)
         elif _is_one_of(f"{grammar.valued} {grammar.narrowing}", name):
             value = word.partition("=")[2] if "=" in word else next(words, "")
-            if not _is_one_of(grammar.valued, name):
+            if not _is_one_of(
+                f"{grammar.valued} {_HARMLESS_VALUES.get(tool, '')}", name, f"{name} {value}"
+            ):
                 found.filters.append(f"{name} {value}")
             elif re.fullmatch(_REPORT, name):
                 found = found._replace(report=value)
@@ -171,9 +187,10 @@ def _test_paths(tool: str, word: str, folder: str) -> list[str]:
     if tool == "go test":
         return _go_paths(word, folder)
     file, separator, test = word.partition("::")
-    if tool == "unittest" and "/" not in word and not _existing(word, folder):
-        # The name of a module. That of a package runs only its `__init__`.
-        file = word.replace(".", "/") + ".py"
+    if tool in ("unittest", "django test") and "/" not in word and not _existing(word, folder):
+        # The name of a module. To unittest, that of a package means only its `__init__`.
+        file = word.replace(".", "/")
+        file += "" if tool == "django test" and _existing(file, folder) else ".py"
     return [path + separator + test for path in _existing(file, folder)]
 
 

@@ -1,7 +1,8 @@
 """A command's output as it is kept: its start and its end, with secrets masked."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import unquote
 
 from ledger.escaping import storable
 
@@ -11,24 +12,30 @@ MASK = "***"
 MIN_SECRET_LENGTH = 6
 
 _SECRET_NAME = (
-    r"(?i)token|secret|passw|passphrase|credential|api_?key|cookie|authorization"
-    r"|(^|[_-])(key|pass|pwd(?<!^pwd)|pat|auth(?!_sock)|dsn|webhook)($|[_-])"
+    r"(?i)token|secret|passw|passphrase|credential|(api|access|account|private)_?key|cookie"
+    r"|authorization|(^|[_-])(key|(ssh|db)?pass|pwd(?<!^pwd)|pat|auth(?!_sock)|dsn|webhook)($|[_-])"
 )
-_URL_PASSWORD = r"://[^/\s:@]*:([^/\s]+)@"
+# What leads up to a value: `NAME=`, also in a URL or a connection string; `--name `; a header.
+_SETTING = (
+    r"(?<![\w-])([\w-]++)"
+    r"(?:=|(?:(?<=token)|(?<=password)|(?<=secret)|(?<=-key)) +|: +(?:(?:Basic|Bearer|token) +)?)"
+)
+# A value may or may not end at a separator.
+_VALUES = (r"""'[^']*'|"[^"]*"|[^\s'"]+""", r"""[^\s'";&]+""")
+# A URL's password, a token in the place of its user, and a bearer token.
+_CREDENTIALS = (r"://[^/\s:@]*:([^/\s]+)@", r"://([^/\s:@]{16,})[:@]", r"\bBearer ([\w.~+/=-]+)")
 
 
 class Mask:
     """Hides the values of variables and options that are named like secrets, in text to store."""
 
     def __init__(self, environment: Mapping[str, str], command: str, more: Iterable[str] = ()):
-        settings = re.findall(
-            r"""(?<![\w-])([\w-]+)(?:=|(?<=token) |(?<=password) )('[^']*'|"[^"]*"|[^\s'"]+)""",
-            command,
-        )
-        pairs = [*environment.items(), *((name, value.strip("'\"")) for name, value in settings)]
-        values = [value for name, value in pairs if re.search(_SECRET_NAME, name)]
-        values += re.findall(_URL_PASSWORD, " ".join([command, *environment.values()]))
-        values += re.findall(r"\bBearer ([\w.~+/=-]+)", command)
+        # The line of `sh -c` is quoted once more than its shell will see it.
+        text = "\n".join([command, command.replace("'\"'\"'", "'"), *environment.values()])
+        values = [value for name, value in environment.items() if re.search(_SECRET_NAME, name)]
+        values += _secret_settings(text)
+        in_urls = [found for pattern in _CREDENTIALS for found in re.findall(pattern, text)]
+        values += [*in_urls, *map(unquote, in_urls)]
         # A terminal changes line ends, so each line of a long key is a secret of its own.
         lines = {line.strip() for value in (*values, *more) for line in value.splitlines()}
         secrets = (line for line in lines if len(line) >= MIN_SECRET_LENGTH)
@@ -42,6 +49,13 @@ class Mask:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         return storable(text)
+
+
+def _secret_settings(text: str) -> Iterator[str]:
+    for setting in re.finditer(_SETTING, text):
+        for pattern in _VALUES if re.search(_SECRET_NAME, setting[1]) else ():
+            if value := re.compile(pattern).match(text, setting.end()):
+                yield value[0].strip("'\"")
 
 
 class Output:

@@ -6,12 +6,13 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from ledger import clock
 from ledger.escaping import storable
 from ledger.log import entries, facts
-from ledger.runs import checks, junit, results
+from ledger.runs import checks, discovery, inputs, junit, results
 from ledger.runs.checks import Case, Check
 from ledger.runs.output import Mask, Output
 from ledger.runs.plan import Plan
@@ -83,7 +84,13 @@ def record(store: Store, run: Observed, plan: Plan, mask: Mask) -> str:
     """Settle the checks of `plan` by what was seen of `run`, and store both."""
     cases, report_files = _read_reports(plan, datetime.fromisoformat(run.started_at).timestamp())
     ending = Ending(run.exit_code, run.output.text(), run.killed, run.unfinished, run.output.is_cut)
-    settled = [_masked(_placed(check, run), mask) for check in results.settle(plan, ending, cases)]
+    files = cache(lambda: inputs.files(store, run.after))
+    settled = [
+        _masked(_placed(check, run), mask)._replace(
+            passed_over=discovery.passed_over(check, plan.root, files)
+        )
+        for check in results.settle(plan, ending, cases)
+    ]
     logs = [path for path in plan.logs if re.search(r"\.(log|out|txt)$", path)]
     own_files = sorted(set(filter(None, map(plan.inside, report_files + logs))))
     run_id = clock.new_id("run")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ledger.runs import exits, harmless, signs, summaries
+from ledger.runs import exits, harmless, junit, signs, summaries
 from ledger.runs.checks import Case, Check, Counts
 from ledger.runs.plan import Plan, Planned
 from ledger.runs.summaries import Summary
@@ -46,12 +46,20 @@ def settle(plan: Plan, ending: Ending, reports: Mapping[int, list[Case] | None])
             why = "wrote a report that is not readable JUnit XML"
         judge = _of_tests if planned.check.kind == "test" else _of_other
         check = _described(planned, summary, ending, is_alone)
-        verdict = why or judge(planned, summary, code, ending)
+        # `cargo clippy` prints "could not compile" of code that compiles.
+        own = ending._replace(output="") if _shares_cargo(plan, index) and code is None else ending
+        verdict = why or judge(planned, summary, code, own)
         if verdict in ("passed", "failed"):
             checks.append(check._replace(status="passed" if verdict == "passed" else "failed"))
         else:
             checks.append(check._replace(why=verdict))
     return checks
+
+
+def _shares_cargo(plan: Plan, index: int) -> bool:
+    """Whether what cargo printed may be another step's, since all its commands sound alike."""
+    by_cargo = [planned.check.tool.startswith("cargo ") for planned in plan.checks]
+    return by_cargo[index] and sum(by_cargo) > 1
 
 
 def _summary(plan: Plan, index: int, ending: Ending, report: list[Case] | None) -> Summary | None:
@@ -62,7 +70,8 @@ def _summary(plan: Plan, index: int, ending: Ending, report: list[Case] | None) 
         if other.check.tool == check.tool and (number == index or not other.check.why)
     ]
     if check.kind != "test":
-        return signs.of_tool(check.tool, ending.output) if len(twins) == 1 else None
+        is_own = len(twins) == 1 and not _shares_cargo(plan, index)
+        return signs.of_tool(check.tool, ending.output) if is_own else None
     printed = summaries.read(check.tool, ending.output)
     # Summaries before the last are of runs that a test started, unless the line has several.
     summary = printed[-1] if printed and len(twins) == 1 else None
@@ -72,9 +81,12 @@ def _summary(plan: Plan, index: int, ending: Ending, report: list[Case] | None) 
         summary = summary._replace(cases=tuple(_from_root(c, check) for c in summary.cases))
     if report is None:
         return summary
-    if check.tool == "pytest":
-        report = _as_node_ids(report, check.folder, plan.root)
     summary = summary or Summary(None, False)
+    if check.tool == "pytest":
+        # The test that was running when pytest was stopped is left without a name.
+        named = [case for case in report if case.name != junit.UNNAMED]
+        summary = summary._replace(interrupted=summary.interrupted or named != report)
+        report = _as_node_ids(named, check.folder, plan.root)
     return summary._replace(
         counts=summary.counts or Counts.of(report),
         failed=summary.failed or any(case.is_failure for case in report),
@@ -113,8 +125,9 @@ def _doubt(plan: Plan, planned: Planned, ending: Ending) -> str:
     if ending.killed or ending.exit_code in _KILLED:
         return "was killed or interrupted"
     if plan.strangers:
-        part = " ".join(plan.strangers[0][:2]) or "shell syntax"
-        return f"has a part that is not known to be harmless (`{part[:80]}`)"
+        # Words are left out whole, since a secret that is cut short would not be masked.
+        part = " ".join(word if len(word) <= 60 else "…" for word in plan.strangers[0][:2])
+        return f"has a part that is not known to be harmless (`{part or 'shell syntax'}`)"
     return planned.check.why
 
 
@@ -160,7 +173,7 @@ def _hidden(ending: Ending) -> str:
 
 
 def _of_other(planned: Planned, summary: Summary | None, code: int | None, ending: Ending) -> str:
-    if summary and summary.failed:
+    if code != 0 and summary and summary.failed:
         return "failed"
     if code != 0 and (code in _NOT_STARTED or signs.shows_no_start(ending.output)):
         return "could not start"

@@ -17,6 +17,12 @@ from ledger.runs import commands
 
 _MAX_DEPTH = 8
 _MAX_LENGTH = 100_000
+# What a file holds if starting it hands all of its tests to that runner.
+_HANDS_OVER = {
+    "django": r"\bexecute_from_command_line\b",
+    "unittest": r"\bunittest\.main\((\s*(verbosity|buffer|failfast)=\w+,?)*\)\s*\Z",
+    "node": r"""["']node:test["']""",
+}
 
 
 class Script(NamedTuple):
@@ -43,12 +49,21 @@ def find(words: list[str], folder: str, variables: Mapping[str, str]) -> Script 
         return _of_makefile(words[1:], folder, variables)
     if name in commands.SHELLS:
         return _of_file(words[1], words[2:], folder, "") if words[1:] else None
-    return None
+    return _of_runner(words, folder)
 
 
 def of_program(words: list[str], folder: str) -> Script | None:
-    """The program itself, if it is a shell script."""
-    return _of_file(words[0], words[1:], folder, r"#!.*\b(ba|z|da)?sh\b")
+    """The program itself, if it is a shell script or starts a test runner."""
+    script = _of_file(words[0], words[1:], folder, r"#!.*\b(ba|z|da)?sh\b")
+    return script or _of_runner(words, folder)
+
+
+def _of_runner(words: list[str], folder: str) -> Script | None:
+    if runner := commands.runner_of_file(words):
+        file = words[1] if runner[0] == "node" else words[0]
+        if re.search(_HANDS_OVER[runner[0]], text_of(os.path.join(folder, file))):
+            return Script("", shlex.join(runner), folder)
+    return None
 
 
 def _of_file(path: str, arguments: list[str], folder: str, first_line: str) -> Script | None:

@@ -13,8 +13,8 @@ _SUFFIXES = {
     "php": "php",
 }
 _PROGRAMS = {
-    "python": "pytest unittest tox nox ruff flake8 pylint black isort mypy pyright basedpyright ty "
-    "pyrefly lint-imports pyproject-build uv poetry hatch",
+    "python": "pytest unittest django tox nox ruff flake8 pylint black isort mypy pyright "
+    "basedpyright ty pyrefly lint-imports pyproject-build uv poetry hatch",
     "javascript": "jest vitest node mocha playwright bun deno eslint oxlint biome prettier tsc "
     "vue-tsc vite next webpack",
     "go": "go golangci-lint staticcheck",

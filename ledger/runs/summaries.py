@@ -145,11 +145,17 @@ def _javascript_session(text: str, ending: re.Match[str]) -> Summary:
 
 
 def _node(output: str) -> list[Summary]:
-    ending = r"^[#ℹ] tests \d+\n((?:[#ℹ] [a-z]+ \d+\n)+)[#ℹ] duration_ms .*"
+    ending = r"^[#ℹ] tests (\d{1,12})\n((?:[#ℹ] [a-z]+ \d+\n)+)[#ℹ] duration_ms .*"
     summaries = []
-    for _, block in _sections(ending, output):
-        count = _tally(re.sub(r"([a-z]+) (\d+)", r"\2 \1,", block[1]))
+    for text, block in _sections(ending, output):
+        count = _tally(re.sub(r"([a-z]+) (\d+)", r"\2 \1,", block[2]))
         counts = Counts(*map(count, ("pass", "fail", "cancelled", "skipped", "todo")))
+        if counts.total < int(block[1]):  # A filter took lines out of the summary.
+            continue
+        # A file that holds no test is reported as one that passed.
+        files = re.findall(r"^(?:ok \d+ -|✔) \S+\.[cm]?[jt]s(?: \(.*ms\))?$", text, re.MULTILINE)
+        if len(files) >= counts.passed:
+            counts = counts._replace(passed=0)
         summaries.append(Summary(counts, bool(counts.failed or counts.errors)))
     return summaries
 
@@ -212,6 +218,7 @@ def _cargo(output: str) -> list[Summary]:
 _READERS = {
     "pytest": _pytest,
     "unittest": _unittest,
+    "django test": _unittest,
     "jest": _jest,
     "vitest": _vitest,
     "node --test": _node,

@@ -106,20 +106,35 @@ class _Channel:
 
     def _copy(self) -> None:
         allowance = _DRAIN_BYTES
+        data: bytes | None = b""
         while allowance > 0 and not self.is_broken and (data := self._read()):
             allowance -= len(data) if self._ended else 0
             with self._hearing:
                 self._hear(data)
             self._write(data)
+        if data != b"" and not self.is_broken:
+            self._hand_over()
         os.close(self._outlet)
 
-    def _read(self) -> bytes:
+    def _hand_over(self) -> None:
+        """Let `cat` copy for a process that was left behind, whose next write would kill it."""
+        if sys.platform != "win32":
+            streams = [
+                (os.POSIX_SPAWN_DUP2, self._outlet, 0),
+                (os.POSIX_SPAWN_DUP2, self._target, 1),
+                (os.POSIX_SPAWN_CLOSE, 2),
+            ]
+            with suppress(OSError):
+                os.posix_spawnp("cat", ["cat"], os.environ, file_actions=streams)
+
+    def _read(self) -> bytes | None:
+        """Empty at the end; None if the command has ended and what it left behind is silent."""
         while sys.platform != "win32":
             ended = self._ended
             if select.select([self._outlet], [], [], 0.05)[0]:
                 break
             if ended:
-                return b""
+                return None
         try:
             return os.read(self._outlet, 65_536)
         except OSError:  # How a pseudo-terminal says that its last writer has gone.

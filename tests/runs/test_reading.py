@@ -1,5 +1,6 @@
 """Commands, summaries, reports and output, read without a ledger."""
 
+import shlex
 import subprocess
 import sys
 
@@ -26,6 +27,8 @@ from tests.support.runs import printed
         "bash -lc 'npx vitest run'",
         "git stash; (pytest); git stash pop",
         "npm t",
+        "python manage.py test",
+        "python3 -u tests/test_calc.py",
         "cat > notes <<END\nit's\nEND\npytest",
         "yarn test:unit",
         "pnpm jest",
@@ -121,7 +124,8 @@ def test_real_summaries(tool, name, counts, failed, line_end):
     text = summaries.without_colours(printed(name).replace("\n", line_end))
     [summary] = summaries.read(tool, text)
     assert (summary.counts, summary.failed) == (counts, failed)
-    assert [other for other in summaries.READ if summaries.read(other, text)] == [tool]
+    readers = {other for other in summaries.READ if summaries.read(other, text)}
+    assert readers - {"django test"} == {tool}
 
 
 REPORT = """<?xml version="1.0" encoding="utf-8"?>
@@ -188,6 +192,31 @@ def test_secrets_are_masked_and_ordinary_values_are_not():
     hidden = "t0k3n-value first-line\r\nsecond-line hunter22 open sesame abcdef12"
     assert mask(hidden) == "*** ***\r\n*** *** *** ***"
     assert mask("/project Some Author true") == "/project Some Author true"
+
+
+@pytest.mark.parametrize(
+    ("environment", "command"),
+    [
+        ({"SSHPASS": "hunter@22"}, ""),
+        ({"ACCESSKEY": "hunter@22"}, ""),
+        ({"CONNECTION": "Server=db;Password=hunter@22;Pooling=true"}, ""),
+        ({"DATABASE_URL": "postgres://app:hunter%4022@db/app"}, ""),
+        ({"FEED": "https://example.com/?api_key=hunter@22&page=2"}, ""),
+        ({}, "pytest --api-key hunter@22"),
+        ({}, "curl -H 'Authorization: Basic hunter@22'"),
+        ({}, "curl -H 'X-Api-Key: hunter@22'"),
+        ({}, shlex.join(["sh", "-c", "API_KEY='hunter@22' pytest"])),
+    ],
+)
+def test_a_secret_is_masked_wherever_it_was_set(environment, command):
+    assert Mask(environment, command)("saw hunter@22.") == "saw ***."
+
+
+def test_a_token_in_place_of_a_user_is_masked_and_an_operand_is_not():
+    mask = Mask(
+        {"REMOTE": "https://0123456789abcdef@example.com"}, "jest --passWithNoTests src/app"
+    )
+    assert mask("0123456789abcdef src/app") == "*** src/app"
 
 
 def test_long_output_keeps_both_ends_and_no_half_of_a_secret():

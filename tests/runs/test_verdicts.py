@@ -51,6 +51,9 @@ def package(**scripts):
         ("pytest -m 'not slow'", GREEN, 0, OPEN, "-m not slow"),
         ("pytest -qk add", GREEN, 0, OPEN, "-qk"),
         ("pytest --lf", GREEN, 0, OPEN, "--lf"),
+        ("pytest -p no:unittest", GREEN, 0, OPEN, "no:unittest"),
+        ("pytest -o python_files=a.py", GREEN, 0, OPEN, "python_files"),
+        ("python --version; pytest -p no:cacheprovider -o log_cli=true", GREEN, 0, YES, ""),
         ("pytest --ignore tests/unit", GREEN, 0, OPEN, "--ignore"),
         ("pytest --some-plugin", GREEN, 0, OPEN, "--some-plugin"),
         ("pytest $FILES", GREEN, 0, OPEN, "$FILES"),
@@ -207,6 +210,12 @@ def test_other_runners_and_scripts(bench, files, command, output, code, bucket):
         (RUST, "cargo clippy --all-targets -- -D warnings", "", 0, "lint", YES),
         (RUST, "cargo build 2>&1 | tail", printed("cargo-error"), 0, "build", NO),
         (GO, "go build ./...", "", 0, "build", YES),
+        (RUST, "cargo build && cargo test", printed("cargo-error"), 101, "build", OPEN),
+        (RUST, "cargo build && cargo clippy", printed("cargo-error"), 101, "build", OPEN),
+        (RUST, "cargo clippy && cargo test", printed("cargo-error"), 101, "test", OPEN),
+        (RUST, "cargo clippy &> /dev/null; cargo test", printed("cargo-pass"), 0, "lint", OPEN),
+        (RUST, "cargo build && cargo test", printed("cargo-fail"), 101, "build", YES),
+        (PYTHON, "ruff check && pytest -s", RUFF_BAD + GREEN, 0, "lint", YES),
         (package(), "npx tsc --noEmit -p .", "", 0, "typecheck", YES),
         (package(build="rimraf dist && tsc"), "npm run build", "", 0, "build", YES),
         (package(build="node build.js"), "npm run build", "", 1, "build", NO),
@@ -389,6 +398,28 @@ def test_a_suite_trimmed_until_green_is_confirmed_with_warnings(bench):
     lost, tests, configuration = outcome.warnings
     assert lost.startswith("Weakened: 2 of the tests")
     assert (OTHER in tests, "pytest.ini" in configuration) == (True, True)
+
+
+def test_a_failure_that_names_no_file_may_be_any_files(bench):
+    listing = f"{CALC}::test_a PASSED\nelsewhere.py::test_b FAILED\n1 failed, 1 passed in 0.1s\n"
+    bench.begin(PYTHON).report("pytest -v", listing, 1)
+    assert bench.judge(selection=(CALC,)).bucket == OPEN
+
+
+def test_a_node_summary_needs_all_its_lines_and_a_real_test(bench):
+    lines = printed("node-fail").splitlines(keepends=True)
+    sieved = "".join(line for line in lines if "fail" not in line)
+    bench.begin(package()).report("node --test | grep -v fail", sieved)
+    bench.report("node --test", "ok 1 - /p/calc.test.js\n# tests 1\n# pass 1\n# duration_ms 9\n")
+    assert bench.judge().bucket == OPEN
+
+
+def test_a_coverage_report_is_no_input(bench):
+    report = dict.fromkeys(("coverage/lcov.info", "coverage/lcov-report/index.html"), "")
+    bench.begin(package()).report("jest --coverage", printed("jest-pass"), writes=report)
+    assert bench.judge().bucket == YES
+    bench.workspace.write({"coverage/index.js": ""})
+    assert bench.judge().bucket == OPEN
 
 
 def test_go_says_when_it_replayed_its_cache(bench):

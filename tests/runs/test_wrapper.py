@@ -80,6 +80,13 @@ def test_a_process_left_behind_does_not_hold_the_wrapper(here):
             os.kill(left_behind, signal.SIGTERM)
 
 
+def test_a_process_left_behind_can_still_print(here):
+    script = "exec 3<&0; (read word <&3; echo $word) &"
+    with started(script, stdin=subprocess.PIPE) as process:
+        assert process.wait(30) == 0
+        assert process.communicate(b"late\n", timeout=30)[0] == b"late\n"
+
+
 def test_a_terminal_stays_a_terminal(here):
     import termios
 
@@ -147,6 +154,14 @@ def test_pytest_is_asked_for_each_test(here, ledger, store):
     assert outcome.bucket == "confirmed"
     assert outcome.warnings[0].endswith("now gone: tests/test_x.py::TestB::test_b.")
     assert outcome.warnings[1].endswith("now skipped: tests/test_x.py::test_c.")
+
+
+@pytest.mark.parametrize("stop", ["pytest.exit('enough', 0)", "raise KeyboardInterrupt"])
+def test_a_pytest_that_stopped_halfway_is_no_pass(here, ledger, stop):
+    tests = f"import pytest\ndef test_a(): pass\ndef test_b(): {stop}\ndef test_c(): 1 / 0\n"
+    here.begin({"test_x.py": tests})
+    ledger.run(["sh", "-c", f"{' '.join(PYTEST)} | tail -1"])
+    assert "did not run to its end" in here.judge().reason
 
 
 def test_a_projects_own_report_is_still_written(here, ledger):
