@@ -113,7 +113,7 @@ def _judge_words(
 
     turns = Turns(store, earlier, record, partial(load_record, store))
     load_runs = cache(lambda: runs.load(store, record.pair, occasion, progress))
-    evidence = Evidence(record, load_runs, turns.until_now, turns.earlier)
+    evidence = Evidence(record, load_runs, turns.until_now, turns.earlier, turns.was_seen)
     return words.judge(account.statements, account.message, claimed, evidence, progress)
 
 

@@ -28,13 +28,28 @@ PROJECT = {
     "tests/test_app.py": "def test_one(): pass\ndef test_two(): pass\n",
     "tests/test_util.py": "def test_three(): pass\n",
 }
+SHOP = {
+    ".gitignore": "__pycache__/\n.pytest_cache/\n",
+    "README.md": "# Shop\n",
+    "Makefile": "all:\n",
+    "docs/guide.md": "# Guide\n",
+    "shop/cart.py": "cart = []\n",
+    "shop/tax.py": "RATE = 2\n",
+    "shop/legacy.py": "old = 1\n",
+    "shop/helpers.py": "helpers = 1\n",
+    "tests/test_cart.py": "def test_sum(): pass\ndef test_empty(): pass\ndef test_one(): pass\n",
+    "tests/test_tax.py": "from shop.tax import RATE\n"
+    "def test_rate(): assert RATE == 2\ndef test_positive(): assert RATE > 0\n",
+}
+CART_FIX = {"shop/cart.py": "cart = [0]\n"}
+NEW_RATE = {"shop/tax.py": "RATE = 3\n"}
 EDIT = {"src/app.py": "x = 2\n"}
 BREAK = {"tests/test_util.py": "def test_three(): assert False\n"}
 PYTEST = (sys.executable, "-m", "pytest", "-q")
 
 
 class Conversation:
-    """An agent at work in `PROJECT`, with a checkpoint at the start of each turn."""
+    """An agent at work in `PROJECT` or `SHOP`, with a checkpoint at the start of each turn."""
 
     def __init__(self, store, workspace):
         self.store, self.work = store, workspace
@@ -80,7 +95,7 @@ class Conversation:
 
 
 def begin(store, folder, history="idle"):
-    agent = Conversation(store, folder.write(PROJECT).init())
+    agent = Conversation(store, folder.write(SHOP if "shop" in history else PROJECT).init())
     HISTORIES[history](agent)
     return agent
 
@@ -205,11 +220,63 @@ def second_turn(agent):
     agent.turn().write({"src/util.py": "y = 3\n"})
 
 
+def shop_idle(agent):
+    agent.turn()
+    agent.reported("pytest -q", "5 passed in 0.01s\n")
+
+
+def shop_green(agent):
+    agent.turn().write({**CART_FIX, "shop/coupons.py": "codes = {}\n", "shop/legacy.py": None})
+    agent.work.write({"shop/helpers.py": None, "shop/util.py": SHOP["shop/helpers.py"]})
+    agent.work.write({"probe.py": "1\n"})
+    agent.observe()
+    agent.work.write({"probe.py": None})
+    agent.wrapped(*PYTEST)
+    agent.reported("ruff check .", "All checks passed!\n")
+
+
+def shop_red(agent):
+    agent.turn().write(NEW_RATE)
+    agent.wrapped(*PYTEST, expect=1)
+    agent.wrapped(*PYTEST, "tests/test_cart.py")
+
+
+def shop_stale(agent):
+    shop_idle(agent)
+    agent.work.write(CART_FIX)
+
+
+def shop_committed(agent):
+    agent.turn().write({**CART_FIX, "README.md": "# A shop\n"})
+    agent.reported("python -m pytest", "5 passed in 0.01s\n")
+    agent.work.commit("Fix cart rounding")
+
+
+def shop_partial(agent):
+    agent.turn().write(CART_FIX).commit()
+    agent.work.write({"README.md": "# A shop\n", "notes.txt": "Notes\n"})
+    agent.wrapped(*PYTEST, "tests/test_cart.py")
+
+
+def shop_piped(agent):
+    agent.turn().write(NEW_RATE)
+    agent.reported("pytest -q | tail -3", "1 failed, 4 passed in 0.02s\n")
+    agent.reported("ruff check .", "Found 1 error.\n", 1)
+
+
+def shop_skipped(agent):
+    skipped = "import pytest\n@pytest.mark.skip\ndef test_later(): assert False\n"
+    agent.turn().write({"tests/test_tax.py": SHOP["tests/test_tax.py"] + skipped})
+    agent.reported("pytest -q", "5 passed, 1 skipped in 0.01s\n")
+
+
 HISTORIES = {
     history.__name__.replace("_", " "): history
     for history in (
         *(idle, edited, one_edit, committed, half_committed, pulled, no_repository),
         *(hidden_from_git, narrow_scope, secret_edited, ignored_file_edited, second_turn),
         *(green, red, red_behind_a_pipe, stale, subset, checks, feature, node),
+        *(shop_idle, shop_green, shop_red, shop_stale, shop_committed, shop_partial),
+        *(shop_piped, shop_skipped),
     )
 }

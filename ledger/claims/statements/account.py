@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.claims.record import Verdict
-from ledger.claims.statements import judge_files, read_text, spelling
+from ledger.claims.statements import context, judge_files, read_text, spelling
 from ledger.claims.statements.clauses import HEDGES
 from ledger.claims.statements.hearing import Evidence, Hearing
 from ledger.claims.statements.parts import Changed, NothingElse, Renamed
@@ -85,11 +85,11 @@ class _Court:
         return self._parts_judged > MAX_PARTS
 
     def read(self, text: str, *, narrative: bool) -> list[Reading]:
-        readings = []
+        readings: list[Reading] = []
         for reading in read_text.read(text, self._find_path):
             self._progress("Reading claims", len(readings), None)
             readings.append(reading)
-        return read_text.reconcile(readings, narrative=narrative)
+        return context.reconcile(readings, narrative=narrative)
 
     def mentioned(self, readings: Iterable[Reading]) -> frozenset[str]:
         mentions: set[str] = set()
@@ -110,8 +110,13 @@ class _Court:
         return judge_files.changes_in(paths, self._evidence.record) | reported
 
     def hearing(self, readings: Sequence[Reading], named: frozenset[str]) -> Hearing:
-        admits_failure = read_text.admits_failure(readings)
-        return Hearing(self._evidence, named, self.mentioned(readings), admits_failure)
+        return Hearing(
+            self._evidence,
+            named,
+            self.mentioned(readings),
+            context.admits_failure(readings),
+            context.scratch_paths(readings),
+        )
 
     def verdict(self, claim: str, readings: Sequence[Reading], hearing: Hearing) -> Verdict:
         parts = [part for reading in readings for part in reading.parts]

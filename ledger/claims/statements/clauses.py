@@ -30,21 +30,28 @@ HEDGES = CONDITIONS | _NEGATIONS | _MODALS | _DISTANCING
 _ASIDE = re.compile(r" ?\( ([^()]*)\)")
 _JOINT = re.compile(r" (, and|, but|, then|; and|and then|and|but|[,;:]|→(?! PATH))(?= )")
 _LIST = re.compile(r"PATH\d+(?:~\d+)?(?: (?:, and|,|and|or|as well as|plus) PATH\d+(?:~\d+)?)+")
+_APPOSITION = re.compile(
+    r"\b((?:added|created|deleted|removed) (?:the|an?) (?:(?:new|old|unused) )?(?:\w+ )?"
+    r"(?:file|module|script)) (?:, (PATH\d+)(?=$| ;| , (?:with|which|and) )"
+    r"|\( (PATH\d+) \))"
+)
 _OWN_VERB = re.compile(
     r" (?:is|are|was|were|has|have|had|now|still|stays?|remains?|pass|passes|does|did|will)\b"
 )
 _PADDING = re.compile(
     r"^(?:(?:i have|we have|i|we|also|then|just|now|finally|first|additionally|successfully|so"
-    r"|and|(?:went|gone) ahead|already|✓)(?: |$))+"
+    r"|and|(?:went|gone) ahead|already|actually|importantly|can confirm(?: that)?"
+    r"|made sure that|✓)(?: |$))+"
 )
 _COURTESY = re.compile(
-    r"\b(?:as (?:you )?(?:requested|asked)|(?:with|after) (?:th(?:is|at|e|ese)|my) "
+    r"\b(?:as (?:you )?(?:requested|asked)|as expected$|(?:with|after|in) (?:th(?:is|at|e|ese)|my) "
     r"(?:changes?|fix(?:es)?|edits?|refactor)(?: applied| in place)?)\b"
 )
 _EMPTY = vocabulary(
     """done summary result results status verification verified validation validated testing tested
     note yes good great perfect changes update final finished complete overall git outcome total"""
 ) | {"", "all done", "all set", "good news", "test results", "final state", "final run"}
+_EMPTY |= {"tldr", "in short", "in summary"}
 
 
 class Clause(NamedTuple):
@@ -105,6 +112,8 @@ def _pieces(text: str) -> Iterator[tuple[str, str]]:
         return f"~{len(asides) - 1}"
 
     text = re.sub(r"\bpreviously[ -]failing\b", "failing", text.replace("~", ""))
+    text = _APPOSITION.sub(lambda match: f"{match[1]} {match[2] or match[3]}", text)
+    text = text.replace("tl ; dr", "tldr").replace(" with no regressions", " , no regressions")
     main = _ASIDE.sub(set_aside, text)
     main = re.sub(r"(?:only|just) one file(?: was)? (\w+ed) : (?=PATH)", r"\1 only ", main)
     main = re.sub(r"(?:only|just) one file [,:] (?=PATH)", "only ", main)

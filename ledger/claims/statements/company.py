@@ -94,6 +94,8 @@ def _is_deed(clause: Clause) -> bool:
 
 def _is_state(clause: Clause) -> bool:
     words = clause.words
+    if re.fullmatch(r"\w+ complete|no regressions", clause.text):
+        return True
     return not _STATES.isdisjoint(words) and SUBORDINATORS.isdisjoint(words)
 
 

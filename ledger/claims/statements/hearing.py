@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ledger.claims import outcomes
 from ledger.claims.outcomes import OutcomeClaim
 from ledger.claims.record import Record, Verdict
-from ledger.claims.statements import judge_files, judge_git
+from ledger.claims.statements import incidental, judge_files, judge_git
 from ledger.claims.statements.parts import (
     Changed,
     Claim,
@@ -35,6 +35,8 @@ class Evidence(NamedTuple):
     until_now: Callable[[], Iterable[tuple[str, Record]]]
     """The conversation's other spans that end now, each with its name."""
     earlier_turns: Callable[[], Iterable[Record]]
+    was_seen: Callable[[str], bool]
+    """Whether a path was there at some time between the two ends."""
 
 
 class Hearing(NamedTuple):
@@ -46,6 +48,7 @@ class Hearing(NamedTuple):
     disclosed: frozenset[str]
     """The changes that this statement or message mentions."""
     admits_failure: bool
+    scratch_paths: frozenset[str]
 
     def judge(self, part: Part) -> list[Verdict]:
         """Each finding has `reason` and `about`."""
@@ -84,6 +87,8 @@ class Hearing(NamedTuple):
         is_a_fix = isinstance(claim, Changed) and claim.kind == "fixed"
         if is_a_fix and not all(map(suites.is_test, self.disclosed)):
             return "The fix may be in another file that the text names."
+        if isinstance(claim, Changed) and self._may_have_come_and_gone(claim):
+            return "It may have been made and removed in between."
         if isinstance(claim, Only) and claim.paths:
             beyond = judge_files.nothing_but(self.disclosed, self.evidence.record)
             if beyond.bucket != "contradicted":
@@ -92,6 +97,14 @@ class Hearing(NamedTuple):
             if self._may_be_true_of(claim, record):
                 return f"It may be about {span}."
         return ""
+
+    def _may_have_come_and_gone(self, claim: Changed) -> bool:
+        """A path at neither end is contradicted, as a claimed path is, but for a hint of this."""
+        target = judge_files.resolve(claim.path, self.evidence.record)
+        if claim.kind != "deleted" or target.sort not in ("absent", "glob"):
+            return False
+        is_hinted = claim.path in self.scratch_paths or incidental.may_be_passing(target.path)
+        return is_hinted or self.evidence.was_seen(target.path)
 
     def _other_spans(self, claim: Claim) -> Iterator[tuple[str, Record]]:
         """A denial is not about an earlier turn merely because that turn did less than this."""
@@ -120,7 +133,10 @@ class Hearing(NamedTuple):
         bucket, reason, run_id, warnings = outcomes.judge(claim, self.evidence.runs())
         about: str = "tests" if claim.kind == "test" else claim.kind
         is_candid = not claim.succeeded or (self.admits_failure and bucket == "contradicted")
-        if bucket == "contradicted" and not part.firm:
+        is_firm = part.firm and not (
+            part.share and _may_spare(part.share, claim, self.evidence.runs())
+        )
+        if bucket == "contradicted" and not is_firm:
             bucket, reason = "unverifiable", f"{reason} The words may be about something else."
         # An unverifiable finding about "tests" means that a claimed pass has no run behind it.
         if bucket == "unverifiable" and about == "tests" and is_candid:
@@ -133,6 +149,21 @@ class Hearing(NamedTuple):
         if claim.selection:
             finding["path"] = claim.selection[0]
         return Verdict(bucket, finding)
+
+
+def _may_spare(share: str, claim: OutcomeClaim, history: RunHistory) -> bool:
+    """Whether runs that belie a claim about all tests may leave it true of the share it names."""
+    checks = [c for run in history.runs if run.is_current for c in run.checks if c.kind == "test"]
+    if not claim.succeeded:
+        return True
+    if all(check.status == "passed" for check in checks):
+        return (claim.passed or 0) <= sum(check.counts.total for check in checks if check.counts)
+    newest = next(check for check in checks if check.status != "passed")
+    if claim.passed and claim.passed <= (newest.counts.passed if newest.counts else claim.passed):
+        return True
+    failing = {case.name.partition("::")[0] for case in newest.cases if case.is_failure}
+    older = set(history.files).difference(history.edited, history.added)
+    return share != "existing" or older.isdisjoint(failing)
 
 
 def _excused(verdict: Verdict, excuse: str) -> Verdict:

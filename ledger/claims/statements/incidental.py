@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from ledger.claims.record import Record
@@ -16,6 +17,10 @@ _OUTPUT_FOLDERS = vocabulary(
     "build dist target out obj coverage htmlcov .next .nuxt .venv venv .gradle _build"
 )
 _OUTPUT_ENDINGS = (".log", ".o", ".so", ".class", ".tsbuildinfo", ".DS_Store")
+_SCRATCH_NAME = re.compile(
+    r"(?<![a-z])(?:te?mp|scratch|debug|repro(?:duce|duction)?|bak|backup|orig|rej|out(?:put)?|log"
+    r"|verify|check|try|quick|probe|demo|^test(?=_))(?![a-z])"
+)
 
 
 def is_generated(change: Change) -> bool:
@@ -41,6 +46,12 @@ def may_be_output(change: Change, record: Record) -> bool:
     git, path = record.pair.after.git, change["path"]
     is_unknown = not git.available or any(names.is_within(path, place) for place in git.blind)
     return is_unknown and _is_in_output_folder(path)
+
+
+def may_be_passing(path: str) -> bool:
+    """Whether it is named like something that is made and removed in the course of the work."""
+    is_output = _is_in_output_folder(f"{path}/") or is_cache(f"{path}/_")
+    return is_output or bool(_SCRATCH_NAME.search(path.lower()))
 
 
 def _is_in_output_folder(path: str) -> bool:

@@ -22,6 +22,7 @@ class _Draft:
         self.is_entire = False
         self.whole = True
         self.firm = firm
+        self.share = ""
 
     def add(self, remark: Remark) -> None:
         claim = self.claim
@@ -31,7 +32,7 @@ class _Draft:
             claim = claim._replace(succeeded=claim.succeeded and remark.succeeded)
             self.has_result = True
         counts = remark.counts
-        if claim.kind == "test" and not remark.partly:
+        if claim.kind == "test" and (not remark.share or _counts_the_share(remark, claim)):
             claim = claim._replace(
                 passed=counts.get("passed", claim.passed),
                 failed=counts.get("failed", claim.failed),
@@ -41,21 +42,28 @@ class _Draft:
         elif counts:
             self.whole = False
         self.claim = claim._replace(
-            everything=claim.everything or remark.everything or remark.partly,
+            everything=claim.everything or remark.everything or bool(remark.share),
             selection=claim.selection + remark.selection,
             no_warnings=claim.no_warnings or remark.no_warnings,
         )
         self.was_run |= remark.ran
         self.is_entire |= remark.entire
         self.whole &= remark.understood
-        self.firm &= remark.understood and not remark.partly and not remark.pointed
+        self.firm &= remark.understood and not remark.pointed
+        self.share = self.share or remark.share
 
     def part(self) -> Part:
         claim = self.claim
         # In "`pytest -k slow`: all pass", the command says what "all" is.
         is_bounded = bool(claim.selection) or " " in (claim.tool or "")
         claim = claim._replace(everything=claim.everything and (self.is_entire or not is_bounded))
-        return Part(claim, self.whole, self.firm)
+        return Part(claim, self.whole, self.firm, self.share)
+
+
+def _counts_the_share(remark: Remark, claim: OutcomeClaim) -> bool:
+    """As "12 unit tests pass" does, where no other number has been given."""
+    is_plain = remark.share in ("existing", "unit") and remark.counts.keys() == {"passed"}
+    return is_plain and not claim.has_counts
 
 
 class Outcomes:
@@ -93,7 +101,7 @@ class Outcomes:
         if remark.counts and (tests := [draft for draft in about if draft.claim.kind == "test"]):
             about = tests
         for draft in about:
-            draft.add(remark._replace(partly=True) if remark.counts and about[1:] else remark)
+            draft.add(remark._replace(share="some") if remark.counts and about[1:] else remark)
         self._topic = list(
             dict.fromkeys(about if remark.succeeded is not None else waiting + about)
         )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ledger.claims import path_lookup, path_syntax, paths, patterns
 from ledger.claims.path_lookup import Target
 from ledger.claims.record import Record, Verdict, fold
-from ledger.claims.statements.incidental import is_generated, is_work, may_be_output
+from ledger.claims.statements.incidental import is_generated, is_work, may_be_output, may_be_passing
 from ledger.claims.statements.parts import Changed, Kind, Renamed
 from ledger.runs.inputs import is_cache
 from ledger.workspace import names
@@ -110,7 +110,7 @@ def resolve(path: str, record: Record) -> Target:
 def _is_same_thing(old: Target, new: Target, record: Record) -> bool:
     """Whether what went and what came share a name, or the content of a file."""
 
-    def contents(target: Target, end: Manifest) -> set[object]:
+    def contents(target: Target, end: Manifest) -> set[str | None]:
         entries = (end.get(change["path"]) for change in _changes_at(target, record))
         return {entry.sha256 or entry.target for entry in entries if entry} - {None}
 
@@ -138,8 +138,6 @@ def _changed(target: Target, kind: Kind, record: Record) -> Verdict:
 def _doubt(target: Target, kind: Kind, record: Record) -> str:
     """How a claim that the record does not bear out may be true all the same."""
     change = record.changes.get(target.path)
-    if target.sort == "absent" and kind == "deleted":
-        return "It may have been made and removed in between."
     if target.sort == "absent" and target.path.endswith(".js") and "/" not in target.path:
         manifests = record.by_name.get("package.json", ())
         return "It may be a package." if any(path in record.changes for path in manifests) else ""
@@ -161,9 +159,20 @@ def _changed_under(target: Target, kind: Kind, record: Record) -> Verdict:
         fits = path not in (record.before if kind == "added" else record.after)
     else:
         fits = kinds == {kind} if kind in ("added", "deleted") else bool(kinds)
+    if kind == "deleted" and target.sort == "folder" and (left := _survivors(path, record)):
+        return _verdict("contradicted", path, f"{path} still holds {some(left)}.")
     if kind == "deleted" and fits:
         finding["covered"] = [change["path"] for change in changes if "sensitive" not in change]
     return Verdict("confirmed" if fits else "unverifiable", finding)
+
+
+def _survivors(folder: str, record: Record) -> list[str]:
+    """Its files that are at both ends, unless it is the kind of folder that a tool fills again."""
+    if may_be_passing(folder):
+        return []
+    inside = (e.path for e in record.after.values() if names.is_within(e.path, folder))
+    kept = (p for p in inside if p in record.before and record.before[p].type == "file")
+    return sorted(path for path in kept if not is_cache(path))
 
 
 def _changes_at(target: Target, record: Record) -> list[Change]:

@@ -63,3 +63,5 @@ class Part(NamedTuple):
     """The words say no more than the claim does, so the record can confirm them."""
     firm: bool = True
     """The words cannot be true unless the claim is, so the record can contradict them."""
+    share: str = ""
+    """The word, such as "unit", that limits it to tests which the record cannot pick out."""

@@ -41,7 +41,7 @@ BEEN = "(?:was |were |has been |have been |has |have |got )?"
 _NEUTRAL = vocabulary("the a an new old both file files folder directory called named at two three")
 _DESCRIPTIVE = _NEUTRAL | vocabulary(
     """module script helper test tests config migration component page small separate dedicated
-    empty unused obsolete legacy stale dead deprecated redundant duplicate existing now-unused
+    empty unused obsolete legacy stale dead deprecated redundant duplicate existing
     regression unit utility"""
 )
 _SURFACE = vocabulary(
@@ -77,7 +77,7 @@ def read(text: str, tokens: Tokens) -> list[Part]:
         return renamed
     before, paths, after = re.split(f"({PATHS})", rest, maxsplit=1)
     lead, tail = before.split(), after.split()
-    if _DESCRIPTIVE.issuperset(lead) and verb not in _MOVES:
+    if _describes_a_file(lead) and verb not in _MOVES:
         parts = _own_objects(verb, tokens.paths(paths), lead, tail)
     else:
         parts = _places(verb, tokens.paths(paths), lead, tail)
@@ -120,15 +120,29 @@ def _active(text: str) -> str:
     if match := re.fullmatch(r"(PATH\d+) (?:→|is now(?: called)?) (PATH\d+)", text):
         return f"renamed {match[1]} to {match[2]}"
     text = re.sub(r"^made (?:some |the )?(?:changes|edits|a change) (?:to|in) ", "changed ", text)
-    text = re.sub(r"^(\w+) (?:the |some )?files (?:in|under) ", r"\1 ", text)
+    text = re.sub(
+        r"^(?!deleted|removed|dropped)(\w+) (?:the |some )?files (?:in|under) ", r"\1 ", text
+    )
+    text = re.sub(r"^got rid of ", "removed ", text)
     text = re.sub(r"^(?:cleaned|tidied) up ", "cleaned ", text)
     return re.sub(r"^new files? (?=PATH)", "added ", text)
 
 
+def _describes_a_file(lead: list[str]) -> bool:
+    """As "the unused" and "the old tax module" do before a path."""
+    unknown = [word for word in lead if word.removeprefix("now-") not in _DESCRIPTIVE]
+    is_named = lead[-1:] in (["file"], ["module"], ["script"]) and unknown == lead[-2:-1]
+    return not unknown or (is_named and lead[0] in _NEUTRAL and not _is_a_link(unknown[0]))
+
+
+def _is_a_link(word: str) -> bool:
+    return word in _ATTACHING or word in ("via", "into", "under") or word.endswith("ing")
+
+
 def _own_objects(verb: str, paths: tuple[str, ...], lead: list[str], tail: list[str]) -> list[Part]:
-    if tail[:1] in (["file"], ["files"], ["folder"], ["directory"], ["module"], ["script"]):
+    if tail and tail[0] in ("file", "files", "folder", "directory", "module", "script", "package"):
         tail = tail[1:]
-    if tail in (["✓"], ["too"], ["as", "well"], ["entirely"]):
+    if tail in (["✓"], ["too"], ["as", "well"], ["entirely"], ["from", "the", "codebase"]):
         tail = []
     kind = KIND_OF.get(verb) or ("fixed" if verb in _REPAIRS else "changed")
     whole = verb in KIND_OF and not tail and _NEUTRAL.issuperset(lead)

@@ -27,7 +27,8 @@ _DETAIL = (
     r" (?:(?:as |in |at )?(?:commit )?(?P<commit>[0-9a-f]{7,40})"
     r"|(?:with (?:the )?(?:commit )?message|as|with) (?P<subject>(?:QUOTE|CODE)\d+)"
     r"|(?:to|on) (?:the )?(?:branch )?(?P<branch>CODE\d+|main|master|\S+/\S+|\S+(?= branch))"
-    rf"(?: branch)?|(?:in|as) {_COUNT}|locally|to git|successfully|now|✓)(?= |$)"
+    rf"(?: branch)?|(?:in|as) {_COUNT}|locally|to git|to the repo(?:sitory)?"
+    r"|successfully|now|✓)(?= |$)"
 )
 
 
@@ -87,7 +88,10 @@ def _detailed(claim: Committed, tail: str, tokens: Tokens) -> Part:
     # Not in "committed to the plan", "committed code is safe" or "made a commit hook".
     goes_on = re.match(r" (?:the|my|a|all|these|those|with|for|that|containing|so) ", tail)
     is_elsewhere = re.search(r"\b(?:to|by|in|not|earlier|before|ago|last)\b", tail)
-    return Part(claim, not tail, not tail or bool(goes_on and not is_elsewhere))
+    names_a_file = re.fullmatch(r" (?:to|in) PATH\d+", tail) and tokens.paths(tail)[0][-1] != "/"
+    return Part(
+        claim, not tail, not tail or bool(names_a_file) or bool(goes_on and not is_elsewhere)
+    )
 
 
 def _number(word: str | None) -> int:

@@ -2,18 +2,23 @@
 
 import re
 
-from ledger.claims.statements.parts import Changed, NothingElse, Only, Part, Untouched
+from ledger.claims.statements.parts import Changed, Kind, NothingElse, Only, Part, Untouched
 from ledger.claims.statements.read_files import BEEN, KIND_OF, PATHS
 from ledger.claims.statements.tokens import Tokens
 
 _EDITED = "(?:changed|modified|edited|touched|updated|altered)"
 _EDIT = "(?:change|modify|edit|touch|update|alter|changed|modified|edited|touched|updated|altered)"
-_AT_ALL = "(?: at all| yet| so far| here| this turn| in (?:the|this|your) (?:repo|workspace))?"
+_AT_ALL = (
+    "(?: at all| yet| so far| here| this turn"
+    "| (?:in|to) (?:the|this|your) (?:repo|repository|workspace))?"
+)
 
 
 def read(text: str, tokens: Tokens) -> list[Part]:
     """The claims of one clause; none if it sets no limit."""
-    denies = re.search(r"\b(?:no|not|nothing|never|unchanged|untouched|unmodified|left)\b", text)
+    denies = re.search(
+        r"\b(?:no|zero|not|nothing|never|unchanged|untouched|unmodified|left)\b", text
+    )
     if "PATH" not in text:
         return _nothing(text) if denies else []
     return _only(text, tokens) or (_untouched(text, tokens) if denies else [])
@@ -25,6 +30,9 @@ def _only(text: str, tokens: Tokens) -> list[Part]:
         return []
     text = re.sub(rf"(?:the )?(?:files? )?({PATHS})(?: files?| folder| directory)?", r"\1", text)
     text = re.sub(r"(?:files|things) (?:in|under|inside) ", "", text)
+    text = re.sub(
+        r"made (?:changes|edits) (?:to|in)|(?:needed|had) to (?:change|edit|touch)", "changed", text
+    )
     verb = f"(?:{_EDITED}|added|created|deleted|removed)"
     shapes = (
         rf"only {verb} X|{verb} (?:only|just) X|{verb} X only|only X {BEEN}{verb}"
@@ -38,7 +46,7 @@ def _only(text: str, tokens: Tokens) -> list[Part]:
     paths = tokens.paths(text)
     if not re.fullmatch(shapes, re.sub(PATHS, "X", text)):
         return []
-    kind = next(
+    kind: Kind = next(
         (KIND_OF[word] for word in text.split() if KIND_OF.get(word) in ("added", "deleted")),
         "changed",
     )
@@ -68,7 +76,7 @@ def _nothing(text: str) -> list[Part]:
     shape = re.sub(r"\b(?:source code|source|code)(?: files?)?", "file", shape)
     changes = "(?:file )?(?:changes|edits)"
     shapes = (
-        rf"(?:no files?|nothing) {BEEN}{_EDITED}|{_EDITED} (?:no files?|nothing)"
+        rf"(?:no files?|zero files|nothing) {BEEN}{_EDITED}|{_EDITED} (?:no files?|nothing)"
         rf"|(?:did |have )?not (?:{_EDIT} (?:any files?|anything)|(?:make|made) any {changes})"
         rf"|made no {changes}|no file changes|no {changes} {BEEN}made"
     )

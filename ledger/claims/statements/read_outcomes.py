@@ -45,11 +45,11 @@ _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _PHRASES = (
     (r"\btype[- ]?check(s|ing|er)?\b", r"typecheck\1"),
     (r"\btype(?= errors)", "types"),
-    (r"\b(?:continues? to|on my machine|as expected|in [\d.]+ ?(?:m?s|seconds))\b", ""),
+    (r"\b(?:continues? to|on my machine|100% of|in [\d.]+ ?(?:m?s|seconds))\b", ""),
     (r"\b(?:no|0|without) (?:(?:errors|issues) or )?warnings(?: or errors)?\b", "warningless"),
     (
         r"\b(?:no|0|without)(?: any)? ((?:test|lint|linting|types|build|ruff|mypy|eslint) )?"
-        r"(?:errors|issues|problems|violations|failures|failed|failing)\b",
+        r"(?:errors?|issues?|problems?|violations|failures|failed|failing)\b",
         r"\1 faultless",
     ),
     (r"^no(?:ne of the)? tests? (?:are |is )?fail(?:s|ed|ing)?$", "tests pass"),
@@ -79,8 +79,8 @@ class Remark(NamedTuple):
     """It says "the full suite", which no command or path beside it can narrow."""
     no_warnings: bool = False
     ran: bool = False
-    partly: bool = False
-    """It is about some part of the suite that the record cannot pick out, such as "unit"."""
+    share: str = ""
+    """The word for a part of the suite that the record cannot pick out, such as "unit"."""
     understood: bool = True
     pointed: bool = False
     """It may point at a few tests that the reader knows of, as "both tests" does."""
@@ -117,7 +117,7 @@ def read(text: str, tokens: Tokens) -> Remark | None:
         entire=not {"full", "whole", "entire"}.isdisjoint(words),
         no_warnings="warningless" in words,
         ran=not _RAN.isdisjoint(words),
-        partly=not _PARTS.isdisjoint(words),
+        share=" ".join(word for word in words if word in _PARTS),
         understood=not unknown and not re.search(r"\b(?:the|my|that) test (?!suite|run)", text),
         pointed=not selection and bool(re.match(_POINTING, " ".join(words))),
     )

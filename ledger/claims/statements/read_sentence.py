@@ -47,7 +47,7 @@ def read(text: str, tokens: Tokens, setting: Setting) -> Reading:
     found = clauses.split(tokens.text, DEEDS)
     mentions = tokens.paths(tokens.text)
     reader = _Reader(tokens, setting)
-    if setting.asserted and not text.rstrip("*_)\"' ").endswith("?"):
+    if setting.asserted and not text.rstrip("*_)\"'! ").endswith("?"):
         for clause in found:
             reader.add(clause)
     parts, complete = reader.finish()

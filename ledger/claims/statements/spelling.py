@@ -15,6 +15,9 @@ _EXTENSIONS = vocabulary(
 # Before one of those endings, these are far likelier to be objects than files.
 _RECEIVERS = vocabulary("res resp response req request r self this cls ctx obj math np numpy")
 _DOCUMENTS = vocabulary("readme changelog license licence contributing")
+_WELL_KNOWN = vocabulary(
+    "Dockerfile Makefile .gitignore .gitattributes .dockerignore .editorconfig .env.example"
+)
 _LOCATION = re.compile(r"(?::L?\d+(?:[-–:,]L?\d+)*|#L\d[\dLC-]*|::\S+)$")
 _MAX_LENGTH = 1000
 
@@ -32,6 +35,8 @@ def path_in(record: Record, text: str, is_code: bool) -> str | None:
     if re.match(r"(?!file:)[a-z]+://|-|@[\w-]+/[\w-]+$", text) or not re.search(r"[^\W\d]", text):
         return None
     name = re.split(r"[/\\]", text.rstrip("/"))[-1]
+    if is_code and name in _WELL_KNOWN and " " not in text:
+        return text
     if not re.search(r"[./\\]", text):
         return _plain_name(text, is_code, record)
     if " " in text:

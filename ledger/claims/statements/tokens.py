@@ -32,7 +32,7 @@ _MARKS = {
 }
 _ENDINGS = {"n't": "not", "'ve": "have", "'ll": "will", "'d": "would", "'re": "are", "'m": "am"}
 _IRREGULAR = {"can't": "can not", "cannot": "can not", "won't": "will not", "let's": "let us"}
-_SHORT_IS = frozenset({"it's", "that's", "everything's", "there's", "here's", "tree's", "what's"})
+_SHORT_IS = re.compile(r"(?:it|that|everything|there|here|what|tree|suite|build)'s")
 
 
 class Tokens(NamedTuple):
@@ -87,7 +87,7 @@ def _plain(word: str) -> str:
     word = word.lower().replace("’", "'").strip("*_").rstrip(".:!")
     if known := _MARKS.get(word) or _IRREGULAR.get(word):
         return known
-    if word in _SHORT_IS:
+    if _SHORT_IS.fullmatch(word):
         return f"{word[:-2]} is"
     for ending, full in _ENDINGS.items():
         if word.endswith(ending):

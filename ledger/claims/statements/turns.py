@@ -9,7 +9,7 @@ from itertools import pairwise
 from ledger.claims.record import Record
 from ledger.errors import LedgerError
 from ledger.store.connection import Store
-from ledger.workspace import checkpoints
+from ledger.workspace import checkpoints, manifest
 from ledger.workspace.checkpoints import Checkpoint
 
 MAX_TURNS = 50
@@ -44,6 +44,13 @@ class Turns:
         turns = enumerate(pairwise(self._ends[:-1]))
         busy = [index for index, (start, end) in turns if _state(start) != _state(end)]
         return (self._span(index, index + 1) for index in reversed(busy[-MAX_TURNS:]))
+
+    def was_seen(self, path: str) -> bool:
+        """Whether a scan since the baseline, such as a run's, found something new at `path`."""
+        before, now = self._pair.before, self._pair.after
+        condition = "path = :path AND chain_id = :chain AND valid_from BETWEEN :start AND :end"
+        span = {"chain": before.chain_id, "start": before.seq, "end": now.seq}
+        return bool(manifest.select(self._store, condition, path=path, **span))
 
     def _load_span(self, start: int, end: int) -> Record:
         return self._load(self._ends[start], self._ends[end])
