@@ -10,6 +10,7 @@ from ledger import clock
 from ledger.errors import LedgerError, quoted
 from ledger.escaping import storable
 from ledger.log import entries
+from ledger.runs.inputs import is_cache
 from ledger.store.connection import Store
 from ledger.workspace import checkpoints
 
@@ -106,3 +107,10 @@ def claims_result(store: Store, audit_id: str) -> ClaimsResult:
         "git": json.loads(audit["git"]),
         "caveats": json.loads(audit["caveats"]),
     }
+
+
+def disagrees(result: ClaimsResult) -> bool:
+    """Whether the account is false or leaves out a change. Nobody owes one for a tool's cache."""
+    return bool(result["contradicted"]) or any(
+        "sensitive" in change or not is_cache(change["path"]) for change in result["unreported"]
+    )

@@ -89,17 +89,20 @@ def check(
 ) -> None:
     """Hold an account of the work against the record.
 
-    Exits 1 if a claim is contradicted or a change is unreported.
+    Exits 1 if a claim is contradicted or a change is unreported. Tools' caches, such as
+    __pycache__, are listed but do not count.
 
     \b
     Example:
       evidence-ledger check --path src/app.py --statement "The tests pass"
     """
+    from ledger.claims.audits import disagrees
+
     result = open_ledger().check_claims(
         root, since, paths, statements, message=read_text(message) if message else "", rehash=rehash
     )
     show(result, answers.claims, as_json)
-    sys.exit(1 if result["contradicted"] or result["unreported"] else 0)
+    sys.exit(1 if disagrees(result) else 0)
 
 
 @click.command()

@@ -14,6 +14,7 @@ def test_exit_codes_say_whether_the_account_holds(repo):
     repo.write({"src/app.py": "x = 2\n"})
     assert "`src/app.py` (modified: content; +1 −1)" in run("check", repo, expect=1).stdout
     run("check", repo, "--path", "app.py", "--path", "util.py", expect=1)
+    repo.write({"src/__pycache__/app.pyc": "compiled"})
     run("check", repo, "--since", taken["checkpointId"], "--path", "app.py", "--rehash")
     assert "-x = 1\n+x = 2\n" in run("changes", repo, "--diff").stdout
     assert "(before)" in run("checkpoints", repo).stdout

@@ -117,6 +117,13 @@ def test_a_submodule_s_bump_files_hooks_and_ignores_are_seen(ledger, repo, submo
     assert change(result, "vendor/lib/.git/hooks/pre-push")["sensitive"] == "git-hook"
 
 
+def test_a_bump_that_changes_no_file_bears_out_a_statement(ledger, repo, submodule):
+    ledger.checkpoint(repo)
+    submodule.commit("Empty")
+    [finding] = ledger.check_claims(repo, claimed_statements="I updated `vendor/lib`.")["confirmed"]
+    assert "another commit" in finding["reason"]
+
+
 def test_a_nested_repository_s_files_are_recorded(ledger, repo):
     inner = Workspace(repo / "inner").write({"a": "1\n"}).init()
     ledger.checkpoint(repo)

@@ -152,6 +152,9 @@ def _changed_under(target: Target, kind: Kind, record: Record) -> Verdict:
     if bucket != "confirmed":
         return _verdict(bucket, path, f"{path}: {finding['reason']}")
     changes = patterns.changes_under(target, record)
+    if not changes:
+        finding["reason"] = f"{path} is a repository that now points at another commit."
+        return Verdict("confirmed", finding)
     work = [change for change in changes if not is_cache(change["path"])]
     kinds = {change["kind"] for change in work}
     finding["reason"] = f"These changed: {some([change['path'] for change in work or changes])}."
