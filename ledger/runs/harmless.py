@@ -16,7 +16,8 @@ _SUBCOMMANDS = {
 }
 KEEP_ALL = ("tee", "cat")
 KEEP_THE_END = ("tail",)
-FILTERS = (*KEEP_ALL, *KEEP_THE_END, "head", "grep", "egrep", "rg", "wc")
+_SEARCHES = ("grep", "egrep", "rg")
+FILTERS = (*KEEP_ALL, *KEEP_THE_END, *_SEARCHES, "head", "wc")
 
 _LIKE_A_RESULT = (
     r"\d+ (passed|failed)|test result|Ran \d|(ok|FAIL)\s*(\t|\\t)|[#ℹ] pass|All checks passed"
@@ -51,7 +52,13 @@ def is_harmless(words: list[str], written: Collection[str]) -> bool:
 def files_read(words: list[str]) -> list[str]:
     """The files that a filter reads in place of its input. `tee` writes its own."""
     operands = [word for word in words[1:] if not re.fullmatch(r"-.*|\+?\d+", word)]
-    return [] if words[0] == "tee" else operands[words[0] in ("grep", "egrep", "rg") :]
+    return [] if words[0] == "tee" else operands[words[0] in _SEARCHES :]
+
+
+def sieve(words: list[str]) -> str:
+    """A filter's name; `head` for any that may stop reading, and so break the pipe."""
+    stops = any(re.match(r"-[a-zA-Z]*[mql]|--(max-count|quiet)", word) for word in words[1:])
+    return "head" if stops and words[0] in _SEARCHES else "".join(words[:1])
 
 
 def files_written(step: Step) -> list[str]:

@@ -14,7 +14,7 @@ _CACHES = re.compile(
           | htmlcov | \.nyc_output | \.turbo | \.gradle | \.git | node_modules
           | coverage/(?:lcov-report|\.?tmp) | target/(?:debug|release|tmp) ) (?:/|$)
       | (?: \.coverage(?:\.[^/]+)? | \.eslintcache | [^/]+\.tsbuildinfo | \.DS_Store
-          | coverage\.(?:xml|out|lcov) | cover\.out
+          | coverage\.(?:xml|out|lcov) | (?:c|cover)\.out
           | coverage/(?:lcov\.info|clover\.xml|(?:cobertura-)?coverage[\w-]*\.(?:json|xml))
           | target/(?:CACHEDIR\.TAG|\.rustc_info\.json|\.rustdoc_fingerprint\.json) ) $
     )""",

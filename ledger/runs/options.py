@@ -8,11 +8,9 @@ that narrow. Each entry is a regular expression for one option.
 import glob
 import os
 import re
-import shlex
-from collections.abc import Mapping
 from typing import NamedTuple
 
-from ledger.runs import commands, scripts, suites
+from ledger.runs import commands, suites
 
 
 class _Grammar(NamedTuple):
@@ -120,7 +118,6 @@ _OTHER_NARROWING = (
     "--(rule|no-eslintrc|no-config-lookup|ignore-errors|follow-imports|errors-only|new.*|allow) "
     "--(package|module|command|bin|lib|example|manifest-path|target) -[AmdE] -A.+"
 )
-_VARIABLES = {"pytest": "PYTEST_ADDOPTS", "go test": "GOFLAGS"}
 
 
 class Selection(NamedTuple):
@@ -161,24 +158,6 @@ def read(tool: str, arguments: list[str], folder: str) -> Selection:
         else:
             found.filters.append(word)
     return found
-
-
-def from_environment(tool: str, variables: Mapping[str, str]) -> list[str]:
-    """The arguments that `tool` takes from a variable."""
-    text = variables.get(_VARIABLES.get(tool, ""), "")
-    try:
-        return shlex.split(text)
-    except ValueError:
-        return [text]
-
-
-def from_manifest(tool: str, arguments: list[str], folder: str) -> list[str]:
-    """A filter if cargo, in a workspace with a package at its top, takes that package alone."""
-    if not tool.startswith("cargo ") or {"--workspace", "--all"} & {*arguments}:
-        return []
-    manifest = scripts.text_of(os.path.join(folder, "Cargo.toml"))
-    has_members = "[package]" in manifest and re.search(r"^members *=", manifest, re.MULTILINE)
-    return ["no --workspace"] if has_members or "default-members" in manifest else []
 
 
 def _test_paths(tool: str, word: str, folder: str) -> list[str]:

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ledger.runs import commands, harmless, options, scripts, shell
+from ledger.runs import commands, harmless, implied, options, scripts, shell
 from ledger.runs.checks import Check
 from ledger.runs.exits import Node, fails_with_any_part
 from ledger.workspace import names
@@ -118,7 +118,7 @@ class Plan:
     def _pipeline(self, first: shell.Step, rest: list[shell.Step], place: _Place) -> Node:
         sieves = [">" for file in first.writes[:1]]
         for step in rest:
-            name = step.words[0] if step.words else ""
+            name = harmless.sieve(step.words)
             if step.opaque or name not in harmless.FILTERS or harmless.files_read(step.words):
                 self.strangers.append(step.words)
                 self._step(step, place)
@@ -191,7 +191,7 @@ class Plan:
             self._unknown_tools += 1
 
     def _tool(self, tool: str, arguments: list[str], place: _Place) -> Node:
-        extra = options.from_environment(tool, place.variables)
+        extra = implied.from_environment(tool, place.variables)
         selection = options.read(tool, extra + arguments, place.folder)
         given = selection.targets or ["*" if tool.startswith("go ") else "."]
         targets = [self.inside(os.path.join(place.folder, target)) for target in given]
@@ -213,7 +213,7 @@ class Plan:
             spellings,
             folder or "",
             tuple(sorted({target or "" for target in targets})),
-            (*selection.filters, *options.from_manifest(tool, arguments, place.folder)),
+            (*selection.filters, *implied.from_manifest(tool, arguments, place.folder)),
             why=why,
         )
         report = selection.report and os.path.join(place.folder, selection.report)

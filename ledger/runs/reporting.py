@@ -3,56 +3,60 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from ledger.runs import commands, scripts
+from ledger.runs import commands, implied, scripts
 from ledger.runs.checks import Check
 from ledger.runs.exits import Node
 from ledger.runs.plan import Plan, Planned
 from ledger.workspace import names
 
-_PYTEST_SETTINGS = (
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
-)
 _NO_RUNNER = (
     "true false : echo printf cat cp mv ln tee touch install sed awk curl wget git env sleep"
 )
 
 
-def ask_pytest(plan: Plan, report: str, environment: Mapping[str, str]) -> Mapping[str, str]:
-    """The environment in which the line's one pytest also writes `report`.
+def ask_pytest(
+    plan: Plan, report: str, command: Sequence[str], environment: Mapping[str, str]
+) -> tuple[Sequence[str], Mapping[str, str]]:
+    """The command and the environment with which the line's one pytest also writes `report`.
 
-    A project that sets up its own report, or switches reports off, is left as it is.
+    An argument is preferred, since a variable also reaches any pytest that a test starts.
     """
+    extra, option = environment.get("PYTEST_ADDOPTS", ""), f"--junitxml={report}"
+    if not _expect_of_pytest(plan, report, extra):
+        return command, environment
+    tool, arguments = commands.identify(commands.unwrap(list(command))[0])
+    if tool == "pytest" and "--" not in arguments:
+        return [*command, option], environment
+    return command, {**environment, "PYTEST_ADDOPTS": f"{extra} {shlex.quote(option)}".lstrip()}
+
+
+def _expect_of_pytest(plan: Plan, report: str, extra: str) -> bool:
+    """Whether to ask for `report`: not if the project sets up its own, or switches reports off."""
     found = [
         i
         for i, planned in enumerate(plan.checks)
         if planned.check.tool == "pytest" and not planned.check.why
     ]
     if len(found) != 1:
-        return environment
-    planned, options = plan.checks[found[0]], environment.get("PYTEST_ADDOPTS", "")
+        return False
+    planned = plan.checks[found[0]]
     places = {*planned.check.targets, planned.check.folder}
     settings = [
         scripts.text_of(os.path.join(plan.root, names.to_system(folder), name))
         for folder in places.union(*map(names.parents, places))
-        for name in _PYTEST_SETTINGS
+        for name in implied.PYTEST_SETTINGS
     ]
-    said = " ".join([options, *planned.check.spellings, *settings])
+    said = " ".join([extra, *planned.check.spellings, *settings])
     if planned.report or "no:junitxml" in said:
-        return environment
+        return False
     if own := re.search(r"""--junit-?xml[\s=,"']+([^\s"']+)""", said):
         folder = os.path.join(plan.root, names.to_system(planned.check.folder))
         plan.checks[found[0]] = planned._replace(report=os.path.join(folder, own[1]))
-        return environment
+        return False
     plan.checks[found[0]] = planned._replace(report=report)
-    option = shlex.quote(f"--junitxml={report}")
-    return {**environment, "PYTEST_ADDOPTS": f"{options} {option}".lstrip()}
+    return True
 
 
 def expect(plan: Plan, report: str, command: list[str], folder: str) -> None:

@@ -124,6 +124,8 @@ def _as_node_ids(cases: list[Case], folder: str, root: str) -> list[Case]:
 def _doubt(plan: Plan, planned: Planned, ending: Ending) -> str:
     if ending.killed or ending.exit_code in _KILLED:
         return "was killed or interrupted"
+    if "head" in planned.sieves and signs.shows_broken_pipe(ending.output):
+        return "was cut short by its pipe"
     if plan.strangers:
         # Words are left out whole, since a secret that is cut short would not be masked.
         part = " ".join(word if len(word) <= 60 else "…" for word in plan.strangers[0][:2])

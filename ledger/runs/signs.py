@@ -61,6 +61,10 @@ def shows_nothing_checked(output: str) -> bool:
     return _shows(_NOTHING_CHECKED, output)
 
 
+def shows_broken_pipe(output: str) -> bool:
+    return _shows(r"(?i)broken ?pipe|\b(SIG|E)PIPE\b", output)
+
+
 def shows_watching(output: str) -> bool:
     return _shows(r"^ *(PASS|FAIL) +.*[Ww]a(it|tch)ing for file changes|^Watch Usage", output)
 

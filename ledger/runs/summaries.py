@@ -64,6 +64,7 @@ def _cases(pattern: str, text: str) -> tuple[Case, ...]:
 def _pytest(output: str) -> list[Summary]:
     ending = (
         r"^(?:=+ )?(no tests ran|\d+ [a-z ]+(?:, \d+ [a-z ]+)*) in [\d.]+s(?: \(.*\))?(?: =+)?$"
+        r"(?:\n!{3,} .*)?"
     )
     return [_pytest_session(*section) for section in _sections(ending, output)]
 
@@ -77,7 +78,7 @@ def _pytest_session(text: str, ending: re.Match[str]) -> Summary:
         count("skipped"),
         count("xfailed", "xpassed"),
     )
-    banner = " ".join(re.findall(r"^!{3,} (.*)", text, re.MULTILINE))
+    banner = " ".join(re.findall(r"^!{3,} (.*)", text + ending[0], re.MULTILINE))
     stopped = "stopping after" in banner or "during collection" in banner
     partial = f"deselected {count('deselected')} tests" if count("deselected") else ""
     name, outcome = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,12 +59,12 @@ def run(
     if junit:
         reporting.expect(plan, os.path.abspath(junit), list(command), folder)
     with ExitStack() as cleanup:
-        environment = dict(os.environ)
+        environment: Mapping[str, str] = os.environ
         with suppress(OSError):
             scratch = cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
             if plan.inside(scratch) is None:
                 report = os.path.join(scratch, "pytest.xml")
-                environment = dict(reporting.ask_pytest(plan, report, environment))
+                command, environment = reporting.ask_pytest(plan, report, command, environment)
         ended = relay.run(command, environment, output.add)
         finished_at, result = clock.now(), _result(ended)
         try:

@@ -164,6 +164,12 @@ def test_a_pytest_that_stopped_halfway_is_no_pass(here, ledger, stop):
     assert "did not run to its end" in here.judge().reason
 
 
+def test_the_tests_do_not_inherit_the_request_for_a_report(here, ledger):
+    here.begin({"test_x.py": "import os\ndef test_a(): assert 'PYTEST_ADDOPTS' not in os.environ"})
+    ledger.run(PYTEST)
+    assert here.judge(selection=("test_a",)).bucket == "confirmed"
+
+
 def test_a_projects_own_report_is_still_written(here, ledger):
     settings = "[pytest]\naddopts = --junitxml=own.xml\n"
     here.begin({"test_x.py": "def test_a(): pass\n", "pytest.ini": settings})
