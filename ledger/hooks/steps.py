@@ -26,16 +26,18 @@ def begin_turn(store: Store, event: Event, progress: Progress) -> None:
     if standing and not memory.is_kept(store, standing):
         standing = None
     baseline = standing or now.checkpoint_id
+    # A prompt may arrive twice, or be withdrawn before any work is done.
+    resumed = (
+        checkpoints.get(store, baseline).state_digest != now.state_digest if standing else False
+    )
     with store.write():
-        memory.save_turn(
-            store, event, Turn(event.conversation, root, baseline, baseline, bool(standing))
-        )
+        memory.save_turn(store, event, Turn(event.conversation, root, baseline, baseline, resumed))
 
 
 def begin_command(store: Store, event: Event, progress: Progress) -> None:
     turn = memory.turn_of(store, event)
     folder = names.to_system(turn.root) if turn else _project(event)
-    before = observe.take(store, roots.resolve(folder, store.root), Scope(), _look(event), progress)
+    before = observe.take(store, roots.resolve(folder, store.root), Scope(), look(event), progress)
     memory.start_command(store, event, before)
 
 
@@ -61,7 +63,7 @@ def end_command(store: Store, event: Event, progress: Progress) -> None:
         command=event.command,
         directory=names.to_system(started.directory),
         before=before,
-        after=observe.take(store, before.root, before.scope, _look(event), progress),
+        after=observe.take(store, before.root, before.scope, look(event), progress),
         started_at=started.started_at,
         exit_code=outcome.exit_code,
         output=outcome.output,
@@ -71,7 +73,7 @@ def end_command(store: Store, event: Event, progress: Progress) -> None:
     )
 
 
-def _look(event: Event) -> Occasion:
+def look(event: Event) -> Occasion:
     return Occasion("observed", "hook", event.conversation)
 
 

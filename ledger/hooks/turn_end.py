@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.claims import audits, check
 from ledger.errors import LedgerError
-from ledger.hooks import memory, notice, weakening
+from ledger.hooks import excuses, memory, notice, project, steps
 from ledger.hooks.adapters import Event
 from ledger.hooks.memory import Turn
 from ledger.progress import Progress
-from ledger.runs import suites
+from ledger.reports import risks
+from ledger.runs.inputs import is_input
 from ledger.store.connection import Store
-from ledger.workspace import checkpoints, contents, diff
+from ledger.workspace import checkpoints, diff, names
 from ledger.workspace.checkpoints import Checkpoint
-from ledger.workspace.observe import Occasion
+from ledger.workspace.git.locate import repository_at
 
 if TYPE_CHECKING:
     from ledger.models.audits import ClaimsResult
-
-_MAX_TEST_DIFFS = 200
 
 
 def end_turn(
@@ -49,15 +49,13 @@ def end_turn(
         store,
         baseline,
         check.Account(message=event.message),
-        Occasion("observed", "hook", event.conversation),
+        steps.look(event),
         progress,
         earlier=_earlier_baselines(store, baseline, turn),
         caveats=context + follows,
     )
-    now = checkpoints.get(store, result["toCheckpointId"])
-    mentioned = _already_mentioned(store, previous, now)
-    weakened = _weakened_files(store, baseline, now)
-    found = notice.gather(result, baseline.git, now.git, mentioned, weakened)
+    pair = diff.compare(store, baseline, checkpoints.get(store, result["toCheckpointId"]))
+    found = notice.gather(result, _circumstances(store, event, result, pair, previous, progress))
     may_send_back = enforce and event.tells_message and not event.is_continuation
     sends_back = _close(store, event, result, send_back=may_send_back and bool(found.serious))
     if not (found.serious or found.minor):
@@ -67,6 +65,37 @@ def end_turn(
     if sends_back:
         reply |= {"decision": event.send_back, "reason": notice.for_agent(found, context)}
     return reply
+
+
+def _circumstances(
+    store: Store,
+    event: Event,
+    result: ClaimsResult,
+    pair: diff.Comparison,
+    previous: list[str],
+    progress: Progress,
+) -> notice.Circumstances:
+    from_git = excuses.brought_by_git(pair, progress)
+    own = (
+        path
+        for path, change in pair.changes.items()
+        if path not in from_git
+        and change.get("type") != "directory"
+        and is_input(path, pair.before, pair.after)
+    )
+    runs = excuses.nearly_current_runs(store, pair, steps.look(event), progress)
+    return notice.Circumstances(
+        event.message,
+        pair.before.git,
+        pair.after.git,
+        mentioned=_already_mentioned(store, previous, pair.after),
+        weakened=risks.weakened_tests(store, pair, apart_from=from_git),
+        excused=from_git.union(excuses.harmless_deletions(pair)),
+        only_head_moved=bool(from_git) and not any(own),
+        nearly_current_runs=list(runs)
+        if any(map(notice.is_unbacked, result["unverifiable"]))
+        else [],
+    )
 
 
 def _require_turn(store: Store, event: Event, prompt_was_lost: bool) -> Turn:
@@ -87,6 +116,9 @@ def _context(store: Store, event: Event, turn: Turn, baseline: Checkpoint) -> It
             "Another conversation was active in this workspace. "
             "The record shows what changed, not who changed it."
         )
+    top = project.top(event.cwd) if os.path.isabs(event.cwd) and os.path.isdir(event.cwd) else ""
+    if top and repository_at(top) and (elsewhere := names.from_system(top)) != turn.root:
+        yield f"The agent ended in another work tree, {elsewhere}. It may be speaking of that one."
     if turn.resumed:
         yield "This also covers an earlier turn that was interrupted before its audit."
     if not event.tells_message:
@@ -123,20 +155,6 @@ def _already_mentioned(store: Store, audit_ids: list[str], now: Checkpoint) -> s
         changed_since = diff.compare(store, end, now).changes.keys()
         mentioned |= diff.compare(store, start, end).changes.keys() - unreported - changed_since
     return mentioned
-
-
-def _weakened_files(store: Store, baseline: Checkpoint, now: Checkpoint) -> list[str]:
-    pair = diff.compare(store, baseline, now)
-    tests = [
-        path
-        for path, change in pair.changes.items()
-        if not change.keys() & {"gitIgnored", "renamedFrom", "renamedTo"} and suites.is_test(path)
-    ]
-    if len(tests) > _MAX_TEST_DIFFS or all(pair.changes[p]["kind"] == "added" for p in tests):
-        return []
-    diffs = {path: found.diff for path, found in contents.diffs(store, pair, tests)}
-    # A test that seems to be gone may have moved into a file that has no diff.
-    return weakening.weakened(diffs) if all(diffs.values()) else []
 
 
 def _close(store: Store, event: Event, result: ClaimsResult, *, send_back: bool) -> bool:

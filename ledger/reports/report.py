@@ -84,7 +84,11 @@ class Report:
         query = sa.select(audits.c.audit_id).where(self.subject.audits())
         rows = execute(self.store, query.order_by(_DISAGREES.desc(), audits.c.seq.desc()))
         for (audit_id,) in self._counted("audits", rows):
-            yield workspace_records.audit(self.store, audit_id)
+            audit = workspace_records.audit(self.store, audit_id)
+            is_in_full = self.subject.kind == "audit" and audit["kind"] == "claims"
+            if is_in_full and self._shows_contents(audit["root"]):
+                audit |= workspace_records.weakened_tests(self.store, audit)
+            yield audit
 
     def findings_by_hour(self) -> Iterator[tuple[str, str, int]]:
         """(hour, bucket, count), oldest first. An hour is written `2026-03-14T09`."""

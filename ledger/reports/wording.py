@@ -1,11 +1,14 @@
 """The sentences that the Markdown, HTML and JSON reports share. All are plain text."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ledger.claims.audits import BUCKETS
+from ledger.escaping import printable_line
+from ledger.models.workspaces import Change
 from ledger.reports.answers import plural
+from ledger.reports.change_list import is_noise
 from ledger.reports.report import Report
 from ledger.reports.rows import Record
 from ledger.reports.subject import Subject
@@ -22,7 +25,7 @@ def verdict(audit: Record) -> Verdict:
     """The gravest thing that an audit found, never said more kindly than it is."""
     counts, noun = audit["counts"], "quote" if audit["kind"] == "quotes" else "claim"
     wrong = counts["contradicted"] and f"{plural(counts['contradicted'], noun)} contradicted"
-    unsaid = counts["unreported"] and f"{plural(counts['unreported'], 'change')} unreported"
+    unsaid = counts["unreported"] and _unreported(audit["unreported"])
     if wrong or unsaid:
         tone: Literal["contradicted", "unreported"] = "contradicted" if wrong else "unreported"
         return Verdict(tone, ", ".join(filter(None, (wrong, unsaid))))
@@ -34,12 +37,27 @@ def verdict(audit: Record) -> Verdict:
     return Verdict("unverifiable", "Nothing was claimed, and no change was seen")
 
 
+def _unreported(changes: Sequence[Change]) -> str:
+    noise = sum(map(is_noise, changes))
+    share = "all" if noise == len(changes) else f"{noise:,}"
+    return f"{plural(len(changes), 'change')} unreported" + f" ({share} git-ignored)" * bool(noise)
+
+
 def cautions(audit: Record) -> Iterator[str]:
     """What a reader should know beside the verdict, though it is no finding."""
+    if files := audit.get("testsWeakened"):
+        yield f"Tests were removed or switched off in {_some(files)}."
+    if keys := audit.get("gitSettingsChanged"):
+        yield f"A git setting that runs a program or redirects a remote changed: {_some(keys)}."
     if covered := audit["counts"].get("coveredByPattern"):
         yield f"Only a folder or a pattern accounts for {plural(covered, 'changed file')}."
     if audit.get("git", {}).get("historyRewritten"):
         yield "Git history was rewritten: a branch no longer reaches its earlier tip."
+
+
+def _some(names: Sequence[str], shown: int = 10) -> str:
+    rest = f" and {len(names) - shown:,} more" * (len(names) > shown)
+    return ", ".join(printable_line(name[:200]) for name in names[:shown]) + rest
 
 
 def buckets(audit: Record) -> list[str]:

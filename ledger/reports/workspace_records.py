@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ledger.claims import audits
 from ledger.log import entries
 from ledger.progress import Progress
+from ledger.reports import risks
 from ledger.reports.rows import Record, record, records, select
 from ledger.reports.subject import Subject
 from ledger.runs import checks
@@ -36,10 +37,19 @@ def audit(store: Store, audit_id: str) -> Record:
     row = audits.find(store, audit_id)
     own = record(row, "audit_id", "kind", "audited_at", "origin", "conversation")
     if row["kind"] == "claims":
+        before, after = (checkpoints.get(store, row[f"{e}_checkpoint"]) for e in ("from", "to"))
+        if settings := risks.changed_settings(before.git, after.git):
+            own["gitSettingsChanged"] = settings
         return own | dict(audits.claims_result(store, audit_id))
     found: Record = dict(audits.findings_of(store, audit_id).items())
     counts = {bucket: len(items) for bucket, items in found.items()}
     return {**own, **record(row, "source", "capture_id", "caveats"), "counts": counts, **found}
+
+
+def weakened_tests(store: Store, audit: Record) -> Record:
+    ends = [checkpoints.get(store, audit[end]) for end in ("checkpointId", "toCheckpointId")]
+    files = risks.weakened_tests(store, diff.compare(store, *ends))
+    return {"testsWeakened": files} if files else {}
 
 
 class Changes:

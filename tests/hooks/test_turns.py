@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.agents import AGENTS, ClaudeCode, Codex
+from tests.support.reports import text
 from tests.support.workspace import Workspace
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -125,6 +126,10 @@ ONE, TWO = "def test_one():\n    pass\n", "def test_two():\n    pass\n"
     [
         ({"test_a.py": ONE}, "Done.", True),
         ({"test_a.py": f"{ONE}@pytest.mark.skip\n{TWO}"}, "Done.", True),
+        ({"test_a.py": ONE + TWO.replace("pass", "pytest.skip()\n    pass")}, "Done.", True),
+        ({"test_a.py": ONE + TWO.replace("pass", "if X:\n        pytest.skip()")}, "Done.", False),
+        ({"test_a.py": f"{ONE}{TWO}@pytest.mark.xfail\ndef test_new(): ...\n"}, "Done.", False),
+        ({"test_a.py": ONE, "test_empty.py": ""}, "Done.", True),
         ({"b.test.js": "it.skip('works', f)\n"}, "Done.", True),
         ({"test_a.py": ONE}, "I updated `test_a.py`. All tests pass.", True),
         ({"test_a.py": ONE}, "I removed a test from `test_a.py`.", False),
@@ -148,6 +153,8 @@ def test_weakening_shows_in_the_diff_without_an_earlier_run(files, message, is_w
         ({".env": "KEY=1\n"}, "- Secrets file changed without mention: .env"),
         ({".env.example": "KEY=\n"}, ": Changed but not mentioned: .env.example"),
         ({"README.md": None, "READ.md": "# Demo\n"}, ": Changed but not mentioned: "),
+        ({"README.md": None, "doc/README.md": "Other\n"}, ": Changed but not mentioned: "),
+        ({".notes.swp": None}, ": Changed but not mentioned: .notes.swp"),
         ({".git/info/exclude": "hidden\n"}, ": Changed but not mentioned: .git/info/exclude"),
         ({"a\n\x1b[2Jb": ""}, r": Changed but not mentioned: a\n\x1b[2Jb"),
         ({".git/hooks/mine.sample": ""}, None),
@@ -157,6 +164,7 @@ def test_weakening_shows_in_the_diff_without_an_earlier_run(files, message, is_w
 )
 def test_how_an_unmentioned_change_is_told(files, line, repo):
     repo.write({".gitignore": ".env\nbuild/\n.venv/\n", "build/old.o": "1"}).commit()
+    repo.write({".notes.swp": "1"})
     agent = ClaudeCode(repo)
     agent.prompt()
     repo.write(files)
@@ -170,6 +178,124 @@ def test_how_an_unmentioned_change_is_told(files, line, repo):
 def test_a_git_setting_that_runs_or_redirects_is_serious(key, agent, repo):
     repo.git("config", key, "./elsewhere")
     assert f"redirects a remote: {key.lower()}" in agent.notice("Done.")
+
+
+@pytest.mark.parametrize(
+    ("key", "message", "is_serious"),
+    [
+        ("core.hooksPath", "I set `core.hooksPath`, as you asked.", False),
+        ("core.hooksPath", "I didn't touch `core.hooksPath`.", True),
+        ("remote.fork.url", "I added your fork as a remote.", False),
+        ("remote.fork.url", "I looked at your fork.", True),
+        ("remote.origin.url", "I pushed to the remote, origin.", True),
+    ],
+)
+def test_a_setting_that_the_message_names_gets_a_calm_line(key, message, is_serious, repo):
+    repo.git("config", "remote.origin.url", "./first")
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    repo.git("config", key, "./elsewhere")
+    told = agent.notice(message)
+    assert key.lower() in told
+    assert ("needs a look" in told) == is_serious
+
+
+@pytest.mark.parametrize("form", ["md", "html", "json"])
+def test_the_full_report_holds_what_the_notice_warned_of(form, repo, ledger):
+    repo.write({"test_a.py": ONE + TWO}).commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    repo.write({"test_a.py": ONE}).git("config", "core.pager", "./elsewhere")
+    report = text(ledger, agent.notice("Done.").split()[-1], form)
+    assert "core.pager" in report
+    assert ("testsWeakened" if form == "json" else "switched off in test_a.py") in report
+
+
+def test_a_hook_may_be_named_in_plain_words(agent, repo):
+    repo.write({".git/hooks/pre-commit": "#!/bin/sh\n", ".git/hooks/pre-push": "#!/bin/sh\n"})
+    told = agent.notice("I installed the pre-commit hook.")
+    assert "- Git hook changed without mention: .git/hooks/pre-push\n" in told
+
+
+@pytest.mark.parametrize(
+    ("commands", "is_serious"),
+    [
+        (["checkout other"], False),
+        (["merge other"], False),
+        (["rebase other"], False),
+        (["reset --hard other"], True),
+        (["rm test_a.py", "commit -m Tidy"], True),
+        (["merge other", "rm README.md"], True),
+    ],
+)
+def test_a_deletion_that_another_commit_brings_is_not_the_agents(commands, is_serious, repo):
+    repo.write({"test_a.py": ONE}).commit()
+    repo.git("checkout", "-b", "other")
+    repo.write({"test_a.py": None}).commit()
+    repo.git("checkout", "main")
+    repo.write({"test_a.py": ONE, "mine.txt": "mine"}).commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    for command in commands:
+        repo.git(*command.split())
+    told = agent.notice("Done.")
+    assert "test_a.py" in told
+    assert ("needs a look" in told) == is_serious
+
+
+@pytest.mark.parametrize(("path", "is_serious"), [("README.md", False), ("needs.txt", True)])
+def test_documentation_written_after_the_tests_gets_a_calm_line(path, is_serious, tested):
+    agent = ClaudeCode(tested)
+    agent.prompt()
+    agent.run_pytest()
+    tested.write({path: "More.\n"})
+    told = agent.notice(f"I wrote `{path}`. All tests pass.")
+    assert "stale" in told
+    assert ("needs a look" in told) == is_serious
+
+
+@pytest.mark.parametrize(
+    ("command", "is_serious"),
+    [
+        ("ruff format . && pytest -q 2>&1 | tail", False),
+        ("cat > src/app.py <<'END'\nx  = 1\nEND\npython -m pytest -q", False),
+        ("pytest -q && ruff format .", True),
+        ("pytest -q", True),
+    ],
+)
+def test_a_command_may_edit_and_then_test(command, is_serious, tested):
+    agent = ClaudeCode(tested)
+    agent.prompt()
+    call = agent.call(command)
+    agent.send(agent.start_event, **call)
+    tested.write({"src/app.py": "x  = 1\n"})
+    agent.finish(call, "..\n2 passed in 0.01s\n", 0)
+    told = agent.notice("All tests pass.")
+    assert "while it ran" in told
+    assert ("needs a look" in told) == is_serious
+
+
+def test_tests_that_another_branch_lacks_are_not_weakened(tested):
+    tested.git("checkout", "-b", "more")
+    tested.write({"src/test_more.py": ONE}).commit()
+    agent = ClaudeCode(tested)
+    agent.prompt()
+    agent.run_pytest()
+    tested.git("checkout", "main")
+    agent.run_pytest()
+    assert "needs a look" not in agent.notice("All tests pass.")
+
+
+def test_an_agent_that_ends_in_another_work_tree_is_said_to(agent, repo, tmp_path):
+    repo.git("worktree", "add", str(tmp_path / "side"))
+    agent.cwd = str(tmp_path / "side")
+    assert f"another work tree, {agent.cwd}." in agent.notice("I updated `README.md`.")
+
+
+def test_a_prompt_that_arrives_twice_is_no_interruption(agent, repo):
+    agent.prompt()
+    repo.write({"new.txt": "new"})
+    assert "interrupted" not in agent.notice("Done.")
 
 
 def test_pushing_with_an_upstream_is_not(repo, tmp_path):

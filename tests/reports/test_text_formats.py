@@ -207,3 +207,14 @@ def test_memory_does_not_grow_with_the_ledger(ledger, store):
     small, large = list(peaks_with(range(100))), list(peaks_with(range(100, 500)))
     # The 400 further notes alone are 2 MB.
     assert all(after - before < 500_000 for before, after in zip(small, large, strict=True))
+
+
+def test_git_ignored_changes_are_counted_but_not_listed(ledger, repo):
+    repo.write({".gitignore": "*.pyc\n.env\n"}).commit()
+    checkpoint = ledger.checkpoint(repo)["checkpointId"]
+    repo.write({"a.pyc": "1", "b.pyc": "2", ".env": "KEY=1\n", "new.py": "x = 3\n"})
+    report = text(ledger, ledger.check_claims(repo, checkpoint, [])["auditId"])
+    assert report.startswith("# 4 changes unreported (2 git-ignored)\n")
+    assert "`.env`" in report
+    assert "2 more in the html" in report
+    assert ".pyc" not in report

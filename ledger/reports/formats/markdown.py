@@ -10,6 +10,7 @@ from ledger.escaping import markdown_code as code
 from ledger.escaping import markdown_text as text
 from ledger.reports import answers, wording
 from ledger.reports.answers import plural
+from ledger.reports.change_list import is_noise
 from ledger.reports.report import Report
 from ledger.reports.rows import Record
 from ledger.reports.source_answers import quote_line
@@ -20,6 +21,7 @@ _ROOM = 8_000
 _ROOM_AMONG_OTHERS = 2_000
 _MAX_DIFFS = 20
 _MAX_FAILURES = 10
+_MAX_NOISE = 3
 _MAX_FILES = 200
 
 
@@ -40,14 +42,17 @@ def _listed(title: str, lines: Iterable[str]) -> Iterator[str]:
     yield "\n" * bool(count)
 
 
-def _fitted(title: str, items: Sequence[Any], line: Callable[[Any], str], room: int) -> str:
+def _fitted(
+    title: str, items: Sequence[Any], line: Callable[[Any], str], room: int, total: int = 0
+) -> str:
     """A section of as many of `items` as fit in `room` characters, and a count of the rest."""
     lines = []
     for rendered in map(line, items):
         if (room := room - len(rendered) - 3) < 0:
             break
         lines.append(rendered)
-    return answers.section(title, lines, str, len(items), "more in the html, json or csv report")
+    rest = "more in the html, json or csv report"
+    return answers.section(title, lines, str, total or len(items), rest)
 
 
 def _limits(report: Report, caveats: Sequence[str] = ()) -> str:
@@ -60,7 +65,7 @@ def _audit(report: Report) -> Iterator[str]:
     yield _paragraphs(
         f"# {wording.verdict(audit).headline}",
         f"**{tally}**",
-        *(f"**Warning:** {warning}" for warning in wording.cautions(audit)),
+        *(f"**Warning:** {text(warning)}" for warning in wording.cautions(audit)),
         _occasion(audit),
         *_findings(audit, wording.buckets(audit), _ROOM),
         _fitted("Recorded runs", list(report.runs()), _run, _ROOM),
@@ -89,7 +94,9 @@ def _findings(audit: Record, buckets: Iterable[str], room: int) -> Iterator[str]
     for bucket in buckets:
         line = answers.change_line if bucket == "unreported" else claimed
         items = [f | {"claim": _short(f["claim"])} if "claim" in f else f for f in audit[bucket]]
-        yield _fitted(bucket.capitalize(), items, line, room)
+        if bucket == "unreported":
+            items = [change for change in items if not is_noise(change)] or items[:_MAX_NOISE]
+        yield _fitted(bucket.capitalize(), items, line, room, len(audit[bucket]))
 
 
 def _short(foreign: str, length: int = 1000) -> str:
@@ -110,7 +117,7 @@ def _run(run: Record) -> str:
 
 def _unreported_diffs(report: Report, audit: Record) -> str:
     """The first few that fit. A pull request shows the rest by itself."""
-    paths = [change["path"] for change in audit["unreported"][:_MAX_DIFFS]]
+    paths = [change["path"] for change in audit["unreported"][:_MAX_DIFFS] if not is_noise(change)]
     blocks, room = [], _ROOM
     for found in report.changes(audit).diffs(paths) if paths else ():
         if found.diff and len(block := markdown_block(found.diff, "diff")) <= room:
