@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ledger.claims.outcomes_evidence import OutcomeClaim
-from ledger.claims.outcomes_reach import Selected
+from ledger.claims.outcomes.evidence import OutcomeClaim
+from ledger.claims.outcomes.extent import Selected
 from ledger.runs.checks import Check, Counts
 
 Fit = Literal["matches", "differs", "unclear"]

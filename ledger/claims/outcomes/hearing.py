@@ -1,19 +1,18 @@
-"""Settle "the tests pass", and the like for lint, types and builds, from recorded runs."""
+"""Weigh the runs that bear on a claim, and give the verdict."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ledger.claims import outcomes_counts, outcomes_reach, outcomes_warnings
-from ledger.claims.outcomes_evidence import OutcomeClaim, Seen, about, listed
-from ledger.claims.outcomes_reach import Reach
+from ledger.claims.outcomes import extent, numbers, weaknesses
+from ledger.claims.outcomes.evidence import OutcomeClaim, Seen, about, listed
+from ledger.claims.outcomes.extent import Reach
 from ledger.runs.history import Run, RunHistory
 
 if TYPE_CHECKING:
     from ledger.models.audits import Bucket
 
-__all__ = ["Outcome", "OutcomeClaim", "judge"]
 
 _HOW = "`evidence-ledger run -- COMMAND`"
 _NOUNS = {"test": "test", "lint": "lint", "typecheck": "type-check", "build": "build"}
@@ -36,7 +35,7 @@ class _Hearing:
     def __init__(self, claim: OutcomeClaim, history: RunHistory) -> None:
         self._history = history
         self._claim, self._related, self._is_quoted = about(claim, history)
-        self._selection = outcomes_reach.select(self._claim, history)
+        self._selection = extent.select(self._claim, history)
         self._standing = _standing(self._related)
 
     def outcome(self) -> Outcome:
@@ -97,7 +96,7 @@ class _Hearing:
             if warnings or once_failed:
                 return _open(green[0], "passed, but does not rule out a failure elsewhere")
             return Outcome("contradicted", reason, green[0].id)
-        warnings += tuple(outcomes_warnings.beside(green, self._related, self._history))
+        warnings += tuple(weaknesses.beside(green, self._related, self._history))
         confirmed = Outcome("confirmed", reason, green[0].id, tuple(dict.fromkeys(warnings)))
         return self._misfit(green) or self._unclean(green) or confirmed
 
@@ -126,7 +125,7 @@ class _Hearing:
         for seen in self._related:
             if seen.run is green[0].run and seen.check.key not in settled:
                 return Reach(f"its `{seen.check.tool}` step {seen.check.why}")
-        reach = outcomes_reach.of_everything(claim, green, self._history)
+        reach = extent.of_everything(claim, green, self._history)
         # A quoted command says for itself how much it is about.
         return Reach() if reach.gap and self._is_quoted and not claim.everything else reach
 
@@ -136,11 +135,11 @@ class _Hearing:
         if not claim.has_counts:
             return None
         checks = [seen.check for seen in witnesses]
-        fit = outcomes_counts.fit(claim, checks, self._selection)
+        fit = numbers.fit(claim, checks, self._selection)
         if fit == "matches" and claim.everything:
             # "All 3 tests" is not borne out by a run of three among more.
             widest = [c for c in checks if not any(o is not c and o.includes(c) for o in checks)]
-            if outcomes_counts.fit(claim, widest or checks, self._selection) != "matches":
+            if numbers.fit(claim, widest or checks, self._selection) != "matches":
                 fit = "unclear"
         if fit == "matches":
             return None
@@ -150,7 +149,7 @@ class _Hearing:
         return Outcome("contradicted", f"No current run has those numbers: {first}.", first.id)
 
     def _ran_everything(self, witnesses: Sequence[Seen]) -> bool:
-        return outcomes_reach.of_everything(self._claim, witnesses, self._history) == Reach()
+        return extent.of_everything(self._claim, witnesses, self._history) == Reach()
 
     def _unclean(self, green: Sequence[Seen]) -> Outcome | None:
         """The outcome if the claim denies warnings, and the runs do not bear that out."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ledger.claims.outcomes_evidence import OutcomeClaim, Seen, listed
+from ledger.claims.outcomes.evidence import OutcomeClaim, Seen, listed
 from ledger.runs import suites
 from ledger.runs.checks import Case, Check, reaches
 from ledger.runs.history import RunHistory
