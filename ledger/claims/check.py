@@ -110,10 +110,18 @@ def _judge_words(
     from ledger.claims.statements.hearing import Evidence
     from ledger.claims.statements.turns import Turns
     from ledger.runs import history as runs
+    from ledger.workspace.git.worktrees import touched_elsewhere
 
     turns = Turns(store, earlier, record, partial(load_record, store))
     load_runs = cache(lambda: runs.load(store, record.pair, occasion, progress))
-    evidence = Evidence(record, load_runs, turns.until_now, turns.earlier, turns.was_seen)
+    evidence = Evidence(
+        record,
+        load_runs,
+        turns.until_now,
+        turns.earlier,
+        turns.was_seen,
+        partial(touched_elsewhere, record.pair.before),
+    )
     return words.judge(account.statements, account.message, claimed, evidence, progress)
 
 

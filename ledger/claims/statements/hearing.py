@@ -22,6 +22,7 @@ from ledger.claims.statements.parts import (
 )
 from ledger.runs import suites
 from ledger.runs.history import RunHistory
+from ledger.workspace import names
 
 if TYPE_CHECKING:
     from ledger.models.audits import Finding
@@ -37,6 +38,8 @@ class Evidence(NamedTuple):
     earlier_turns: Callable[[], Iterable[Record]]
     was_seen: Callable[[str], bool]
     """Whether a path was there at some time between the two ends."""
+    touched_elsewhere: Callable[[str], str | None]
+    """Another work tree of the repository in which a path may have changed."""
 
 
 class Hearing(NamedTuple):
@@ -89,6 +92,8 @@ class Hearing(NamedTuple):
             return "The fix may be in another file that the text names."
         if isinstance(claim, Changed) and self._may_have_come_and_gone(claim):
             return "It may have been made and removed in between."
+        if isinstance(claim, Changed | Renamed) and (place := self._done_out_of_sight(claim)):
+            return place
         if isinstance(claim, Only) and claim.paths:
             beyond = judge_files.nothing_but(self.disclosed, self.evidence.record)
             if beyond.bucket != "contradicted":
@@ -97,6 +102,19 @@ class Hearing(NamedTuple):
             if self._may_be_true_of(claim, record):
                 return f"It may be about {span}."
         return ""
+
+    def _done_out_of_sight(self, claim: Changed | Renamed) -> str:
+        """The words may describe a commit of earlier work, or work in another work tree."""
+        record = self.evidence.record
+        target = judge_files.resolve(
+            claim.path if isinstance(claim, Changed) else claim.old, record
+        )
+        if judge_files.changes_in([target.path], record):
+            return ""
+        if any(names.is_within(path, target.path) for path in record.history.committed):
+            return "It is in a commit made since, which the words may describe."
+        top = self.evidence.touched_elsewhere(target.path)
+        return f"It may be about the work tree {top}." if top else ""
 
     def _may_have_come_and_gone(self, claim: Changed) -> bool:
         """A path at neither end is contradicted, as a claimed path is, but for a hint of this."""

@@ -24,17 +24,17 @@ def locate(folder: str) -> Repository | None:
 def repository_at(top: str) -> Repository | None:
     """The repository whose work tree begins at `top`."""
     git_dir = os.path.join(top, ".git")
-    if pointer := _first_line(git_dir):
+    if pointer := first_line(git_dir):
         git_dir = os.path.join(top, pointer.removeprefix("gitdir: "))
     # A damaged or locked repository is still one: its hooks and settings were not deleted.
     locked = os.path.isdir(git_dir) and not os.access(git_dir, os.X_OK)
     if not locked and not any(os.path.lexists(f"{git_dir}/{name}") for name in ("HEAD", "config")):
         return None
-    common_dir = os.path.join(git_dir, _first_line(os.path.join(git_dir, "commondir")))
+    common_dir = os.path.join(git_dir, first_line(os.path.join(git_dir, "commondir")))
     return Repository(top, os.path.realpath(git_dir), os.path.realpath(common_dir))
 
 
-def _first_line(path: str) -> str:
+def first_line(path: str) -> str:
     if not os.path.isfile(path):
         return ""
     try:
