@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from ledger import LedgerError
 from ledger.claims.quotes.judge import Version
-from ledger.sources.text import html
+from ledger.sources.text import html, structured
 from ledger.sources.text.reading import Reading
 from tests.support.web import page, pdf
 
@@ -28,6 +28,8 @@ CONFIRMED = [
     ("From 10 – 15 days at −5 °C", "10-15 days at -5°C"),
     ("報告によると、満潮は\n正午です。", "満潮は正午です"),
     ("他说：“明天涨潮，１５米。”", "明天涨潮,15米"),
+    ("It grew[1],[2] fast [3]–[5] then.", "It grew fast then."),
+    ("Some[who?] say[page needed] so[iv] now.[注 1] Yes", "Some say so now. Yes"),
     ("Élan is (a+b)*c", "élan is (a + b) * c"),
 ]
 CONTRADICTED = [
@@ -41,6 +43,9 @@ CONTRADICTED = [
     ("It cost 1,500 euros", "It cost 1"),
     ("It cost 4.5 euros", "It cost 4."),
     ("At −5 degrees", "5 degrees"),
+    ("A result of −$5 million", "$5 million"),
+    ("A result of −$5 million", "5 million"),
+    ("It is **not** safe", "It is safe"),
     ("At 5 degrees", "At -5 degrees"),
     ("About 10⁶ people", "About 106 people"),
     ("About 10⁶ people", "About 10⁹ people"),
@@ -67,6 +72,19 @@ UNVERIFIABLE = [
     ("Up by 10–15 percent", "15 percent"),
     ("Some 10 000 people", "Some 10"),
     ("涨了十五米", "五米"),
+    ("我们不同意这个观点", "同意这个观点"),
+    ("アンフェアな判定", "フェアな判定"),
+    ("대한민국의 수도이다", "대한민국의 수도"),
+    ("> It is **very** good, see\n> [the list](a.html) now", "It is very good, see the list now"),
+    ('{"body": "<p>It is <b>very</b> good</p>"}', "It is very good"),
+    ("France\t12\t345", "France | 12 | 345"),
+    ("It fell by 4·5% in all", "5% in all"),
+    ("It fell by 4·5% in all", "It fell by 4.5%"),
+    ("前年比１．５％増", "5%増"),
+    ("約１，５００人", "500人"),
+    ("約1万5000人", "5000人"),
+    ("It returns not_safe here", "safe here"),
+    ("Acme® sells it", "Acme sells it"),
     ("It is now here", "It is nowhere"),
     ("Scores of 1, 500 and 2", "Scores of 1,500 and 2"),
     ("About 10⁶ people", "About 10 people"),
@@ -141,6 +159,58 @@ def test_the_whole_visible_page_counts_and_nothing_else():
         "Only in code": "contradicted",
         "Only in a comment": "contradicted",
     }
+    assert {quote: judge(reading, quote).bucket for quote in expected} == expected
+
+
+NOTE = '<sup><a href="#cite_note-1">[1]</a></sup>'
+POWER = "<math><msup><mn>10</mn><mn>3</mn></msup></math>"
+HALF = "<math><mfrac><mn>1</mn> <mn>2</mn></mfrac></math>"
+PAID = '<script type="application/ld+json">{"isAccessibleForFree": false}</script>'
+BYLINE = "<span>By</span><a>Ann Lee</a><time>5 May</time>"
+ADVERT = "<p>The harbour shut at noon.</p><div>Advertisement</div><p>It opened again at dusk.</p>"
+
+
+@pytest.mark.parametrize(
+    ("bucket", "markup", "quote"),
+    [
+        ("confirmed", f"It grew.{NOTE}<sup>:&hairsp;23–25&hairsp;</sup> Then", "It grew. Then"),
+        ("confirmed", 'In 2019<a href="#footnote-1">1</a> it grew', "In 2019 it grew"),
+        ("contradicted", 'In 2019<a href="#footnote-1">1</a> it grew', "In 20191"),
+        ("confirmed", 'See note <a href="#note-1">1</a> below', "See note 1 below"),
+        ("confirmed", 'Acme<span class="sr-only">, opens a tab</span> said', "Acme said"),
+        ("contradicted", '1<span class="sr-only">+</span>1⁄2 cups', "11⁄2 cups"),
+        ("confirmed", BYLINE, "By Ann Lee"),
+        ("contradicted", "<span>T</span><span>he end</span>", "he end"),
+        ("contradicted", "<span>11</span><span>5 boats</span>", "5 boats"),
+        ("confirmed", f"Some {POWER} boats", "Some 10^3 boats"),
+        ("contradicted", f"Some {POWER} boats", "Some 103 boats"),
+        ("confirmed", f"Add {HALF} cup", "Add 1/2 cup"),
+        ("contradicted", f"Add {HALF} cup", "Add 12 cup"),
+        ("unverifiable", "<video>Cannot be played</video>", "Cannot be played"),
+        ("unverifiable", "It was <del>not</del> approved", "It was not approved"),
+        ("confirmed", "Of adults<sup>b</sup>, 45%<sup>7</sup> agree", "Of adults, 45% agree"),
+        ("contradicted", "It takes 2<sup>n</sup> steps", "It takes 2 steps"),
+        ("unverifiable", "<p>“We shut.<p>“We open.”", "We shut. We open."),
+        ("unverifiable", '<h1>Report</h1><iframe src="report.PDF"></iframe>', "It opened"),
+        ("unverifiable", f"<p>The harbour shut at noon.</p>{PAID}", "It opened"),
+        ("contradicted", f"<p>{'The harbour shut at noon. ' * 120}</p>{PAID}", "It opened"),
+        ("unverifiable", ADVERT, "The harbour shut at noon. It opened again at dusk."),
+        ("contradicted", "<table><tr><td>Peru<td>12<tr><td>Chad<td>7</table>", "Peru 7"),
+    ],
+)
+def test_verdicts_on_markup(bucket, markup, quote):
+    assert judge(html.read(page(markup)), quote).bucket == bucket
+
+
+def test_a_page_of_many_paragraphs_is_read_whole(site, ledger):
+    url = site.serve("/", page("".join(f"<p>Boat {n} left.</p>" for n in range(5000))))
+    assert ledger.archive_source(url)["warnings"] == []
+    assert ledger.check_quotes(url, "Boat 4999 left.")["counts"]["confirmed"] == 1
+
+
+def test_xml_keeps_figures_apart():
+    reading = structured.read_xml("<r><a>1</a><b>2</b><p>Some 10<sup>3</sup> boats</p></r>")
+    expected = {"12": "unverifiable", "Some 10": "unverifiable", "Some 10³ boats": "confirmed"}
     assert {quote: judge(reading, quote).bucket for quote in expected} == expected
 
 

@@ -38,6 +38,10 @@ class Document:
     def _without_raised(self) -> str:
         return typography.masked_wholly(self.unstyled)
 
+    @cached_property
+    def _without_markup(self) -> str:
+        return typography.without_markup(self._without_marks)
+
     def exact(self, quote: str) -> Span | None:
         """Where `quote`, which is `unstyled`, stands with only its typography changed."""
         pattern = pattern_of(typography.lowered(quote))
@@ -67,6 +71,13 @@ class Document:
         forms = (self._without_marks, self._without_raised, self._as_printed)
         return next((span for form in forms for span in _places(pattern, form, "joined")), None)
 
+    def marked_up(self, quote: str) -> Span | None:
+        """Like `exact`, but blind to the markup on either side."""
+        bare = typography.without_markup(quote).strip()
+        if not any(map(str.isalnum, bare)):
+            return None
+        return next(_places(pattern_of(typography.lowered(bare)), self._without_markup), None)
+
     def edited(self, quote: str) -> list[Span] | None:
         """The closest places at which the parts around ellipses and brackets stand in order."""
         pieces = ["", *re.split(_EDIT, quote), ""]
@@ -91,11 +102,14 @@ class Document:
         )
         return sorted(set(found))
 
-    def interrupted(self, quote: str) -> list[Span] | None:
-        """The lines where a quote breaks off and where it resumes, as it does across two pages."""
+    def interrupted(self, quote: str, shortest: int) -> list[Span] | None:
+        """The lines where a quote breaks off and where it resumes, as it does across two pages.
+
+        Each of its two parts has at least `shortest` letters.
+        """
         letters, ends = self._letters_by_line
         wanted, breaks = _letters(quote), {end: line for line, end in enumerate(ends)}
-        for size in range(1, len(wanted)):
+        for size in range(shortest, len(wanted) - shortest + 1):
             head, tail = wanted[:size], wanted[size:]
             if head not in letters:
                 return None

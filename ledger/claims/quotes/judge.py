@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ledger.models.sources import QuoteFinding
 
 _CLOSING = ".,;:!?。，；：！？ "
+_A_PASSAGE = 15
 
 
 class Verdict(NamedTuple):
@@ -79,8 +80,16 @@ class Version:
                 "or in a raised figure."
             )
             return shown, [span], how
-        if self._reading.extractor.startswith("pdf/") and (spans := shown.interrupted(quote)):
-            return shown, spans, "In {} other lines interrupt it, as at the end of a page."
+        if span := shown.marked_up(unclosed):
+            return shown, [span], "Its words are in {}, but signs that may be markup differ."
+        # A page can end after any word, but an advertisement or a caption stands between passages.
+        shortest = 1 if self._reading.extractor.startswith("pdf/") else _A_PASSAGE
+        if spans := shown.interrupted(quote, shortest):
+            return (
+                shown,
+                spans,
+                "In {} other lines, such as a caption or a page foot, interrupt it.",
+            )
         if span := self._hidden.approximate(unclosed):
             return self._hidden, [span], "It is in {}, but in text that the page does not show."
         return None

@@ -26,7 +26,8 @@ _NOTHING = _Unit("", " ", after_space=True)
 
 
 def pattern_of(quote: str, *, any_spacing: bool = False) -> re.Pattern[str]:
-    """`quote` is `unstyled`. With `any_spacing`, words may also be split and joined."""
+    """`quote` is `unstyled`. With `any_spacing`, words may also be split and joined, and a
+    decimal point may be raised."""
     units = [_Unit(text, kind_of(text[0]), bool(gap)) for gap, text in re.findall(_UNITS, quote)]
     first_letter = next((i for i, unit in enumerate(units) if unit.text.isalnum()), None)
     padded, parts = [_NOTHING, _NOTHING, *units, _NOTHING], []
@@ -38,6 +39,8 @@ def pattern_of(quote: str, *, any_spacing: bool = False) -> re.Pattern[str]:
         if i == first_letter:
             cases = sorted({unit.text, unit.text.lower(), unit.text.upper()})
             parts.append(f"(?:{'|'.join(map(re.escape, cases))})")
+        elif any_spacing and previous.kind + unit.text + following.kind == "D.D":
+            parts.append("[.．·・]")
         elif unit.kind in "'\"":
             is_measure = previous.kind == "D" and all(u.kind not in "'\"" for u in units[:i])
             parts.append(_quotation_mark(unit, is_measure=is_measure))

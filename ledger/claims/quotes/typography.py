@@ -27,17 +27,26 @@ _STYLES = str.maketrans(
 _LOWERED = str.maketrans(RAISED, "0123456789+-")
 
 _RAISED_RUN = f"[{RAISED}]++(?:, ?[{RAISED}]++)*+"
-_NUMBERED = r"\[\^?[1-9]\d{0,2}(?:[,–-] ?\d{1,3})*\]"
-_LABELLED = r"\[(?:(?<=\S.)[a-z]|(?:note|nb|n) \d+|edit|(?:citation|clarification) needed)\]"
+_NUMBER = r"\[\^?[1-9]\d{0,2}(?:[,–-] ?\d{1,3})*\]"
+_NUMBERED = rf"{_NUMBER}(?:[,–-] ?{_NUMBER})*"
+_LABELLED = r"""(?x: \[ (?:
+      (?:[Nn]ote|nb|n|[Nn]ota|Anm\.|注|注釈|註|주)\ ?\d+ | edit | [a-z\ ]{4,30}\ needed
+    | (?<=\S.) (?: [a-z] | [ivx]{2,4} | update | dead\ link | failed\ verification
+                 | (?:according\ to\ |by\ )?(?:whom?|when|where|which|why|how)\? )
+    | (?<=\].) :[^\[\]]{1,22}
+) \] )"""
 # Raised figures are a mark after punctuation or a word. After a figure, a unit, a variable or a
 # function they may be an exponent.
 _BEFORE_RAISED = (
-    rf"""(?:(?<=[.,;:!?'"。，；：！？{UNSPACED}])|(?<=[^\W\d_]{{3}})(?<!sin|cos|tan|log))"""
+    rf"""(?:(?<=[.,;:!?%'"。，；：！？{UNSPACED}])|(?<=[^\W\d_]{{3}})(?<!sin|cos|tan|log))"""
 )
 _MARKS = (
     rf"(?=[\[†‡*{RAISED}])(?:(?:{_NUMBERED}|{_LABELLED})(?![A-Za-z(]|\.[a-z_]| ?=)"
-    rf"|{_BEFORE_RAISED}{_RAISED_RUN}|(?<=\S)[†‡]+|(?<=[\w.,])\*+(?![\w(*]| \d))"
+    rf"|{_BEFORE_RAISED}{_RAISED_RUN}|(?<=\S)[†‡]+|(?<=[\w.,%])\*+(?![\w(*]| \d))"
 )
+# What Markdown and HTML add to a text that is read as its source, trade mark signs, and the
+# mark that reopens a quotation in each of its paragraphs.
+_MARKUP = r"(?m)</?[a-zA-Z][^<>]{0,500}>|\]\([^()\s]{1,500}\)|^[>#/ ]+ |^\"|[*_~|\[\]®™]"
 
 
 def tidy(text: str) -> str:
@@ -67,6 +76,11 @@ def masked(text: str) -> str:
 def masked_wholly(text: str) -> str:
     """`masked`, and so are the raised figures that may be exponents."""
     return re.sub(_RAISED_RUN, _mask, masked(text))
+
+
+def without_markup(text: str) -> str:
+    """With spaces in place of markup."""
+    return re.sub(_MARKUP, lambda markup: " " * len(markup[0]), text)
 
 
 def marks_in(text: str, its_masked_form: str) -> set[str]:

@@ -4,6 +4,7 @@ import json
 import re
 from html import unescape
 
+from ledger.sources.scripts import raised
 from ledger.sources.text.reading import Reading, extractor
 
 _JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -44,6 +45,9 @@ def read_xml(source: str) -> Reading:
     to expand an entity or to fetch one.
     """
     pieces, attributes = [], []
+    source = re.sub(r"<sup>([0-9+−–-]+)</sup>", lambda figures: raised(figures[1]), source)
+    # Two elements side by side are fields of a record, even if they have the names of inline ones.
+    source = re.sub(rf"(</(?:{_INLINE})>)(?=<(?!sub>)\w)", r"\1 ", source)
     for part in re.finditer(_XML_MARKUP, source, re.DOTALL):
         if part["tag"]:
             pieces.append("" if re.fullmatch(f"/?(?:{_INLINE})", part["tag"]) else "\n")

@@ -26,6 +26,8 @@ class Outline(NamedTuple):
     has_password: bool
     has_challenge: bool
     has_article: bool
+    is_paid: bool
+    """Whether its data for search engines says that it is behind a paywall."""
 
 
 class _Kind(NamedTuple):
@@ -108,7 +110,9 @@ def wall(page: Outline) -> str | None:
         if any(re.fullmatch(kind.titles, name, re.I) for name in names):
             found = other < _A_FEW_PARAGRAPHS and _prose(lines) < kind.wordiest
             found = found and not page.has_article
-        elif code == "SIGN_IN_WALL" and any(len(line) < 2 * _A_SENTENCE for line in demands):
+        elif code == "SIGN_IN_WALL" and (
+            page.is_paid or any(len(line) < 2 * _A_SENTENCE for line in demands)
+        ):
             found = other < _AN_ARTICLE  # A paywall shows the first paragraphs.
         else:
             found = bool(demands or marked.get(code)) and _prose(rest) < 2 * _A_SENTENCE
