@@ -175,7 +175,7 @@ def _weakened_tests(
     findings = (*result["confirmed"], *result["unverifiable"], *result["contradicted"])
     of_tests = [each for each in findings if each.get("about") == "tests"]
     if warnings := dict.fromkeys(w for each in of_tests for w in each.get("warnings", ())):
-        from ledger.claims.outcomes_warnings import WEAKENED
+        from ledger.claims.outcomes import WEAKENED
 
         if lost := [w.removeprefix(WEAKENED) for w in warnings if w.startswith(WEAKENED)]:
             yield f"Tests were weakened: {_short(' '.join(lost), 300)}"
