@@ -20,6 +20,7 @@ class Tree:
             self.git("add", "-A", "-f")
             self.git("commit", "-qm", "Tree")
         self.git("status")  # brings the index up to date with the copy's inodes
+        os.sync()  # or the first contender to flush would pay for the copy
         listed = self.git("ls-files", "-z").split(b"\0")[:-1]
         files = (path / os.fsdecode(name) for name in listed)
         self.files = [file for file in files if file.is_file() and not file.is_symlink()]

@@ -289,7 +289,10 @@ def test_tests_that_another_branch_lacks_are_not_weakened(tested):
 def test_an_agent_that_ends_in_another_work_tree_is_said_to(agent, repo, tmp_path):
     repo.git("worktree", "add", str(tmp_path / "side"))
     agent.cwd = str(tmp_path / "side")
-    assert f"another work tree, {agent.cwd}." in agent.notice("I updated `README.md`.")
+    repo.write({"new.txt": "new"})
+    notice = agent.notice("I updated `README.md`.")
+    assert f"another work tree, {agent.cwd}." in notice
+    assert "README.md" not in notice
 
 
 def test_a_prompt_that_arrives_twice_is_no_interruption(agent, repo):
