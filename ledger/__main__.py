@@ -7,11 +7,18 @@ import sys
 def main() -> None:
     # Imports and manifests make many objects and no cycles, so looking for some is wasted time.
     gc.set_threshold(200_000)
+    try:
+        _run(sys.argv[1:])
+    finally:
+        gc.freeze()  # Nor need the interpreter look on its way out.
+
+
+def _run(arguments: list[str]) -> None:
     # A hook runs on every event of an agent, and must exit 0 even on bad usage: it skips click.
-    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+    if arguments[:1] == ["hook"] and "--help" not in arguments:
         from ledger.hooks.entry import main as hook
 
-        hook(sys.argv[2:])
+        hook(arguments[1:])
     else:
         from ledger.cli.main import main as command
 

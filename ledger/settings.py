@@ -12,12 +12,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import platformdirs
-
 from ledger import saved_text
 from ledger.errors import LedgerError, quoted
-
-_APP = "evidence-ledger"
+from ledger.system.places import user_folder
 
 
 class Secret(str):
@@ -73,7 +70,7 @@ class Settings(NamedTuple):
             _read_env_file(env_file) if env_file else {},
             _read_config(),
         )
-        values: dict[str, Any] = {"root": platformdirs.user_data_path(_APP, appauthor=False)}
+        values: dict[str, Any] = {"root": user_folder("data")}
         for name, variable in VARIABLES.items():
             text = next(filter(None, (layer.get(name, "").strip() for layer in layers)), None)
             if text is not None:
@@ -85,7 +82,7 @@ class Settings(NamedTuple):
 
 
 def config_path() -> Path:
-    return platformdirs.user_config_path(_APP, appauthor=False) / "config.toml"
+    return user_folder("config") / "config.toml"
 
 
 def _invalid(problem: str) -> LedgerError:

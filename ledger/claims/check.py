@@ -59,7 +59,8 @@ def check(
     _require_within_limits(account)
     now = observe.take(store, baseline.root, baseline.scope, occasion, progress, rehash=rehash)
     record = load_record(store, baseline, now)
-    contents.count_lines(store, record.pair)
+    if occasion.origin != "hook":  # A hook shows no line counts, and has no time to spare.
+        contents.count_lines(store, record.pair)
     verdicts = [verdict for claim in account.paths for verdict in paths.judge(claim, record)]
     disclosed: frozenset[str] = frozenset()
     if account.statements or account.message:

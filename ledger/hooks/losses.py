@@ -11,10 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, get_args
 
-import platformdirs
-
 from ledger.hooks.adapters import Event
 from ledger.hooks.options import Options
+from ledger.system.places import user_folder
 
 Loss = Literal["turn", "run"]
 
@@ -50,5 +49,5 @@ def forget(event: Event, options: Options) -> None:
 def _marker(event: Event, options: Options, lost: Loss) -> Path:
     ledger = options.ledger or os.environ.get("EVIDENCE_ROOT")
     name = hashlib.sha256(ascii((ledger, event.client, event.conversation, lost)).encode())
-    folder = platformdirs.user_cache_path("evidence-ledger", appauthor=False) / "told"
+    folder = user_folder("cache") / "told"
     return folder / name.hexdigest()[:32]

@@ -156,7 +156,9 @@ class _Evidence:
             replay = self._replays.setdefault(checkpoint.chain_id, Replay(self._store))
             folders = manifest.by_folder(replay.manifest_at(checkpoint).values())
             digests = [
-                self._add_hashed("folders", manifest.folder_bytes(folders[folder]))
+                self._add_hashed(
+                    "folders", manifest.folder_bytes(folder, manifest.records_of(folders[folder]))
+                )
                 for folder in sorted(folders)
             ]
             self._add_hashed("manifests", b"".join(digests))

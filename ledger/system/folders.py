@@ -3,7 +3,8 @@
 import errno
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Self
 
 CTIME_IS_CHANGE_TIME = sys.platform != "win32"
@@ -45,6 +46,17 @@ class Folder:
         """`stat` for many names: the inner loop of every scan."""
         lstat, prefix, descriptor = os.lstat, self._prefix, self._descriptor
         return [lstat(prefix + name, dir_fd=descriptor) for name in names]
+
+    def present(self, names: Sequence[bytes]) -> list[tuple[bytes, os.stat_result]]:
+        """Each name with its `stat`, leaving out any that has gone since it was listed."""
+        try:
+            return list(zip(names, self.stats(names), strict=True))
+        except FileNotFoundError:
+            found = []
+            for name in names:
+                with suppress(FileNotFoundError):
+                    found.append((name, self.stat(name)))
+            return found
 
     def open(self, name: bytes) -> int:
         return os.open(self._prefix + name, _FILE, dir_fd=self._descriptor)

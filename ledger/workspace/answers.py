@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ledger.store.connection import Store
-from ledger.workspace import caveats, checkpoints, contents, diff, overview
+from ledger.workspace import caveats, checkpoints, diff
 from ledger.workspace.checkpoints import Checkpoint
-from ledger.workspace.git import history
 from ledger.workspace.scope import Scope
 
 if TYPE_CHECKING:
@@ -36,6 +35,9 @@ def checkpoint_result(store: Store, checkpoint: Checkpoint, hints: list[str]) ->
 def changes_result(
     store: Store, before: Checkpoint, after: Checkpoint, asked: Scope, *, with_diffs: bool
 ) -> ChangesResult:
+    from ledger.workspace import contents, overview
+    from ledger.workspace.git import history
+
     pair = diff.compare(store, before, after)
     contents.count_lines(store, pair)
     if with_diffs:

@@ -1,12 +1,17 @@
 """Say what an answer does not cover."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.diff import Comparison
-from ledger.workspace.git.history import History
 from ledger.workspace.manifest import Entry
 from ledger.workspace.scope import Scope
+
+if TYPE_CHECKING:
+    from ledger.workspace.git.history import History
 
 _NAMED = 8
 

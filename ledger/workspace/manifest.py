@@ -1,10 +1,10 @@
 """A manifest's entries, how they are digested, and how they are read back."""
 
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
-from operator import itemgetter
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -40,12 +40,14 @@ class Entry(NamedTuple):
         )
 
 
-Manifest = dict[str, Entry]
+Manifest = Mapping[str, Entry]
 
 COLUMNS = ", ".join(Entry._fields)
 VALID_AT = "valid_from <= :seq AND (valid_to IS NULL OR valid_to > :seq)"
 
-_PATH = itemgetter(0)
+
+# A line feed in place of each comma, since no JSON string holds a raw one, or a NUL.
+_SPREAD = json.JSONEncoder(ensure_ascii=False, separators=("\n", ":")).encode
 
 
 def by_folder(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
@@ -55,26 +57,31 @@ def by_folder(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     return dict(groups)
 
 
-def folder_bytes(entries: Iterable[Entry]) -> bytes:
-    """One folder's entries as docs/formats.md specifies them: canonical JSON, in path order."""
-    return canonical(sorted(entries, key=_PATH)).encode()
+def folder_bytes(folder: str, records: Iterable[str]) -> bytes:
+    """A folder's bytes, as docs/formats.md specifies them, from its entries' canonical JSON."""
+    return "\n".join([canonical(folder), *sorted(records), ""]).encode()
 
 
-def manifest_digest(entries: Iterable[Entry]) -> bytes:
-    """SHA-256 over every field of one folder's entries."""
-    return hashlib.sha256(folder_bytes(entries)).digest()
+def records_of(entries: Iterable[Entry]) -> list[str]:
+    """Each entry's canonical JSON, from one call of the encoder."""
+    spread = _SPREAD(list(entries))[1:-1]
+    return spread.replace("]\n[", "]\0[").replace("\n", ",").split("\0") if spread else []
 
 
-def state_digest(entries: Iterable[Entry]) -> bytes:
+def manifest_digest(folder: str, records: Iterable[str]) -> bytes:
+    return hashlib.sha256(folder_bytes(folder, records)).digest()
+
+
+def state_digest(folder: str, entries: Iterable[Entry], records: Iterable[str]) -> bytes:
     """BLAKE3 over the content of one folder's entries; empty if it has none of its own."""
     content = [
-        entry._replace(stamp=None) if entry.stamp else entry
-        for entry in entries
+        canonical(entry._replace(stamp=None)) if entry.stamp else record
+        for entry, record in zip(entries, records, strict=True)
         if not entry.watched
         and entry.unseen != "ignored"
         and (entry.type != "directory" or entry.size_bytes == 0 or entry.unseen)
     ]
-    return blake3(folder_bytes(content)).digest() if content else b""
+    return blake3(folder_bytes(folder, content)).digest() if content else b""
 
 
 def roll_up_manifest(digests: Mapping[str, bytes]) -> str:

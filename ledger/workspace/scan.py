@@ -49,7 +49,7 @@ class Scan(NamedTuple):
         """Add whole folders for which there is no stat data to remember."""
         groups = manifest.by_folder(entries)
         self.fresh.update(groups)
-        self.folders.update({folder: _listing(group) for folder, group in groups.items()})
+        self.folders.update({folder: _listing(folder, group) for folder, group in groups.items()})
 
 
 def scan(
@@ -66,19 +66,16 @@ def scan(
         return _Walk(store, root, scope, chain_id, progress, rehash).run()
 
 
-def _listing(
-    entries: list[Entry],
-    stat_digest: bytes | None = None,
-    files: Iterable[bytes] = (),
-    subfolders: Iterable[bytes] = (),
-) -> Listing:
+def _listing(folder: str, entries: list[Entry]) -> Listing:
+    """A folder's count and digests, with no stat data."""
+    records = manifest.records_of(entries)
     return Listing(
-        stat_digest,
-        b"\0".join(files),
-        b"\0".join(subfolders),
-        sum(entry.is_counted for entry in entries),
-        manifest.state_digest(entries),
-        manifest.manifest_digest(entries),
+        stat_digest=None,
+        names=b"",
+        subfolders=b"",
+        file_count=sum([entry.is_counted for entry in entries]),
+        state_digest=manifest.state_digest(folder, entries, records),
+        manifest_digest=manifest.manifest_digest(folder, records),
     )
 
 
@@ -96,10 +93,10 @@ class _Walk:
     ) -> None:
         self._store, self._root, self._scope, self._progress = store, root, scope, progress
         self._chain_id = chain_id or 0
-        self._began_ns = time.time_ns()
         self._prefix = names.to_bytes(root) + b"/"
         self._ignores = scope.matcher()
-        self._ledger = os.fsencode(store.root.resolve()).replace(os.sep.encode(), b"/")
+        ledger = names.from_system(os.path.realpath(store.root))
+        self._ledger = ledger.removeprefix(root + os.sep).replace(os.sep, "/")
         self._reader = Reader(scope.max_file_bytes, self._tick)
         self._scan = Scan(tree.size(store), {}, {}, {}, [], {})
         self._cache = {} if rehash else stat_cache.load(store, self._chain_id)
@@ -133,7 +130,7 @@ class _Walk:
         return set(parallel_filter(holds, trusted, self._tick))
 
     def _visit(self, path: str, unchanged: bool) -> Listing:
-        if path and (self._ignores(path, True) or self._is_ledger(path)):
+        if path and (self._ignores(path, True) or path == self._ledger):
             self._skip(path, "ignored")
         elif self._truncated:
             self._skip(path, "limit")
@@ -143,9 +140,6 @@ class _Walk:
         else:
             self._reread(path)
         return self._scan.folders[path]
-
-    def _is_ledger(self, path: str) -> bool:
-        return self._on_disk(path).replace(os.sep.encode(), b"/") == self._ledger
 
     def _skip(self, path: str, why: str) -> None:
         self._scan.add_entries([Entry(path, "directory", unseen=why)])
@@ -162,17 +156,14 @@ class _Walk:
             self._skip(path, "unstable" if replaced else "unreadable")
 
     def _read_folder(self, folder: Folder, path: str) -> None:
-        own = stat_cache.signature(folder.own_stat(), self._began_ns)
+        now_ns = time.time_ns()
+        own = stat_cache.signature(folder.own_stat(), now_ns)
         listed = folder.names()
         known, known_signatures = self._remembered(path)
         entries: list[Entry] = []
         files: dict[bytes, bytes] = {}
         subfolders: list[bytes] = []
-        for name in listed:
-            try:
-                status = folder.stat(name)
-            except FileNotFoundError:
-                continue
+        for name, status in folder.present(listed):
             kind, child = type_of(status), names.join(path, names.to_text(name))
             if kind == "directory":
                 subfolders.append(name)
@@ -182,27 +173,40 @@ class _Walk:
                 self._truncated, own, subfolders = True, UNTRUSTED, []
                 break
             else:
-                signature = stat_cache.signature(status, self._began_ns)
-                entry = old = known.get(child)
-                if not entry or signature == UNTRUSTED or signature != known_signatures.get(name):
-                    entry = self._reader.entry(folder, name, child, status)
-                if entry.sha256 and entry.sha256 != (old and old.sha256):
-                    self._scan.new_files.append(entry)
-                files[name] = UNTRUSTED if entry.unseen in ("unreadable", "unstable") else signature
+                files[name], entry = stat_cache.signature(status, now_ns), known.get(child)
+                if (
+                    not entry
+                    or files[name] == UNTRUSTED
+                    or files[name] != known_signatures.get(name)
+                ):
+                    entry = self._read_file(folder, name, child, status, entry)
+                    if entry.unseen in ("unreadable", "unstable"):
+                        files[name] = UNTRUSTED
                 entries.append(entry)
-                self._count += entry.is_counted
+                self._count += kind in ("file", "symlink")
         size, unseen = None if listed else 0, "limit" if self._truncated else None
         entries.append(Entry(path, "directory", size_bytes=size, unseen=unseen))
-        stat_digest = stat_cache.digest([own, *files.values()])
-        self._scan.folders[path] = _listing(entries, stat_digest, files, subfolders)
         self._scan.fresh[path] = entries
         self._scan.signatures[path] = b"".join(files.values())
+        self._scan.folders[path] = _listing(path, entries)._replace(
+            stat_digest=stat_cache.digest([own, *files.values()]),
+            names=b"\0".join(files),
+            subfolders=b"\0".join(subfolders),
+        )
+
+    def _read_file(
+        self, folder: Folder, name: bytes, path: str, status: os.stat_result, old: Entry | None
+    ) -> Entry:
+        entry = self._reader.entry(folder, name, path, status)
+        if entry.sha256 and entry.sha256 != (old and old.sha256):
+            self._scan.new_files.append(entry)
+        return entry
 
     def _remembered(self, path: str) -> tuple[Manifest, dict[bytes, bytes]]:
         """A folder's entries at the head, and the stat data that vouches for them, if any."""
         known = manifest.open_entries(self._store, self._chain_id, path) if self._chain_id else {}
-        listing = self._cache.get(path)
-        if not listing or listing.manifest_digest != manifest.manifest_digest(known.values()):
+        listing, records = self._cache.get(path), manifest.records_of(known.values())
+        if not listing or listing.manifest_digest != manifest.manifest_digest(path, records):
             return known, {}
         return known, stat_cache.load_signatures(self._store, self._chain_id, path)
 

@@ -36,18 +36,19 @@ def _signatures(statuses: Iterable[os.stat_result]) -> list[bytes]:
     return [pack(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino, s.st_mode) for s in statuses]
 
 
-def signature(status: os.stat_result, scan_began_ns: int) -> bytes:
-    """Stat data that any later edit must change, or `UNTRUSTED`.
+def signature(status: os.stat_result, now_ns: int) -> bytes:
+    """Stat data that any edit after `now_ns`, a time before the reading, must change; or UNTRUSTED.
 
     An edit within the clock tick of the last one leaves every field as it was, so a file that
-    young proves nothing. Whole-second times mean a coarse file system: FAT ticks every two.
+    young proves nothing. A kernel ticks at least every 10 ms, and a file system may round to as
+    much again. Whole-second times mean a coarse one: FAT ticks every two.
     """
-    tick = 2 * _SECOND if status.st_ctime_ns % _SECOND == 0 else _SECOND // 20
-    newest = max(status.st_mtime_ns, status.st_ctime_ns)
-    if not CTIME_IS_CHANGE_TIME or newest + tick >= scan_began_ns:
+    modified, changed = status.st_mtime_ns, status.st_ctime_ns
+    tick = _SECOND // 50 + (0 if changed % _SECOND else 2 * _SECOND)
+    if not CTIME_IS_CHANGE_TIME or max(modified, changed) + tick >= now_ns:
         return UNTRUSTED
     try:
-        return _signatures([status])[0]
+        return _SIGNATURE.pack(status.st_size, modified, changed, status.st_ino, status.st_mode)
     except struct.error:
         return UNTRUSTED
 

@@ -217,6 +217,7 @@ def test_an_audit_is_stored_as_it_was_answered(judge, ledger, store):
     [
         "UPDATE file_versions SET sha256 = hex(zeroblob(32)) WHERE path = 'lib/util.py'",
         "DELETE FROM file_versions WHERE path = 'docs/a.md'",
+        "UPDATE file_versions SET folder = 'gond' WHERE folder = 'gone'",
         "UPDATE file_versions SET valid_from = 0 WHERE path = 'new.txt'",
         "DELETE FROM file_versions WHERE path = 'new.txt'",
         "UPDATE checkpoints SET taken_at = '2000-01-01T00:00:00.000Z'",

@@ -153,6 +153,9 @@ def manifest_of(db, checkpoint):
         dict(checkpoint),
     ):
         folder = row["path"] if row["type"] == "directory" else row["path"].rpartition("/")[0]
-        folders.setdefault(folder, []).append(list(row))
-    style = {"ensure_ascii": False, "separators": (",", ":")}
-    return b"".join(h(json.dumps(sorted(folders[f]), **style).encode()) for f in sorted(folders))
+        folders.setdefault(folder, [line(folder)]).append(line(list(row)))
+    return b"".join(h(*sorted(folders[folder])) for folder in sorted(folders))
+
+
+def line(value):
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"

@@ -102,7 +102,6 @@ def test_what_a_manifest_s_hash_does_not_cover_is_checked_too(full):
     readme = "WHERE path = 'README.md'"
     statements = [
         f"UPDATE file_versions SET path_bytes = x'41' {readme}",
-        f"UPDATE file_versions SET folder = 'src' {readme}",
         f"UPDATE file_versions SET valid_to = 5000 {readme}",
         "INSERT INTO file_versions (chain_id, valid_from, path, path_bytes, folder, type, watched)"
         " VALUES (1, 5000, 'README.md', CAST('README.md' AS BLOB), '', 'file', 0)",

@@ -157,6 +157,7 @@ def test_different_names_never_merge(ledger, repo, store):
     ledger.checkpoint(repo)
     raw = [b"\xff", b"\xfe", rb"\xff", rb"\x5cxff", b"a\nb", b"`a`", b"a\\b", b" a", b"a -> b"]
     raw += ["é".encode(), "e\u0301".encode(), b"A", b"a", b'"q"']
+    raw += [bytes(range(1, 32)) + "\x7f\x85\u2028😀".encode(), b"],[", b"]\n["]
     for name in raw:
         (repo / os.fsdecode(name)).write_bytes(name)
     result = ledger.evidence_since(repo)

@@ -11,7 +11,14 @@ from ledger.system.processes import find_program
 
 TIMEOUT_SECONDS = 60
 
-_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "core.quotePath=true")
+_SETTINGS: tuple[str, ...] = (
+    "core.fsmonitor=",
+    f"core.hooksPath={os.devnull}",
+    "core.quotePath=true",
+)
+if (os.cpu_count() or 1) <= 2:
+    # The scan keeps the other core busy, so git's threads would only add their overhead.
+    _SETTINGS += ("core.preloadIndex=false", "index.threads=1")
 # Variables that name the owner's own configuration. Any other could redirect the command.
 _INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
 _ENVIRONMENT = {
