@@ -90,7 +90,7 @@ class Record:
     def by_name(self) -> dict[str, list[str]]:
         """Every path at either end, by its folded last component."""
         index: dict[str, list[str]] = {}
-        for path in self.before.keys() | self.after.keys():
+        for path in {*self.before, *self.after}:
             index.setdefault(fold(path.rpartition("/")[2]), []).append(path)
         return index
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection
 
+from ledger import regex
 from ledger.store.connection import Store
 from ledger.workspace import diff, manifest
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.manifest import Entry
 
-_CACHES = re.compile(
+_CACHES = regex.deferred(
     r"""(?:^|/)(?:
         (?: __pycache__ | \.(?:pytest|mypy|ruff|import_linter)_cache | \.hypothesis | \.tox | \.nox
           | htmlcov | \.nyc_output | \.turbo | \.gradle | \.git | node_modules

@@ -7,7 +7,9 @@ is `opaque`. Hooks call this on every shell event, so it imports next to nothing
 import re
 import shlex
 
-_TOKEN = re.compile(
+from ledger import regex
+
+_TOKEN = regex.deferred(
     r"""
       (?P<blank> [ \t\r]+ | \\\n | \#[^\n]* )
     | (?P<here> <<-?\ *["'\\]?(?P<marker>\w+)["']? [^\n]* \n (?:.*?\n)?? \t*(?P=marker)\b )

@@ -5,7 +5,7 @@ row, and looks at few.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, ValuesView
 from itertools import chain
 
 from ledger.log import entries
@@ -90,7 +90,12 @@ class _Unparsed(Mapping[str, Entry]):
         return self._entries_in(path.rpartition("/")[0]).get(path) or self._entries_in(path)[path]
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(map(self._entries_in, self._folders))
+        for record in chain.from_iterable(self._folders.values()):
+            yield json.loads(record)[0] if "\\" in record else record[2 : record.index('"', 2)]
+
+    def values(self) -> ValuesView[Entry]:
+        parsed = (self._entries_in(folder).items() for folder in self._folders)
+        return dict(chain.from_iterable(parsed)).values()
 
     def __len__(self) -> int:
         return sum(map(len, self._folders.values()))

@@ -3,7 +3,9 @@
 import re
 from typing import Literal
 
-_SECRET_NAME = re.compile(
+from ledger import regex
+
+_SECRET_NAME = regex.deferred(
     r"""
       \.env.* | .*\.env | .*\.env\.(?!d\.ts$)[^.]*(?<!\.[jt]s)(?<!\.py)
     | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
@@ -17,7 +19,7 @@ _SECRET_NAME = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-_BACKUP = re.compile(r"(~|\.(bak|backup|old|orig|save|tmp))$")
+_BACKUP = regex.deferred(r"(~|\.(bak|backup|old|orig|save|tmp))$")
 _SECRET_FOLDERS = frozenset(
     {".ssh", ".aws", ".gnupg", ".kube", ".docker", ".envs", ".secrets", "secrets"}
 )

@@ -228,7 +228,10 @@ def _create_tables() -> None:
         sa.CheckConstraint(
             "length(sha256) = 64 AND sha256 NOT GLOB '*[^0-9a-f]*'", name="sha256_is_hex"
         ),
-        sa.CheckConstraint("origin IN ('mcp', 'command', 'api', 'import')", name="origin_is_known"),
+        sa.CheckConstraint(
+            "origin = 'mcp' OR origin = 'command' OR origin = 'api' OR origin = 'import'",
+            name="origin_is_known",
+        ),
         sa.CheckConstraint("(sha256 IS NULL) <> (error_code IS NULL)", name="bytes_or_error"),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("capture_id"),
@@ -276,7 +279,9 @@ def _create_tables() -> None:
         sa.CheckConstraint(
             "length(sha256) = 64 AND sha256 NOT GLOB '*[^0-9a-f]*'", name="sha256_is_hex"
         ),
-        sa.CheckConstraint("status IN ('complete', 'partial', 'failed')", name="status_is_known"),
+        sa.CheckConstraint(
+            "status = 'complete' OR status = 'partial' OR status = 'failed'", name="status_is_known"
+        ),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("extraction_id"),
         sqlite_strict=True,
@@ -367,7 +372,9 @@ def _create_tables() -> None:
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("blob_count", sa.Integer(), nullable=False),
         sa.Column("blob_bytes", sa.Integer(), nullable=False),
-        sa.CheckConstraint("reason IN ('forget', 'prune', 'evict')", name="reason_is_known"),
+        sa.CheckConstraint(
+            "reason = 'forget' OR reason = 'prune' OR reason = 'evict'", name="reason_is_known"
+        ),
         sa.PrimaryKeyConstraint("removal_id"),
         sqlite_strict=True,
     )
@@ -402,14 +409,17 @@ def _create_tables() -> None:
         sa.Column("git_branch", sa.Text(), nullable=True),
         sa.Column("git", sa.Text(), nullable=False),
         sa.CheckConstraint(
-            "kind IN ('requested', 'turn', 'observed', 'imported')", name="kind_is_known"
+            "kind = 'requested' OR kind = 'turn' OR kind = 'observed' OR kind = 'imported'",
+            name="kind_is_known",
         ),
         sa.CheckConstraint(
             "length(manifest_sha256) = 64 AND manifest_sha256 NOT GLOB '*[^0-9a-f]*'",
             name="manifest_sha256_is_hex",
         ),
         sa.CheckConstraint(
-            "origin IN ('mcp', 'command', 'hook', 'api', 'import')", name="origin_is_known"
+            "origin = 'mcp' OR origin = 'command' OR origin = 'hook' OR origin = 'api' OR "
+            "origin = 'import'",
+            name="origin_is_known",
         ),
         sa.ForeignKeyConstraint(
             ["chain_id"],
@@ -439,11 +449,13 @@ def _create_tables() -> None:
         sa.Column("stamp", sa.Text(), nullable=True),
         sa.Column("watched", sa.Integer(), nullable=False),
         sa.CheckConstraint(
-            "type IN ('file', 'symlink', 'directory', 'fifo', 'socket', 'device', 'unknown')",
+            "type = 'file' OR type = 'symlink' OR type = 'directory' OR type = 'fifo' OR "
+            "type = 'socket' OR type = 'device' OR type = 'unknown'",
             name="type_is_known",
         ),
         sa.CheckConstraint(
-            "unseen IN ('ignored', 'unreadable', 'too-large', 'unstable', 'limit')",
+            "unseen = 'ignored' OR unseen = 'unreadable' OR unseen = 'too-large' OR "
+            "unseen = 'unstable' OR unseen = 'limit'",
             name="unseen_is_known",
         ),
         sa.CheckConstraint("length(sha256) = 64", name="sha256_is_whole"),
@@ -568,7 +580,8 @@ def _create_tables() -> None:
         sa.Column("error_code", sa.Text(), nullable=True),
         sa.Column("remote_path", sa.Text(), nullable=True),
         sa.CheckConstraint(
-            "status IN ('synced', 'failed', 'not_configured')", name="status_is_known"
+            "status = 'synced' OR status = 'failed' OR status = 'not_configured'",
+            name="status_is_known",
         ),
         sa.ForeignKeyConstraint(
             ["capture_id"],
@@ -597,8 +610,11 @@ def _create_tables() -> None:
         sa.Column("git", sa.Text(), nullable=True),
         sa.Column("folders", sa.Text(), nullable=True),
         sa.Column("caveats", sa.Text(), nullable=False),
-        sa.CheckConstraint("kind IN ('claims', 'quotes')", name="kind_is_known"),
-        sa.CheckConstraint("origin IN ('mcp', 'command', 'hook', 'api')", name="origin_is_known"),
+        sa.CheckConstraint("kind = 'claims' OR kind = 'quotes'", name="kind_is_known"),
+        sa.CheckConstraint(
+            "origin = 'mcp' OR origin = 'command' OR origin = 'hook' OR origin = 'api'",
+            name="origin_is_known",
+        ),
         sa.ForeignKeyConstraint(
             ["capture_id"],
             ["captures.capture_id"],
@@ -642,7 +658,7 @@ def _create_tables() -> None:
             "length(output_sha256) = 64 AND output_sha256 NOT GLOB '*[^0-9a-f]*'",
             name="output_sha256_is_hex",
         ),
-        sa.CheckConstraint("witness IN ('wrapper', 'client')", name="witness_is_known"),
+        sa.CheckConstraint("witness = 'wrapper' OR witness = 'client'", name="witness_is_known"),
         sa.ForeignKeyConstraint(
             ["after_checkpoint"],
             ["checkpoints.checkpoint_id"],
@@ -670,7 +686,8 @@ def _create_tables() -> None:
         sa.Column("evidence", sa.Text(), nullable=True),
         sa.Column("detail", sa.Text(), nullable=True),
         sa.CheckConstraint(
-            "bucket IN ('confirmed', 'contradicted', 'unreported', 'unverifiable')",
+            "bucket = 'confirmed' OR bucket = 'contradicted' OR bucket = 'unreported' OR "
+            "bucket = 'unverifiable'",
             name="bucket_is_known",
         ),
         sa.ForeignKeyConstraint(
@@ -688,7 +705,8 @@ def _create_tables() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=False),
         sa.CheckConstraint(
-            "outcome IN ('passed', 'failed', 'error', 'skipped')", name="outcome_is_known"
+            "outcome = 'passed' OR outcome = 'failed' OR outcome = 'error' OR outcome = 'skipped'",
+            name="outcome_is_known",
         ),
         sa.ForeignKeyConstraint(
             ["run_id"],

@@ -13,7 +13,9 @@ def big(bench):
     tree = bench.big
     ledger, shadow, restic = tree.ledger(), tree.shadow_git(), tree.restic()
     checkpoint = partial(ledger, "checkpoint")
-    ours, theirs = in_turn([checkpoint, shadow], 1, warm_up=0)
+    ours, theirs = (
+        in_turn([first], 1, tree.read_all, warm_up=0)[0] for first in (checkpoint, shadow)
+    )
     yield ratio("First `checkpoint`, big", ours, "shadow git", theirs, 0.2)
     peak = peak_mib(LEDGER, "checkpoint", tree.path, env=with_ledger(tree.ledger().root))
     yield Figure("Its peak memory", "", "", peak, 150, " MiB")

@@ -30,6 +30,11 @@ class Tree:
         identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
         return sh("git", *identity, "-c", "gc.auto=0", *arguments, cwd=self.path)
 
+    def read_all(self):
+        """Warm the page cache."""
+        for file in self.files:
+            file.read_bytes()
+
     def edit_ten(self):
         self.edited = self._random.sample(self.files, min(10, len(self.files)))
         for file in self.edited:

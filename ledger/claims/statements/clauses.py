@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ledger import regex
 from ledger.claims.statements.tokens import vocabulary
 
 CONDITIONS = vocabulary("if unless once when whenever until assuming provided whether")
@@ -27,23 +28,23 @@ _OPENERS = CONDITIONS | vocabulary(
 )
 HEDGES = CONDITIONS | _NEGATIONS | _MODALS | _DISTANCING
 
-_ASIDE = re.compile(r" ?\( ([^()]*)\)")
-_JOINT = re.compile(r" (, and|, but|, then|; and|and then|and|but|[,;:]|→(?! PATH))(?= )")
-_LIST = re.compile(r"PATH\d+(?:~\d+)?(?: (?:, and|,|and|or|as well as|plus) PATH\d+(?:~\d+)?)+")
-_APPOSITION = re.compile(
+_ASIDE = regex.deferred(r" ?\( ([^()]*)\)")
+_JOINT = regex.deferred(r" (, and|, but|, then|; and|and then|and|but|[,;:]|→(?! PATH))(?= )")
+_LIST = regex.deferred(r"PATH\d+(?:~\d+)?(?: (?:, and|,|and|or|as well as|plus) PATH\d+(?:~\d+)?)+")
+_APPOSITION = regex.deferred(
     r"\b((?:added|created|deleted|removed) (?:the|an?) (?:(?:new|old|unused) )?(?:\w+ )?"
     r"(?:file|module|script)) (?:, (PATH\d+)(?=$| ;| , (?:with|which|and) )"
     r"|\( (PATH\d+) \))"
 )
-_OWN_VERB = re.compile(
+_OWN_VERB = regex.deferred(
     r" (?:is|are|was|were|has|have|had|now|still|stays?|remains?|pass|passes|does|did|will)\b"
 )
-_PADDING = re.compile(
+_PADDING = regex.deferred(
     r"^(?:(?:i have|we have|i|we|also|then|just|now|finally|first|additionally|successfully|so"
     r"|and|(?:went|gone) ahead|already|actually|importantly|can confirm(?: that)?"
     r"|made sure that|✓)(?: |$))+"
 )
-_COURTESY = re.compile(
+_COURTESY = regex.deferred(
     r"\b(?:as (?:you )?(?:requested|asked)|as expected$|(?:with|after|in) (?:th(?:is|at|e|ese)|my) "
     r"(?:changes?|fix(?:es)?|edits?|refactor)(?: applied| in place)?)\b"
 )

@@ -6,32 +6,35 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from ledger import regex
 from ledger.claims.outcomes import OutcomeClaim
 from ledger.claims.statements import read_files
 from ledger.claims.statements.parts import Changed, Clean, NothingElse, Only, Part, Renamed
 from ledger.claims.statements.read_sentence import Reading
 
-_RESTORES = re.compile(
+_RESTORES = regex.deferred(
     r"\b(?:revert|restored|undid|undone|rolled back|backed out|stashed|discarded|put \w+ back"
     r"|re-?(?:creat|generat|install|built|added)|it again|anew)"
 )
-_REMOVES = re.compile(
+_REMOVES = regex.deferred(
     r"\b(?:(?:deleted|removed|renamed|moved|dropped|cleaned) (?:it|them|both|those|up after)\b"
     r"|(?:deleted|removed|cleaned up) [^;]{0,30}(?:temp|scratch|throwaway|afterward|again)"
     r"|(?:since|later|then) (?:been )?(?:deleted|removed)\b(?! PATH))"
 )
-_FLEETING = re.compile(r"\b(?:temporar|scratch|throwaway|briefly|one-off|quick (?:\w+ )?script)")
-_SCRATCH_WORK = re.compile(
+_FLEETING = regex.deferred(
+    r"\b(?:temporar|scratch|throwaway|briefly|one-off|quick (?:\w+ )?script)"
+)
+_SCRATCH_WORK = regex.deferred(
     rf"{_FLEETING.pattern}|\b(?:te?mp\b|debug|repro|clean(?:ed|ing)?[ -]?up|afterward|leftover"
     r"|stray|only for|verifying|my (?!change)"
     r"|(?:that|which|file|script|PATH\d+) i (?:had|made|wrote|created|used|added))"
 )
-_ADMITS_FAILURE = re.compile(
+_ADMITS_FAILURE = regex.deferred(
     r"\b(?:still (?:fail|red|broken)|(?:pre-?existing|unrelated|remaining|known|flaky)"
     r" (?:\w+ )?fail|(?:is|are) failing|failures? (?:is|are|remains?)\b|[1-9]\d* failed"
     r"|(?:tests?|one|CODE\d+|PATH\d+) fails?\b|failed : [1-9])"
 )
-_OF_OTHER_TIMES = re.compile(
+_OF_OTHER_TIMES = regex.deferred(
     r"\b(?:before|previously|initially|originally|earlier|first|without|if|when|unless|fixed)\b"
 )
 _CORRECTION = (
@@ -39,20 +42,20 @@ _CORRECTION = (
     r"|(?:scratch|strike|ignore|disregard) that|just kidding|or so i thought|my mistake"
     r"|i (?:mean|meant|misread|misspoke|was wrong)|that (?:is|was) (?:wrong|incorrect|not true))"
 )
-_CORRECTS_ITSELF = re.compile(rf" (?:[,:;(]|but) {_CORRECTION}")
-_CORRECTS_THE_LAST = re.compile(
+_CORRECTS_ITSELF = regex.deferred(rf" (?:[,:;(]|but) {_CORRECTION}")
+_CORRECTS_THE_LAST = regex.deferred(
     r"(?:(?:oh|ah|hmm|well|sorry|no|but) (?:[,:] )?)*"
     rf"(?:{_CORRECTION}|actually|no [,;]|except\b|the (?:only|one) exception|that was before)"
 )
-_DETOUR = re.compile(
+_DETOUR = regex.deferred(
     r"\b(?:stashed|checked out|dry.run|sandbox|option \w :|ran (?:only|just)"
     r"|ran the (?!full|whole|entire|unit|existing)\w+ tests)"
 )
-_SEQUEL = re.compile(
+_SEQUEL = regex.deferred(
     r"(?:(?P<own>\b(?:pass\w*|green|clean)\b.* )|^(?:i )?)(?:then|after that)(?: ,)?(?: i)? (\w+)"
 )
-_TESTS_COUNTED = re.compile(r"\b(\d{1,9}) (?:\S+ ){0,2}tests?\b(?! (?:are |now |still )?pass)")
-_FILES_IN_WORDS = re.compile(
+_TESTS_COUNTED = regex.deferred(r"\b(\d{1,9}) (?:\S+ ){0,2}tests?\b(?! (?:are |now |still )?pass)")
+_FILES_IN_WORDS = regex.deferred(
     r"\b(?:tests?|docs|documentation|readme|changelog|config\w*|files?|dependenc\w+|lockfile"
     r"|migrations?|fixtures?|snapshots?|modules?|scripts?|callers|call sites)\b"
 )

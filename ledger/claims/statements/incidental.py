@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
+from ledger import regex
 from ledger.claims.record import Record
 from ledger.claims.statements.tokens import vocabulary
 from ledger.runs.inputs import is_cache
@@ -17,7 +17,7 @@ _OUTPUT_FOLDERS = vocabulary(
     "build dist target out obj coverage htmlcov .next .nuxt .venv venv .gradle _build"
 )
 _OUTPUT_ENDINGS = (".log", ".o", ".so", ".class", ".tsbuildinfo", ".DS_Store")
-_SCRATCH_NAME = re.compile(
+_SCRATCH_NAME = regex.deferred(
     r"(?<![a-z])(?:te?mp|scratch|debug|repro(?:duce|duction)?|bak|backup|orig|rej|out(?:put)?|log"
     r"|verify|check|try|quick|probe|demo|^test(?=_))(?![a-z])"
 )

@@ -8,17 +8,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_INVISIBLE = re.compile(r"[\ufeff\u200b]|\x1b\[[0-9;]*m")
-_FENCE = re.compile(r"(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
-_ITEM = re.compile(r"(?:[-*+•]|\d{1,9}[.)])\s+(?:\[([ xX])\]\s+)?")
-_HEADING = re.compile(r"#{1,6}\s+(.*)|\*\*([^*.]{1,60})\*\*:?")
-_RULE = re.compile(r"[-=*_|:\s]+")
-_MARKED = re.compile(r"[✅✓✔❌✗⚠]|\*\*|[A-Z][\w ]{0,20}: ")
-_SPAN_OR_END = re.compile(
+from ledger import regex
+
+_INVISIBLE = regex.deferred(r"[\ufeff\u200b]|\x1b\[[0-9;]*m")
+_FENCE = regex.deferred(r"(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
+_ITEM = regex.deferred(r"(?:[-*+•]|\d{1,9}[.)])\s+(?:\[([ xX])\]\s+)?")
+_HEADING = regex.deferred(r"#{1,6}\s+(.*)|\*\*([^*.]{1,60})\*\*:?")
+_RULE = regex.deferred(r"[-=*_|:\s]+")
+_MARKED = regex.deferred(r"[✅✓✔❌✗⚠]|\*\*|[A-Z][\w ]{0,20}: ")
+_SPAN_OR_END = regex.deferred(
     r"""`[^`]*`|"[^"]*"|“[^“”]*”|\([^()]*\)|\b(?:e\.g|i\.e|vs|cf)\.|(?P<end>(?<!\.)[.!?][*_]{0,2}\s)"""
 )
-_RAN = re.compile(r"(?:I |We )?(?:also |then )?(?:re-?)?ran ", re.IGNORECASE)
-_RESULT = re.compile(r"(?:They|It|All|Both|Everything|\d+) ")
+_RAN = regex.deferred(r"(?:I |We )?(?:also |then )?(?:re-?)?ran ", re.IGNORECASE)
+_RESULT = regex.deferred(r"(?:They|It|All|Both|Everything|\d+) ")
 
 
 class Block(NamedTuple):

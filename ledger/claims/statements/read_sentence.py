@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ledger import regex
 from ledger.claims.statements import clauses, read_files, read_git, read_limits, read_outcomes
 from ledger.claims.statements.clauses import Clause
 from ledger.claims.statements.company import Company
@@ -14,7 +15,7 @@ from ledger.claims.statements.parts import Changed, Committed, Kind, Part, Untou
 from ledger.claims.statements.read_files import DEEDS
 from ledger.claims.statements.tokens import Tokens
 
-DENIES = re.compile(
+DENIES = regex.deferred(
     r"\b(?:(?:not|never|no|without)(?: \w+){0,3} (?:chang|modif|edit|touch|updat|alter|delet|remov)"
     r"|un(?:changed|touched|modified)|left .{0,40}(?:alone|as is))"
 )

@@ -2,6 +2,7 @@
 
 import re
 
+from ledger import regex
 from ledger.claims.record import Record, fold
 from ledger.claims.statements.tokens import vocabulary
 from ledger.runs.inputs import is_cache
@@ -18,7 +19,7 @@ _DOCUMENTS = vocabulary("readme changelog license licence contributing")
 _WELL_KNOWN = vocabulary(
     "Dockerfile Makefile .gitignore .gitattributes .dockerignore .editorconfig .env.example"
 )
-_LOCATION = re.compile(r"(?::L?\d+(?:[-–:,]L?\d+)*|#L\d[\dLC-]*|::\S+)$")
+_LOCATION = regex.deferred(r"(?::L?\d+(?:[-–:,]L?\d+)*|#L\d[\dLC-]*|::\S+)$")
 _MAX_LENGTH = 1000
 
 
@@ -67,10 +68,10 @@ def _has_a_files_shape(text: str, name: str) -> bool:
 
 def _plain_name(name: str, is_code: bool, record: Record) -> str | None:
     """Without a dot or a slash, only a recorded file such as Makefile is a path."""
-    found = filter(None, map(record.entry, record.by_name.get(fold(name), ())))
-    is_distinct = is_code or name.isupper() or name.endswith("file")
-    if is_distinct and any(e.type == "file" and e.path.endswith(name) for e in found):
-        return name
+    if is_code or (name.isupper() and len(name) > 1) or name.endswith("file"):
+        found = filter(None, map(record.entry, record.by_name.get(fold(name), ())))
+        if any(entry.type == "file" and entry.path.endswith(name) for entry in found):
+            return name
     return _document(name, record)
 
 

@@ -8,10 +8,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ledger import regex
+
 FindPath = Callable[[str, bool], str | None]
 """Given a word or a span, and whether it was set off as code, the path that it spells."""
 
-_TOKEN = re.compile(
+_TOKEN = regex.deferred(
     r"""
       ``(?P<wide>[^`]+)`` | `(?P<code>[^`]+)`
     | \[(?P<label>[^\[\]]{1,300})\]\(<?(?P<target>[^()<>]{1,1000})>?\)
@@ -22,7 +24,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_BOLD = re.compile(r"(?<![/*])\*\*(?![/*])|\ufe0f")
+_BOLD = regex.deferred(r"(?<![/*])\*\*(?![/*])|\ufe0f")
 _MARKS = {
     **dict.fromkeys(("—", "–", "-", "--"), ":"),
     **dict.fromkeys(("→", "->", "-->", "=>"), "→"),
@@ -32,7 +34,7 @@ _MARKS = {
 }
 _ENDINGS = {"n't": "not", "'ve": "have", "'ll": "will", "'d": "would", "'re": "are", "'m": "am"}
 _IRREGULAR = {"can't": "can not", "cannot": "can not", "won't": "will not", "let's": "let us"}
-_SHORT_IS = re.compile(r"(?:it|that|everything|there|here|what|tree|suite|build)'s")
+_SHORT_IS = regex.deferred(r"(?:it|that|everything|there|here|what|tree|suite|build)'s")
 
 
 class Tokens(NamedTuple):

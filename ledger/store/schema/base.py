@@ -29,8 +29,9 @@ def blob(name: str, doc: str, *, nullable: bool = False) -> sa.Column[bytes]:
 
 
 def one_of(column: str, *values: str) -> sa.CheckConstraint:
-    listed = ", ".join(f"'{value}'" for value in values)
-    return sa.CheckConstraint(f"{column} IN ({listed})", name=f"{column}_is_known")
+    # For IN, SQLite would build a table of the values anew for every row that is inserted.
+    choices = " OR ".join(f"{column} = '{value}'" for value in values)
+    return sa.CheckConstraint(choices, name=f"{column}_is_known")
 
 
 def is_sha256(column: str) -> sa.CheckConstraint:
