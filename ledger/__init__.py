@@ -98,9 +98,9 @@ _MODULES = (
 
 
 def __getattr__(name: str) -> object:
-    from importlib import import_module
-
     if name in __all__:
+        from importlib import import_module
+
         for module in (import_module(f"ledger.{each}") for each in _MODULES):
             if hasattr(module, name):
                 return getattr(module, name)

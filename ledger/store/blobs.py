@@ -13,6 +13,8 @@ from ledger.system.locks import FileLock
 
 BlobState = Literal["sound", "missing", "damaged"]
 
+_STAGE_PREFIX = "ledger-stage-"
+
 
 class Blobs:
     def __init__(self, root: Path) -> None:
@@ -63,7 +65,7 @@ class Stage:
         self._blobs = blobs
         self._waiting: list[StagedBlob] = []
         self._flushed = 0
-        self.folder = scratch / os.urandom(8).hex()
+        self.folder = scratch / f"{_STAGE_PREFIX}{os.urandom(8).hex()}"
         self._lock = FileLock(self.folder.with_suffix(".lock"))
         self._lock.acquire(0)
 
@@ -112,7 +114,8 @@ class Stage:
 
 def sweep(scratch: Path) -> None:
     """Remove the stages of dead processes. Call under the store's lock."""
-    for folder in {path.with_suffix("") for path in scratch.iterdir()}:
+    # The owner may have put the ledger in a folder that has a `tmp` of its own.
+    for folder in {path.with_suffix("") for path in scratch.glob(f"{_STAGE_PREFIX}*")}:
         lock = FileLock(folder.with_suffix(".lock"))
         if lock.acquire(0):
             _discard(folder, lock)

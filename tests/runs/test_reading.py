@@ -73,7 +73,12 @@ def test_recognising_a_command_imports_nothing_heavy():
         "print(*set(sys.modules) - old)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert sorted(loaded) == ["ledger.runs", "ledger.runs.commands", "ledger.runs.shell"]
+    assert sorted(loaded) == [
+        "ledger.regex",
+        "ledger.runs",
+        "ledger.runs.commands",
+        "ledger.runs.shell",
+    ]
 
 
 PIECES = (

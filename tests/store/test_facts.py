@@ -69,10 +69,11 @@ def test_a_dead_process_s_stage_is_swept_and_a_live_one_s_is_not(store):
     scratch.mkdir()
     live = Stage(store.blobs, scratch)
     in_use = live.add([b"downloading"])
-    (scratch / "dead").mkdir()
-    (scratch / "dead" / "half").write_bytes(b"x")
-    (scratch / "dead.lock").touch()
+    for name in ("ledger-stage-dead", "the-owner-s"):
+        (scratch / name).mkdir()
+        (scratch / name / "half").write_bytes(b"x")
+    (scratch / "ledger-stage-dead.lock").touch()
     with store.staging():
         assert in_use.path.exists()
     live.close()
-    assert list(scratch.iterdir()) == []
+    assert [path.name for path in scratch.glob("**/*")] == ["the-owner-s", "half"]
