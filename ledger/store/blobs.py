@@ -8,12 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ledger.system.durability import flush
+from ledger.system.durability import flush, start_writing
 from ledger.system.locks import FileLock
 
 BlobState = Literal["sound", "missing", "damaged"]
 
 _STAGE_PREFIX = "ledger-stage-"
+_WRITE_BEHIND_BYTES = 8 << 20
 
 
 class Blobs:
@@ -78,6 +79,8 @@ class Stage:
             for chunk in chunks:
                 digest.update(chunk)
                 size += file.write(chunk)
+                if size % _WRITE_BEHIND_BYTES < len(chunk):
+                    start_writing(file.fileno())
         self._waiting.append(StagedBlob(digest.hexdigest(), size, path))
         return self._waiting[-1]
 
@@ -102,8 +105,10 @@ class Stage:
             try:
                 blob.path.replace(target)
             except PermissionError:
-                _unlink(target)
-                blob.path.replace(target)
+                # Windows replaces no file that is read-only or open, and a sound one can stay.
+                if self._blobs.state(blob.sha256) != "sound":
+                    _unlink(target)
+                    blob.path.replace(target)
             changed.add(target.parent)
         flush(changed)
         self._waiting, self._flushed = [], 0
@@ -135,6 +140,6 @@ def _discard(folder: Path, lock: FileLock) -> None:
 def _unlink(path: Path) -> None:
     try:
         path.unlink(missing_ok=True)
-    except PermissionError:  # Windows neither deletes nor replaces a read-only file.
-        path.chmod(stat.S_IWUSR)
+    except PermissionError:  # Windows does not delete a read-only file.
+        path.chmod(stat.S_IRUSR | stat.S_IWUSR)
         path.unlink()

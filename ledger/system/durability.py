@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 # Past this many paths, one flush of the whole file system beats a flush of each.
@@ -15,12 +15,20 @@ def flush(paths: Collection[Path]) -> None:
     if len(paths) > _BULK and _flush_file_system(next(iter(paths))):
         return
     if len(paths) > 1:
-        _start_writing(paths)
+        for path in filter(Path.is_file, paths):
+            with _opened(path) as descriptor:
+                start_writing(descriptor)
     for path in paths:
         if sys.platform == "win32" and path.is_dir():
             continue  # NTFS journals renames, and a folder cannot be opened.
         with _opened(path) as descriptor:
             os.fsync(descriptor)
+    if sys.platform == "darwin" and paths:
+        import fcntl
+
+        # There `fsync` stops at the drive's cache. This empties all of it, on drives that can.
+        with _opened(next(iter(paths))) as descriptor, suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 @contextmanager
@@ -32,15 +40,14 @@ def _opened(path: Path) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _start_writing(paths: Collection[Path]) -> None:
-    """Let the disk take all the files at once, so that no `fsync` waits for its own write."""
+def start_writing(descriptor: int) -> None:
+    """Set the disk to work on a file without waiting, so that a later `flush` has less to do."""
     if sys.platform == "linux":
-        for path in paths:
-            with _opened(path) as descriptor:
-                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _flush_file_system(path: Path) -> bool:
+    """Flush all of the file system that holds `path`, and say whether that could be done."""
     if sys.platform != "linux":
         return False
     try:

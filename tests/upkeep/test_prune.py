@@ -125,7 +125,7 @@ def test_it_clears_what_killed_processes_left(ledger, store):
         stage.add([b"published, and never cited"])
         with store.write(stage):
             pass
-    (store.root / "tmp" / "dead").mkdir()
+    (store.root / "tmp" / "ledger-stage-dead").mkdir()
     assert "no record cites: 1" in ledger.verify()["caveats"][0]
     assert ledger.prune("1y")["blobs"] == 1
     assert not [*store.blobs, *(store.root / "tmp").iterdir()]
