@@ -9,6 +9,8 @@ _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud8
 _UNSAFE_IN_BLOCK = regex.deferred(f"[{_UNSAFE}]")
 _UNSAFE_IN_LINE = regex.deferred(f"[\t\n{_UNSAFE}]")
 _MARKDOWN = regex.deferred(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<!\w)@")
+# A span must begin a word, as GitHub takes a backtick after a bare URL for part of the link.
+_CODE_SPAN = regex.deferred(r"(?:(?<![^ ])|(?<= \())`([^`]+)`(?![`\w])")
 
 
 def _spell(match: re.Match[str]) -> str:
@@ -33,6 +35,21 @@ def storable(text: str) -> str:
 def markdown_text(text: str) -> str:
     """One line of Markdown that renders as `text`, also inside a table cell."""
     return _MARKDOWN.sub(lambda match: "\\" + match[0], printable_line(text))
+
+
+def split_code(sentence: str) -> list[str]:
+    """A sentence's prose and its `code`, in turn. If a backtick is left over, all is prose."""
+    parts = _CODE_SPAN.split(sentence)
+    return [sentence] if any("`" in part for part in parts) else parts
+
+
+def markdown_sentence(sentence: str) -> str:
+    """`markdown_text` for the ledger's own sentences, which set commands between backticks.
+
+    Each part is escaped on its own, so foreign text within the sentence is as inert as ever.
+    """
+    parts = enumerate(split_code(sentence))
+    return "".join(markdown_code(part) if i % 2 else markdown_text(part) for i, part in parts)
 
 
 def markdown_code(text: str) -> str:

@@ -10,6 +10,7 @@ import click
 from ledger.api import Ledger
 from ledger.cli.shared import confirm, json_option, open_ledger, say, show, yes_option
 from ledger.escaping import printable_line
+from ledger.reports.answers import plural
 
 if TYPE_CHECKING:
     from ledger.models.sync import SyncResult
@@ -45,20 +46,21 @@ def _agreed_backfill(ledger: Ledger, yes: bool) -> list[str]:
         say(printable_line(line + note), err=True)
     if unsent:
         repository = f"{ledger.settings.github_owner}/{ledger.settings.github_repo}"
-        confirm(f"Send {_captures(len(unsent))}, with URLs and notes, to {repository}?", yes)
+        captures = plural(len(unsent), "capture")
+        confirm(f"Send {captures}, with URLs and notes, to {repository}?", yes)
     return [capture["captureId"] for capture in unsent]
 
 
 def _render(result: SyncResult) -> str:
     lines = [
-        f"Sent {_captures(result['sent'])} to {result['repository']} ({result['branch']}); "
-        f"{result['waiting']:,} waiting."
+        f"Sent {plural(result['sent'], 'capture')} to {result['repository']} "
+        f"({result['branch']}); {result['waiting']:,} waiting."
     ]
     if head := result["head"]:
         lines.append(f"The head at size {head['size']:,} is published as {head['path']}.")
     if result["neverQueued"]:
         lines.append(
-            f"Not sent: {_captures(result['neverQueued'])} from before GitHub was set up. "
+            f"Not sent: {plural(result['neverQueued'], 'capture')} from before GitHub was set up. "
             "See `evidence-ledger sync --backfill`."
         )
     lines += [f"In conflict: records/{evidence_id}.json" for evidence_id in result["conflicts"]]
@@ -66,7 +68,3 @@ def _render(result: SyncResult) -> str:
     if error := result["lastError"]:
         lines.append(f"{error['code']}: {error['message']}")
     return "\n".join(lines)
-
-
-def _captures(count: int) -> str:
-    return f"{count:,} capture{'' if count == 1 else 's'}"

@@ -1,11 +1,11 @@
-"""Markdown for the workspace results: the text of tools and commands alike."""
+"""Markdown for tools and commands alike: its building blocks, and the workspace results."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from ledger.escaping import markdown_block, markdown_text
+from ledger.escaping import markdown_block, markdown_sentence, markdown_text
 from ledger.escaping import markdown_code as code
 
 if TYPE_CHECKING:
@@ -27,14 +27,20 @@ T = TypeVar("T")
 SENSITIVE = {"secrets": "may hold secrets", "git-hook": "git hook", "git-setting": "git setting"}
 # Below this many changes the list is its own summary.
 _WORTH_SUMMING = 20
+_MAX_COVERED_SHOWN = 20
 
 
 def paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(count: int, noun: str, irregular: str = "") -> str:
+    """`1 file`, `2,000 files`. Pass the `irregular` plural of a noun that does not just add s."""
+    return f"{count:,} {noun if count == 1 else irregular or noun + 's'}"
+
+
+def warning_lines(warnings: Iterable[str]) -> list[str]:
+    return [f"**Warning:** {markdown_sentence(warning)}" for warning in warnings]
 
 
 def section(
@@ -175,14 +181,18 @@ def finding_line(finding: Finding) -> str:
     else:
         parts = [code(finding["path"]), _bracket(_details(finding))]
     if "reason" in finding:
-        parts.append(f"— {markdown_text(finding['reason'])}")
+        # Only a statement's reason cites commands. In a path's, a backtick is part of a name.
+        escaped = markdown_sentence if "about" in finding else markdown_text
+        parts.append(f"— {escaped(finding['reason'])}")
     if "evidence" in finding and finding["evidence"] not in finding.get("reason", ""):
         parts.append(f"({code(finding['evidence'])})")
     lines = [" ".join(filter(None, parts))]
     if covered := finding.get("covered"):
-        more = finding["coveredCount"] - len(shown := covered[:_WORTH_SUMMING])
-        lines.append(f"Covers {', '.join(map(code, shown))}" + f" and {more:,} more" * bool(more))
-    lines += [f"**Warning:** {markdown_text(warning)}" for warning in finding.get("warnings", ())]
+        shown = covered[:_MAX_COVERED_SHOWN]
+        more = finding["coveredCount"] - len(shown)
+        rest = f" and {more:,} more" if more else ""
+        lines.append(f"Covers {', '.join(map(code, shown))}{rest}")
+    lines += warning_lines(finding.get("warnings", ()))
     return "\n  - ".join(lines)
 
 
@@ -213,10 +223,9 @@ def git_section(git: GitChange) -> str:
         return section("Git", [f"HEAD was {old}, and could not be read afterwards"], str)
     lines = [f"HEAD moved from {old} to {new}" if git["headChanged"] else f"HEAD is still {new}"]
     if "branch" in after:
-        was = before.get("branch", after["branch"])
-        lines[0] += f", on {code(after['branch'])}" + f" (was {code(was)})" * (
-            was != after["branch"]
-        )
+        lines[0] += f", on {code(after['branch'])}"
+        if "branch" in before and before["branch"] != after["branch"]:
+            lines[0] += f" (was {code(before['branch'])})"
     if git.get("historyRewritten"):
         lines.append("**History was rewritten:** a branch no longer reaches its earlier tip")
     commits, moved = git.get("commits", []), git.get("moved", [])

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ledger.escaping import markdown_block, markdown_text
 from ledger.escaping import markdown_code as code
-from ledger.reports.answers import limits, paragraphs, plural, section
+from ledger.reports.answers import limits, paragraphs, plural, section, warning_lines
 
 if TYPE_CHECKING:
     from ledger.models.sources import (
@@ -31,7 +30,7 @@ def archived(result: ArchiveResult) -> str:
         f"{plural(result['size_bytes'], 'byte')}, at {result['retrieved_at']}",
         f"SHA-256 {result['sha256']}",
         *(["Its record is on GitHub"] if result["remote_metadata_synced"] else []),
-        *_warnings(result["warnings"]),
+        *warning_lines(result["warnings"]),
     ]
     return "\n- ".join(lines)
 
@@ -48,7 +47,7 @@ def source_text(result: SourceText) -> str:
         f"{code(result['url'])} at {result['retrieved_at']}: "
         f"{markdown_text(result['content_type'] or 'no type')}, "
         f"{plural(result['size_bytes'], 'byte')}, SHA-256 {result['sha256']}.",
-        *_warnings(result["warnings"]),
+        *warning_lines(result["warnings"]),
         section("Captures", history, str),
         f"## Text ({plural(result['text_length'], 'character')}, by {code(result['extractor'])})",
         f"*{result['notice']}*",
@@ -61,7 +60,7 @@ def source_diff(result: SourceDiff) -> str:
     return paragraphs(
         f"# {code(result['url'])}",
         "\n".join(f"- {line}" for line in [*versions, f"Now: {_capture(result['after'])}"]),
-        *_warnings(result["warnings"]),
+        *warning_lines(result["warnings"]),
         markdown_block(result["diff"], "diff") if "diff" in result else result["reason"],
     )
 
@@ -95,10 +94,6 @@ def quotes(result: QuotesResult) -> str:
     )
 
 
-def _warnings(warnings: Iterable[str]) -> list[str]:
-    return [f"**Warning:** {markdown_text(warning)}" for warning in warnings]
-
-
 def _capture(capture: CaptureSummary) -> str:
     status = f", HTTP {capture['http_status']}" if capture["http_status"] else ""
     outcome = code(capture["evidence_id"] or "") + " from"
@@ -127,7 +122,7 @@ def quote_line(finding: QuoteFinding) -> str:
     if "nearest" in finding:
         lines.append(f"Nearest: {_in_quotes(finding['nearest'])}")
     lines += map(_difference, finding.get("differences", ()))
-    return "\n  - ".join(lines + _warnings(finding.get("warnings", ())))
+    return "\n  - ".join(lines + warning_lines(finding.get("warnings", ())))
 
 
 def _difference(difference: Difference) -> str:

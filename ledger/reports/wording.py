@@ -40,7 +40,8 @@ def verdict(audit: Record) -> Verdict:
 def _unreported(changes: Sequence[Change]) -> str:
     noise = sum(map(is_noise, changes))
     share = "all" if noise == len(changes) else f"{noise:,}"
-    return f"{plural(len(changes), 'change')} unreported" + f" ({share} git-ignored)" * bool(noise)
+    ignored = f" ({share} git-ignored)" if noise else ""
+    return f"{plural(len(changes), 'change')} unreported{ignored}"
 
 
 def cautions(audit: Record) -> Iterator[str]:
@@ -56,7 +57,7 @@ def cautions(audit: Record) -> Iterator[str]:
 
 
 def _some(names: Sequence[str], shown: int = 10) -> str:
-    rest = f" and {len(names) - shown:,} more" * (len(names) > shown)
+    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(printable_line(name[:200]) for name in names[:shown]) + rest
 
 

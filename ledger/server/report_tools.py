@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ledger.escaping import markdown_code as code
 from ledger.models.reports import ExportResult, Format
-from ledger.reports.answers import paragraphs
+from ledger.reports.answers import paragraphs, warning_lines
 from ledger.server import paging
 from ledger.server.arguments import Omitted, optional
 from ledger.server.core import CREATES, LedgerServer
@@ -44,5 +44,5 @@ def _written(result: ExportResult) -> str:
     return paragraphs(
         f"Wrote the {result['format']} report on {code(result['subject'])} to "
         f"{code(result['path'])}: {result['sizeBytes']:,} bytes, SHA-256 {code(result['sha256'])}.",
-        *(f"**Warning:** {warning}" for warning in result["warnings"]),
+        *warning_lines(result["warnings"]),
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ledger.escaping import markdown_code as code
-from ledger.escaping import printable_line
+from ledger.escaping import markdown_sentence
 from ledger.reports.answers import paragraphs, plural, section
 
 if TYPE_CHECKING:
@@ -38,12 +38,12 @@ def verification(result: VerifyResult) -> str:
         f"Verification {verdict}. Checked {amounts}.",
         *map(_head, result["heads"]),
         section("Problems", result["problems"], _problem, result["problemCount"]),
-        section("What this does not cover", result["caveats"], printable_line),
+        section("What this does not cover", result["caveats"], markdown_sentence),
     )
 
 
 def _entries(count: int) -> str:
-    return f"{count:,} log {'entry' if count == 1 else 'entries'}"
+    return plural(count, "log entry", "log entries")
 
 
 def _head(head: HeadCheck) -> str:
@@ -57,7 +57,7 @@ def _head(head: HeadCheck) -> str:
 
 
 def _problem(problem: Problem) -> str:
-    return f"{problem['code']} {code(problem['subject'])}: {printable_line(problem['reason'])}"
+    return f"{problem['code']} {code(problem['subject'])}: {markdown_sentence(problem['reason'])}"
 
 
 def backup(result: BackupResult) -> str:

@@ -21,6 +21,13 @@ def test_exit_codes_say_whether_the_account_holds(repo):
     run("check", repo, "--pth", "app.py", expect=2)
 
 
+def test_a_command_in_a_reason_reads_as_code(folder):
+    run("checkpoint", folder)
+    shown = run("check", folder, "--statement", "The tests pass").stdout
+    assert " `evidence-ledger run -- COMMAND`" in shown
+    assert "\\" not in shown
+
+
 def test_json_is_unpaged(folder):
     run("checkpoint", folder)
     folder.write({f"file{n}": "" for n in range(900)})

@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from ledger.claims.audits import BUCKETS
-from ledger.escaping import printable_block, printable_line
+from ledger.escaping import printable_block, printable_line, split_code
 from ledger.reports import answers, chart, highlights, wording
 from ledger.reports.change_list import ChangeList, is_noise
 from ledger.reports.report import Report
@@ -49,6 +49,7 @@ def _environment() -> jinja2.Environment:
         "number": "{:,}".format,
         "plural": answers.plural,
         "size": wording.size,
+        "split_code": split_code,
         "uncoloured": _uncoloured,
     }
     environment.tests |= {"noise": is_noise, "web_url": wording.is_web_url}

@@ -31,15 +31,17 @@ def write(report: Report, file: BinaryIO) -> None:
 
 
 def _paragraphs(*parts: str) -> str:
+    """Unlike `answers.paragraphs`, this ends in a blank line, so that more can follow."""
     return "".join(f"{part}\n\n" for part in parts if part)
 
 
 def _listed(title: str, lines: Iterable[str]) -> Iterator[str]:
     """A section of any length; nothing if it has no lines."""
-    count = 0
-    for count, line in enumerate(lines, 1):
-        yield f"## {title}\n\n" * (count == 1) + f"- {line}\n"
-    yield "\n" * bool(count)
+    bullets = (f"- {line}\n" for line in lines)
+    if first := next(bullets, None):
+        yield f"## {title}\n\n{first}"
+        yield from bullets
+        yield "\n"
 
 
 def _fitted(
@@ -221,8 +223,7 @@ def _version(version: Version) -> str:
     else:
         what = f"**Failed** {when}: {code(wording.failure(last))}"
     notes = [f"Note: {text(note)}" for note in version.notes]
-    warnings = [f"**Warning:** {text(warning)}" for warning in version.warnings]
-    return "\n    - ".join([what, *notes, *warnings])
+    return "\n    - ".join([what, *notes, *answers.warning_lines(version.warnings)])
 
 
 def _removal(removal: Record) -> str:
