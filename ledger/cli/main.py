@@ -102,7 +102,8 @@ def main() -> None:
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        cli(prog_name="evidence-ledger")
+        # On Windows click would expand `*`, `~` and `%X%` in every pattern, query and quote.
+        cli(prog_name="evidence-ledger", windows_expand_args=False)
     except Exception:
         # Python's own exit code, 1, would read as a disagreement.
         sys.excepthook(*sys.exc_info())

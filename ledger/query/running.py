@@ -76,6 +76,7 @@ def collect(rows: Rows) -> QueryResult:
 
 
 def _converse(root: Path, sql: str, limits: Limits) -> Generator[tuple[str, Any]]:
+    """The worker's `columns` and `rows` messages. Any end other than `done` raises."""
     # The store stays open throughout, so the worker is never the connection that closes the WAL.
     with open_store(root) as store:
         request = {"address": address(root, "ro"), "sql": sql, **limits._asdict()}
@@ -96,7 +97,8 @@ def _worker_messages(request: dict[str, Any]) -> Generator[list[Any]]:
         assert process.stdin is not None
         assert process.stdout is not None
         try:
-            with suppress(BrokenPipeError), process.stdin:
+            # A worker that has died shows as a broken pipe or, on Windows, as EINVAL.
+            with suppress(OSError), process.stdin:
                 process.stdin.write(json.dumps(request).encode())
             for line in process.stdout:
                 if line.endswith(b"\n"):

@@ -1,4 +1,4 @@
-"""Where a report goes. It arrives there whole, or not at all."""
+"""Where a report or a source's copy goes. It arrives there whole, or not at all."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from ledger.errors import LedgerError, quoted
+from ledger.system.containment import is_inside
 
 FOLDER = "exports"
 
@@ -27,11 +28,11 @@ def checked(given: str | os.PathLike[str], ledger_root: Path, *, force: bool) ->
     Raises:
         LedgerError: OUTPUT_EXISTS or OUTPUT_REFUSED.
     """
-    name, home = os.fspath(given), ledger_root.resolve()
+    name = os.fspath(given)
     if "\0" in name or not os.path.basename(name):
         raise _refused(name, "does not name a file. Add a file name.")
     path = Path(os.path.realpath(os.path.expanduser(name)))
-    if path.is_relative_to(home) and not path.parent.is_relative_to(home / FOLDER):
+    if is_inside(path, ledger_root) and not is_inside(path.parent, ledger_root / FOLDER):
         raise _refused(name, "is inside the ledger's own folder. Choose another place.")
     if not os.path.isdir(path.parent):
         raise _refused(name, "is in a folder that does not exist. Create the folder first.")
@@ -104,6 +105,6 @@ def _refused(name: str, problem: str) -> LedgerError:
 def _failed() -> LedgerError:
     return LedgerError(
         "EXPORT_FAILED",
-        "The report could not be written, and no file was changed. Check that its folder is "
+        "The output could not be written, and no file was changed. Check that its folder is "
         "writable and has free space, then try again.",
     )

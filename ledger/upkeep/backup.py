@@ -16,6 +16,7 @@ from ledger.log import keys, tree
 from ledger.progress import Progress
 from ledger.store.blobs import Blobs
 from ledger.store.connection import DATABASE, Store
+from ledger.system.containment import is_inside
 from ledger.system.durability import flush
 from ledger.upkeep import cited
 from ledger.upkeep.verification.tally import Tally
@@ -50,8 +51,9 @@ def backup(store: Store, folder: str | os.PathLike[str], progress: Progress) -> 
 
 
 def _claim(store: Store, folder: str | os.PathLike[str]) -> Path:
+    """Make `folder` this backup's own, and return its real path."""
     target = Path(os.path.realpath(os.path.expanduser(folder)))
-    if target.is_relative_to(store.root.resolve()):
+    if is_inside(target, store.root):
         problem = "is inside the ledger"
     elif target.exists() and (not target.is_dir() or any(target.iterdir())):
         problem = "is not an empty folder"

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger, LedgerError
+from ledger.system.containment import is_inside
 from tests.support.processes import call, client, refusal, run, run_json, unprivileged
 from tests.support.reports import TEXT_FORMATS, data
 
@@ -93,6 +94,13 @@ def test_a_report_is_one_view_while_others_write(work, ledger, folder):
 def test_places_that_not_even_force_writes_to(ledger, name, problem):
     with pytest.raises(LedgerError, match=f"OUTPUT_REFUSED.*{problem}"):
         ledger.export_report("all", "md", name, force=True)
+
+
+def test_the_ledger_s_folder_is_known_under_another_spelling(store, tmp_path):
+    alias = tmp_path / "alias"  # It stands in for the same name in other case, as on macOS.
+    alias.symlink_to(store.root)
+    assert is_inside(alias / "new" / "file", store.root)
+    assert not is_inside(tmp_path / "file", store.root)
 
 
 def test_an_unknown_format_lists_the_known_ones(ledger):

@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +62,19 @@ def test_a_blob_appears_only_with_its_transaction(store):
     assert list(store.blobs) == [hashlib.sha256(b"abc").hexdigest()]
     assert store.blobs.state(dropped.sha256) == "missing"
     assert store.blobs.path(kept.sha256).stat().st_mode & 0o222 == 0
+    assert list((store.root / "tmp").iterdir()) == []
+
+
+def test_a_sound_blob_that_cannot_be_replaced_stays(store, monkeypatch):
+    def refuse(*_):
+        raise PermissionError  # As Windows does while another process reads the blob.
+
+    for _ in range(2):
+        with store.staging() as stage:
+            blob = stage.add([b"abc"])
+            with store.write(stage):
+                monkeypatch.setattr(Path, "replace", refuse)
+    assert store.blobs.read(blob.sha256) == b"abc"
     assert list((store.root / "tmp").iterdir()) == []
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -44,7 +43,9 @@ def _awaits_import(store: Store, old: OldStore) -> bool:
 
 def _hint(old: OldStore, variable: str | None) -> str:
     """The ledger's own path is named by its variable, since errors may repeat a hint."""
-    argument = f'"{variable}"' if variable else shlex.quote(storable(str(old.path)))
+    from ledger.system.desktop import shell_line
+
+    argument = f'"{variable}"' if variable else shell_line([storable(str(old.path))])
     return (
         f"Records of {old.server} were found that are not in this ledger. "
         f"To add them, run: evidence-ledger import {argument}"
