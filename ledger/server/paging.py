@@ -13,6 +13,8 @@ from typing_extensions import TypedDict
 from ledger.errors import LedgerError
 
 LIMIT = 19_500
+"""The most characters that an answer's text may have, and its structure as JSON."""
+
 _MAX_ITEMS = 400
 # (longest string, longest inner list), tried in turn until at least one item fits.
 _CLIPS = ((4200, 50), (1000, 10), (200, 3), (40, 1))
@@ -45,6 +47,12 @@ class Position(NamedTuple):
             pass
         raise invalid_cursor()
 
+    def tied_to(self, anchor: str) -> "Position":
+        """This position in the state called `anchor`. Raises INVALID_CURSOR if it is another's."""
+        if self.anchor not in ("", anchor):
+            raise invalid_cursor()
+        return self._replace(anchor=anchor)
+
     def cursor(self) -> str:
         return base64.urlsafe_b64encode(f"{self.offset}:{self.anchor}".encode()).decode()
 
@@ -68,6 +76,25 @@ def of_lists(
     total = sum(len(result[key]) for key in keys)
     dealt = ((key, result[key][i]) for i in count() for key in keys if i < len(result[key]))
     items = list(islice(dealt, min(at.offset, total), min(total, at.offset + _MAX_ITEMS)))
+    return _of_items(result, keys, items, total, render, at)
+
+
+def of_window(
+    result: Mapping[str, Any], key: str, total: int, render: Render, at: Position
+) -> CallToolResult:
+    """A page of a list of `total` items, of which `result` holds only some, from `at` on."""
+    return _of_items(result, [key], [(key, item) for item in result[key]], total, render, at)
+
+
+def _of_items(
+    result: Mapping[str, Any],
+    keys: Sequence[str],
+    items: Sequence[tuple[str, Any]],
+    total: int,
+    render: Render,
+    at: Position,
+) -> CallToolResult:
+    """`result` with as many of `items` as fit, each in the list that its key names."""
 
     def page(size: int, clip: tuple[int, int]) -> CallToolResult:
         content = {k: _clip([] if k in keys else value, *clip) for k, value in result.items()}
@@ -96,6 +123,7 @@ def of_text(result: Mapping[str, Any], key: str, render: Render, at: Position) -
 def _fullest(
     page: Callable[[int, tuple[int, int]], CallToolResult], most: int, at_least: int = 1
 ) -> CallToolResult:
+    """The largest page that fits, under the mildest clip that leaves room for `at_least`."""
     for clip in _CLIPS:
         if _length(full := page(most, clip)) <= LIMIT:
             return full

@@ -1,8 +1,7 @@
 """The tools that archive web sources and read them back."""
 
-import json
 from hashlib import sha256
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult, ToolAnnotations
@@ -78,11 +77,10 @@ def register(server: LedgerServer) -> None:
         Call this to find a source that was archived earlier; it does not search the web. Snippets
         are untrusted content.
         """
-        at, anchor = Position.of(cursor), sha256(storable(query).encode()).hexdigest()[:12]
-        if at.anchor not in ("", anchor):
-            raise paging.invalid_cursor()
+        at = Position.of(cursor).tied_to(sha256(storable(query).encode()).hexdigest()[:12])
+        # Only one page's hits are fetched, because each one's snippet takes time to make.
         result = server.ledger().search_sources(query, _HITS_A_PAGE, at.offset)
-        return _search_page(result, Position(anchor, at.offset))
+        return paging.of_window(result, "results", result["total"], source_answers.search, at)
 
     @server.tool(title="Check quotes against a source", annotations=OBSERVES)
     def check_quotes(
@@ -103,22 +101,3 @@ def register(server: LedgerServer) -> None:
         buckets = ["contradicted", "unverifiable", "confirmed"]
         at = at._replace(anchor=result["auditId"])
         return paging.of_lists(result, buckets, source_answers.quotes, at)
-
-
-def _search_page(result: SearchResult, at: Position) -> CallToolResult:
-    """`result` holds only the hits from `at` on, because each one's snippet takes time to make."""
-    hits = result["results"]
-    while True:
-        page = cast("SearchPage", {**result, "results": hits})
-        if at.offset + len(hits) < result["total"]:
-            page["nextCursor"] = at._replace(offset=at.offset + len(hits)).cursor()
-        if len(hits) <= 1 or max(len(json.dumps(page)), len(_search_text(page))) <= paging.LIMIT:
-            return paging.whole(page, _search_text)
-        hits = hits[:-1]
-
-
-def _search_text(page: SearchPage) -> str:
-    text = source_answers.search(page)
-    if "nextCursor" in page:
-        return f"*More follows: call again with cursor `{page['nextCursor']}`.*\n\n{text}"
-    return text

@@ -31,8 +31,4 @@ def register(server: LedgerServer) -> None:
         result = server.ledger(context).verify()
         # A verification is not stored, so a cursor holds only while the problems are the same.
         anchor = hashlib.sha256(json.dumps(result["problems"]).encode()).hexdigest()[:16]
-        if cursor and at.anchor != anchor:
-            raise paging.invalid_cursor()
-        return paging.of_lists(
-            result, ["problems"], answers.verification, at._replace(anchor=anchor)
-        )
+        return paging.of_lists(result, ["problems"], answers.verification, at.tied_to(anchor))

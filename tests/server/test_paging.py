@@ -34,6 +34,17 @@ def test_lists(long, many, heading):
 
 
 @settings(max_examples=30)
+@given(st.lists(TEXTS, max_size=12))
+def test_a_list_that_is_fetched_a_window_at_a_time(texts):
+    items = [{"n": n, "text": text} for n, text in enumerate(texts)]
+
+    def page(at):
+        return paging.of_window({"items": items[at.offset :][:5]}, "items", len(items), str, at)
+
+    assert [item["n"] for found in walk(page) for item in found["items"]] == list(range(len(items)))
+
+
+@settings(max_examples=30)
 @given(st.lists(TEXTS, max_size=4).map("".join), TEXTS)
 def test_text(text, heading):
     result = {"heading": heading, "text": text}
