@@ -213,10 +213,10 @@ def _moment(option: str, text: str, of_day: time) -> str:
     """A bare date stands for `of_day` on it. Times are UTC unless they say otherwise."""
     try:
         try:
-            moment = datetime.combine(date.fromisoformat(text.strip()), of_day)
+            moment = datetime.combine(date.fromisoformat(text.strip()), of_day, UTC)
         except ValueError:
-            moment = datetime.fromisoformat(text.strip())
-        return clock.timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+            moment = clock.parse(text)
+        return clock.timestamp(moment)
     except (ValueError, OverflowError):
         raise LedgerError(
             "INVALID_ARGUMENT",

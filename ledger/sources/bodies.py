@@ -51,6 +51,7 @@ def save(
     if len(codings) > _MAX_LAYERS or not set(codings) <= {*_GZIP, "deflate"}:
         blob = stage.add(chunks)
         return Body(blob, blob.sha256, None, still_encoded=True)
+    # Servers label a .gz file as gzip-encoded. That layer is the file itself, and stays.
     is_gzip_file = bool(codings) and codings[0] in _GZIP and _says_gzip(headers, names)
     undone = codings[1:] if is_gzip_file else codings
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from sqlite3 import Row
 
 from ledger.sources.text.reading import Reading
@@ -18,6 +19,7 @@ _SENTENCES = {
     "STILL_ENCODED": "The body's content encoding cannot be decoded, so it is kept as it was sent.",
     "INSECURE_REDIRECT": "A redirect led from https to plain http, which others can alter.",
 }
+# The warnings that leave no doubt that the capture holds the whole page.
 _WHOLE_ALL_THE_SAME = ("INSECURE_REDIRECT", "CONTENT_CHANGED", "LATEST_FAILED")
 _SIGN_IN_PATH = r"(?i)/(?:log-?in|sign[-_]?in|sso|authwall|servicelogin)(?:[/.]|$)"
 
@@ -33,11 +35,11 @@ def about_content(warnings: Iterable[str]) -> list[str]:
 
 def of_capture(route: Sequence[Url], wall: str | None, *, still_encoded: bool) -> list[str]:
     """`route` holds each URL that was asked, and `wall` is what the text seems to be."""
-    schemes = " ".join(url.scheme for url in route) + " "
+    is_downgraded = ("https", "http") in pairwise(url.scheme for url in route)
     codes = [
         wall or _diversion(route[0], route[-1]),
         "STILL_ENCODED" if still_encoded else None,
-        "INSECURE_REDIRECT" if "https http " in schemes else None,
+        "INSECURE_REDIRECT" if is_downgraded else None,
     ]
     return [warning(code) for code in codes if code]
 

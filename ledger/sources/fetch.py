@@ -104,10 +104,10 @@ class Retrieval:
 
     def _save(self, hop: Hop, chunks: Iterator[bytes], stage: Stage) -> bodies.Body:
         if hop.status >= 400:
-            step = "Try again later" if hop.status in (408, 429) or hop.status >= 500 else ""
+            is_transient = hop.status in (408, 429) or hop.status >= 500
             raise download_failed(
                 f"The server answered HTTP {hop.status}",
-                step or "Check the URL, or use another source",
+                "Try again later" if is_transient else "Check the URL, or use another source",
             )
         if hop.status != 200:
             raise _unsupported(f"answered HTTP {hop.status} and not 200")

@@ -44,16 +44,12 @@ def kept(found: list[Row]) -> list[Row]:
     return [capture for capture in found if capture["sha256"]]
 
 
-def newest(found: list[Row], source: str) -> Row:
-    """The newest capture with bytes. Raises EVIDENCE_NOT_FOUND."""
+def find(store: Store, source: str) -> Row:
+    """The newest capture with bytes that `source` names. Raises EVIDENCE_NOT_FOUND."""
+    found = captures_of(store, source)
     if not kept(found):
         raise not_found(source, tried=bool(found))
     return kept(found)[0]
-
-
-def find(store: Store, source: str) -> Row:
-    """The capture that `source` stands for. Raises EVIDENCE_NOT_FOUND."""
-    return newest(captures_of(store, source), source)
 
 
 def not_found(source: str, *, tried: bool = False) -> LedgerError:

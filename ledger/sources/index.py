@@ -1,7 +1,7 @@
 """Keep the search index in step with the captures and extractions that it is made from."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from urllib.parse import unquote
 
 from ledger.sources.scripts import UNSPACED, plain_letters
@@ -28,14 +28,12 @@ def searchable(text: str) -> str:
     return re.sub(_ONE_TOKEN_EACH, lambda run: SEPARATOR.join(["", *run[0], ""]), text)
 
 
-def refresh(store: Store, sha256: str, without: Collection[str] = ()) -> None:
-    """Inside a write: index an artifact afresh, leaving out the captures named in `without`."""
+def refresh(store: Store, sha256: str) -> None:
+    """Inside a write: index an artifact afresh, or drop it if it has no capture left."""
     db = store.db
-    held = db.execute(
-        "SELECT capture_id, url, final_url, note FROM captures WHERE sha256 = ? ORDER BY seq",
-        (sha256,),
-    )
-    captures = [row for row in held if row["capture_id"] not in without]
+    captures = db.execute(
+        "SELECT url, final_url, note FROM captures WHERE sha256 = ? ORDER BY seq", (sha256,)
+    ).fetchall()
     db.execute("INSERT OR IGNORE INTO indexed_artifacts (sha256) VALUES (?)", (sha256,))
     (document,) = db.execute(
         "SELECT document FROM indexed_artifacts WHERE sha256 = ?", (sha256,)
@@ -55,6 +53,13 @@ def refresh(store: Store, sha256: str, without: Collection[str] = ()) -> None:
         "INSERT INTO source_index (rowid, title, text, urls, notes) VALUES (?, ?, ?, ?, ?)",
         (document, *map(searchable, (title, text, urls, notes))),
     )
+
+
+def erase(store: Store, sha256: str) -> None:
+    """Inside the write that removed an artifact's captures: leave no word of them in the index."""
+    refresh(store, sha256)
+    # FTS5 keeps deleted words in its old segments until they are merged.
+    store.db.execute("INSERT INTO source_index (source_index) VALUES ('optimize')")
 
 
 def _distinct(lines: Iterable[str]) -> str:

@@ -138,6 +138,7 @@ def tls_context() -> ssl.SSLContext:
 
 @functools.lru_cache(maxsize=1)
 def _context_for(*_variables: str | None) -> ssl.SSLContext:
+    """httpx reads the variables itself. They are passed only as the cache's key."""
     import httpx
 
     try:

@@ -1,6 +1,6 @@
-"""Write captures, and take them out of the search index again."""
+"""Write captures."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ledger import clock
@@ -44,16 +44,6 @@ def insert_capture(
     if sha256:
         index.refresh(store, sha256)
     return capture_id
-
-
-def unindex(store: Store, sha256: str | None, capture_ids: Collection[str]) -> None:
-    """Inside a write: leave no word of these captures in the index, nor in its old segments.
-
-    The artifact's text goes with its last capture. The rows may be gone already, or go later.
-    """
-    if sha256:
-        index.refresh(store, sha256, without=capture_ids)
-        store.db.execute("INSERT INTO source_index (source_index) VALUES ('optimize')")
 
 
 def _require_own_id(store: Store, sha256: str) -> None:

@@ -19,7 +19,8 @@ from ledger.store.schema.sources import extractions
 
 def declared_type(media_type: str | None, headers: Headers) -> str:
     """What a capture says about how to read its bytes."""
-    return (media_type or UNKNOWN_TYPE) + f"; charset={headers.charset}" * bool(headers.charset)
+    charset = f"; charset={headers.charset}" if headers.charset else ""
+    return (media_type or UNKNOWN_TYPE) + charset
 
 
 def stored(store: Store, sha256: str, read_as: str) -> Row | None:

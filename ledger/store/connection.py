@@ -111,8 +111,8 @@ def open_store(
 ) -> Iterator[Store]:
     """Open the ledger at `root`, creating or upgrading it first if need be.
 
-    `patience` is how many seconds to wait for other writers. Storage faults inside the block
-    leave it as coded errors.
+    `patience` is how many seconds to wait for other writers. `upgrade=False` leaves migrating to
+    the caller. Storage faults inside the block leave it as coded errors.
 
     Raises:
         LedgerError: LEDGER_TOO_NEW, LEDGER_DAMAGED, LEDGER_BUSY or STORAGE_ERROR.
@@ -129,6 +129,7 @@ def open_store(
 
 
 def _create_private(root: Path) -> None:
+    """Make the folder and an empty database, unless blobs show that there once was a full one."""
     database = root / DATABASE
     had_blobs = (root / "blobs").exists()
     if database.exists() and database.stat().st_size:
@@ -140,6 +141,7 @@ def _create_private(root: Path) -> None:
     # database is never opened here.
     with suppress(FileExistsError):
         os.close(os.open(database, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        # A folder that holds other things too is the owner's, and keeps its mode.
         if all(path.name.startswith((DATABASE, "write.lock")) for path in root.iterdir()):
             with suppress(PermissionError):
                 root.chmod(0o700)

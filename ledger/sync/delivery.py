@@ -17,6 +17,7 @@ def deliver(
     """
     wanted = [(capture, layout.files(capture, token)) for capture in load()]
     there = snapshot.find({path for _, files in wanted for path in files})
+    # The hash that each path vouches for: on GitHub already, or by the end of this commit.
     stated: dict[str, str | None] = {}
     new: dict[str, str] = {}
 

@@ -18,6 +18,7 @@ from ledger.sync.session import Session
 
 INLINE_SECONDS = 5.0
 _SECONDS_PER_EXTRA_CAPTURE = 0.05
+# How many other calls' waiting captures may ride along in one call's commit.
 _COMPANIONS = 24
 _STORAGE_FAULTS = ("STORAGE_ERROR", "LEDGER_BUSY")
 

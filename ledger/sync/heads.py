@@ -17,6 +17,7 @@ from ledger.sync.repository import Repository
 from ledger.sync.snapshot import Snapshot
 from ledger.sync.state import Hold
 
+# How deep `layout.head_path` nests a head: two folders, then the file.
 _LEVELS = 3
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.log import removal
 from ledger.log.facts import FACTS, Kind
-from ledger.sources import history, records, urls
+from ledger.sources import history, index, urls
 from ledger.store.connection import Store
 from ledger.sync import layout
 from ledger.upkeep import erasure
@@ -18,6 +18,7 @@ from ledger.upkeep import erasure
 if TYPE_CHECKING:
     from ledger.models.upkeep import Export, ForgetResult
 
+# SQL for a list of any length, which is bound as one JSON array.
 _LISTED = "(SELECT value FROM json_each(?))"
 
 # Where other facts can hold a URL: (kind, table, the columns as one text).
@@ -64,7 +65,8 @@ def forget(store: Store, source: str) -> ForgetResult:
             store.db.execute(f"DELETE FROM outbox WHERE capture_id IN {_LISTED}", (listed,))
             store.db.execute("DELETE FROM kept_texts WHERE sha256 = ?", (plan.sha256,))
             result["removalId"] = removal.remove(store, "forget", plan.facts, plan.blob_sizes)
-            records.unindex(store, plan.sha256, plan.capture_ids)
+            if plan.sha256:
+                index.erase(store, plan.sha256)
         removal.drop_uncited(store, filter(None, [plan.sha256]))
         result["compacted"] = erasure.compact(store)
     return result

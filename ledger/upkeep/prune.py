@@ -102,8 +102,7 @@ def _read(text: str, now: datetime) -> datetime:
     if age := re.fullmatch(_AGE, text.strip().lower()):
         unit = next(size for name, size in _SECONDS.items() if name[0] == (age[2] or "d")[0])
         return now - timedelta(seconds=float(age[1]) * unit)
-    moment = datetime.fromisoformat(text.strip())
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return clock.parse(text)
 
 
 def preview(store: Store, before: str) -> PruneResult:

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.sources import records
 from tests.support.web import page
 
 PAGES = {
@@ -68,14 +67,13 @@ def test_a_limit_keeps_the_total_true(find, ledger):
     assert (second["total"], second["results"]) == (5, everything["results"][2:4])
 
 
-def test_unindexing_leaves_no_word_behind(site, ledger, store, rows):
-    one, two = (
-        ledger.archive_source(site.serve(f"/{note}", "plankton", "text/plain"), note)
-        for note in ("krill", "squid")
+def test_forgetting_leaves_no_word_in_the_index(site, ledger, rows):
+    gone, _ = (
+        ledger.archive_source(site.serve(f"/{note}", text, "text/plain"), note)
+        for text, note in (("plankton", "krill"), ("seaweed", "squid"))
     )
-    with store.write():
-        records.unindex(store, one["sha256"], [one["capture_id"]])
-    assert [ledger.search_sources(q)["total"] for q in ("krill", "squid", "plankton")] == [0, 1, 1]
-    with store.write():
-        records.unindex(store, one["sha256"], [one["capture_id"], two["capture_id"]])
-    assert rows("SELECT * FROM source_index_data WHERE instr(block, CAST('lankton' AS BLOB))") == []
+    segments = "SELECT * FROM source_index_data WHERE instr(block, CAST('lankton' AS BLOB))"
+    assert rows(segments)
+    ledger.forget(gone["sha256"])
+    assert [ledger.search_sources(q)["total"] for q in ("krill", "plankton", "squid")] == [0, 0, 1]
+    assert rows(segments) == []

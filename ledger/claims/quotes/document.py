@@ -14,6 +14,7 @@ Span = tuple[int, int]
 
 _PART_BREAK = "\ufffc"
 _CONTEXT = 120
+# How a quoter marks an edit: brackets, or an ellipsis.
 _EDIT = r"(\[[^\[\]]*\]|\((?:…|\.\.\.)\)|…+|\.(?: ?\.){2,})"
 # How many characters of footnotes, running heads and captions may interrupt a sentence.
 _LONGEST_INTERRUPTION = 6000

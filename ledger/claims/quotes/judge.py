@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ledger.models.sources import QuoteFinding
 
 _CLOSING = ".,;:!?。，；：！？ "
+# The fewest letters on either side of an interruption in a page that is no PDF.
 _A_PASSAGE = 15
 
 

@@ -11,6 +11,7 @@ _ANY_GAP = f"{_GAP}*+"
 _SOME_GAP = f"{_GAP}++"
 _BROKEN_WORD = r"(?:-\s)?+"
 _UNITS = r"""(\s*)([-–—]+|['"]+|…+|\.(?: ?\.){2}|\S)"""
+# From an ASCII character's code point to that of its full-width form.
 _FULL_WIDTH = 0xFEE0
 
 
@@ -28,6 +29,7 @@ _NOTHING = _Unit("", " ", after_space=True)
 def pattern_of(quote: str, *, any_spacing: bool = False) -> re.Pattern[str]:
     """`quote` is `unstyled`. With `any_spacing`, words may also be split and joined, and a
     decimal point may be raised."""
+    # Kinds are those of `kind_of`: `LL` is two letters, and `D.D` a point between digits.
     units = [_Unit(text, kind_of(text[0]), bool(gap)) for gap, text in re.findall(_UNITS, quote)]
     first_letter = next((i for i, unit in enumerate(units) if unit.text.isalnum()), None)
     padded, parts = [_NOTHING, _NOTHING, *units, _NOTHING], []

@@ -102,6 +102,8 @@ def wall(page: Outline) -> str | None:
     names = re.split(r" [|·•–—-] |: |\n", f"{page.title}\n{page.heading}")
     names = [name.strip(" .…!?") for name in names if len(name) < _A_SENTENCE]
     marked = {"BOT_CHECK": page.has_challenge, "SIGN_IN_WALL": page.has_password}
+    # `demands` are the lines addressed to the visitor, and `other` is how much prose has nothing
+    # to do with a wall. The stronger the sign, the more of that a wall may have.
     for code, kind in _KINDS.items():
         demand = re.compile(rf"(?i)(?:^|[.!?] )(?:please )?(?:{kind.demands})")
         demands = [line for line in lines if demand.search(line)]

@@ -47,6 +47,3 @@ class Derived(NamedTuple):
     doc: str
     columns: dict[str, str]
     sql: str
-
-    def selectable(self) -> sa.TableClause:
-        return sa.table(self.name, *map(sa.column, self.columns))

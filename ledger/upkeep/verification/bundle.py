@@ -106,7 +106,8 @@ class _Bundle:
 
     def _check_members(self, names: Counter[str]) -> bool:
         for name, count in names.items():
-            if count > (name in self._sums or name in (layout.SUMS, layout.SEAL)):
+            is_sealed = name in self._sums or name in (layout.SUMS, layout.SEAL)
+            if count > 1 or not is_sealed:
                 self._tally.add("MEMBER_ADDED", name, "The seal does not cover it.")
         for done, (name, sha256) in enumerate(self._sums.items()):
             self._progress("Checking members", done, len(self._sums))
