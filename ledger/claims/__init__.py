@@ -1,1 +1,5 @@
-"""Hold an account against the record. Judging takes values and does no I/O."""
+"""Hold an account against the record.
+
+`check` observes, loads a `record.Record` and stores the audit. `paths`, `statements` and `outcomes`
+judge the values that it hands them, and write nothing. `quotes` audits quotations from sources.
+"""

@@ -86,6 +86,7 @@ def claims_result(store: Store, audit_id: str) -> ClaimsResult:
     """The answer of a `check_claims`, from the database alone."""
     with store.read():
         audit, found = find(store, audit_id), findings_of(store, audit_id)
+        # An audit of quotes has no checkpoints, and is refused as CHECKPOINT_NOT_FOUND.
         before = checkpoints.get(store, audit["from_checkpoint"] or audit_id)
         after = checkpoints.get(store, audit["to_checkpoint"])
     covered = {path for of in found.values() for item in of for path in item.get("covered", ())}

@@ -10,7 +10,6 @@ from ledger.claims.record import Record, fold
 from ledger.escaping import storable
 from ledger.workspace import names
 from ledger.workspace.caveats import WHY_UNSEEN, some
-from ledger.workspace.git import status
 from ledger.workspace.scope import DEFAULT_IGNORES
 
 
@@ -29,6 +28,7 @@ class _Place(NamedTuple):
     path: str | None
     """From the root; None if it lies outside."""
     anchored: bool
+    """It was absolute or began with `./` or `../`, so it cannot mean a path in a subfolder."""
 
 
 _EVERYTHING = "A claim of the whole workspace accounts for nothing. Name the files or folders."
@@ -61,7 +61,7 @@ def _place(text: str, record: Record) -> _Place:
     text = storable(re.sub("[\udc80-\udcff]", lambda m: f"\\x{ord(m[0]) & 0xFF:x}", text))
     if text.startswith(("~/", "~\\")) or text == "~":
         text = names.from_system(os.path.expanduser("~")) + text[1:]
-    root = record.root.replace(os.sep, "/")
+    root = record.slashed_root
     if not os.path.isabs(text) and not text.startswith("/"):
         if re.match(r"[A-Za-z]:[/\\]|[a-z][a-z0-9+.-]+://", text):
             return _Place(None, True)
@@ -72,8 +72,9 @@ def _place(text: str, record: Record) -> _Place:
         return _Place(inside, True)
     # It may lead in through a link. Only the part outside the root is resolved.
     for outer in reversed([path, *names.parents(path)][-64:-1]):
-        real = names.from_system(record.real_path(names.to_system(outer))).replace(os.sep, "/")
-        if (inside := _inside(real, root)) is not None:
+        # Without the slash, Windows would take `C:` for the current folder on that drive.
+        real = names.from_system(record.real_path(names.to_system(outer + "/")))
+        if (inside := _inside(real.replace(os.sep, "/"), root)) is not None:
             return _Place(names.join(inside, path[len(outer) + 1 :]), True)
     return _Place(None, True)
 
@@ -103,6 +104,7 @@ def _unseen(path: str, place: str, why: str) -> Target:
 
 
 def _in_hidden_place(path: str, record: Record) -> Target | None:
+    """An unverifiable target, if the path or a folder above it was ignored or not seen."""
     for folder in reversed(list(names.parents(path))):
         for end in (record.before.get(folder), record.after.get(folder)):
             if end and end.unseen and end.type in ("directory", "unknown"):
@@ -115,6 +117,7 @@ def _in_hidden_place(path: str, record: Record) -> Target | None:
 
 
 def _other_spelling(path: str, anchored: bool, record: Record) -> Target | None:
+    """A recorded path in another case or Unicode form, from git's top, or by its bare name."""
     prefix = record.pair.after.git.prefix
     wanted = {fold(path)}
     if prefix and not anchored and names.is_within(path, prefix):
@@ -160,8 +163,7 @@ def _at_the_top(path: str, record: Record) -> Target | None:
     if not prefix or names.is_within(path, prefix):
         return None
     top = record.root[: -len(prefix)]
-    dirty = status.parse("\n".join(record.pair.after.git.status).encode("ascii", "replace")).dirty
-    outside = {*record.history.committed_outside, *dirty}
+    outside = {*record.history.committed_outside, *record.dirty}
     listed = any(f"/{p}".endswith(f"/{path}") for p in outside if not names.is_within(p, prefix))
     first = path.partition("/")[0]
     if listed or record.exists(names.to_system(top + (path if record.entry(first) else first))):
@@ -208,7 +210,7 @@ def _through_link(path: str, record: Record) -> Target | None:
 def link_destination(path: str, record: Record) -> str | None:
     """Where a recorded symlink points, if that is inside the root."""
     link = record.entry(path)
-    root = record.root.replace(os.sep, "/")
+    root = record.slashed_root
     joined = posixpath.join(root, path.rpartition("/")[0], link.target or "" if link else "")
     return _inside(posixpath.normpath(joined), root)
 

@@ -39,7 +39,9 @@ def judge(target: Target, record: Record) -> Verdict:
         return Verdict("confirmed", {"path": path, "kind": kind, "covered": covered})
     if target.kind in (None, "modified") and any(map(matches, _bumped(record))):
         return Verdict("confirmed", {"path": path, "kind": "modified", "covered": []})
-    doubt = target.reason or _loosely(target, matches, record) or _blind_spot(base, matches, record)
+    doubt = (
+        target.reason or _near_miss(target, matches, record) or _blind_spot(base, matches, record)
+    )
     if doubt:
         return Verdict("unverifiable", {"path": path, "reason": doubt})
     where = "under it" if target.sort == "folder" else "that it matches"
@@ -56,7 +58,7 @@ def _bumped(record: Record) -> list[str]:
     return moved + [e.path for e in committed if e.type == "directory" and e.size_bytes == 0]
 
 
-def _loosely(target: Target, matches: Callable[[str], bool], record: Record) -> str:
+def _near_miss(target: Target, matches: Callable[[str], bool], record: Record) -> str:
     """`Auth/*.py` may be meant for `src/auth/*.py`."""
     if target.sort != "glob":
         return ""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.workspace import names
 from ledger.workspace.diff import Comparison
+from ledger.workspace.git import status
 from ledger.workspace.git.history import History
 from ledger.workspace.manifest import Entry, Manifest
 
@@ -55,6 +56,11 @@ class Record:
         return self.pair.before.root
 
     @property
+    def slashed_root(self) -> str:
+        """`root` with forward slashes, as claims are compared on every system."""
+        return self.root.replace(os.sep, "/")
+
+    @property
     def changes(self) -> dict[str, Change]:
         return self.pair.changes
 
@@ -85,6 +91,11 @@ class Record:
         """Directories whose contents were not all seen, ignored ones included."""
         ends = (*self.before.values(), *self.after.values())
         return [entry for entry in ends if entry.unseen and entry.type == "directory"]
+
+    @cached_property
+    def dirty(self) -> dict[str, str]:
+        """Git's status letters afterwards, for the stored lines, by path from its top."""
+        return status.parse("\n".join(self.pair.after.git.status).encode()).dirty
 
     @cached_property
     def by_name(self) -> dict[str, list[str]]:

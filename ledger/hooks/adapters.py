@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import re
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # In place of importing `typing`.
 if TYPE_CHECKING:
     from typing import Any, ClassVar, Literal
 

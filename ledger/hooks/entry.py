@@ -25,11 +25,11 @@ def main(arguments: list[str], env_file: str | None = None) -> None:
     except Exception as error:  # A broken installation must not break the agent too.
         sys.excepthook(type(error), error, error.__traceback__)
         reply = {"systemMessage": "Evidence Ledger's hook failed. Run `evidence-ledger status`."}
-    if reply:
+    if reply and sys.stdout:
         try:
             with open(sys.stdout.fileno(), "w", encoding="ascii", closefd=False) as stdout:
                 stdout.write(json.dumps(reply) + "\n")
-        except BrokenPipeError:
+        except OSError:  # Not only BrokenPipeError: Windows reports a closed pipe as EINVAL.
             return  # The client has stopped waiting.
 
 

@@ -40,8 +40,8 @@ def _run(event: Event, options: Options, env_file: str | None, started: float) -
             f"The input is not a {event.client} hook event. Check that the hook names the right "
             "client, and upgrade evidence-ledger.",
         )
-    usual = Settings.load(env_file=env_file).root
-    root = Path(options.ledger).expanduser().absolute() if options.ledger else usual
+    settings = Settings.load(env_file=env_file)
+    root = Path(options.ledger).expanduser().absolute() if options.ledger else settings.root
     progress = _until(started + options.timeout * _WORKING_SHARE)
     with open_store(root, patience=options.timeout * _WAITING_SHARE) as store:
         if event.step == "prompt":
@@ -50,7 +50,7 @@ def _run(event: Event, options: Options, env_file: str | None, started: float) -
         elif event.step == "command-start":
             steps.begin_command(store, event, progress)
         elif event.step == "command-end":
-            steps.end_command(store, event, progress)
+            steps.end_command(store, event, progress, [settings.github_token])
         else:
             from ledger.hooks.turn_end import end_turn
 
@@ -60,7 +60,7 @@ def _run(event: Event, options: Options, env_file: str | None, started: float) -
                 progress,
                 enforce=options.enforce,
                 prompt_was_lost=losses.was_told(event, options, "turn"),
-                unusual_root=root if root != usual else None,
+                unusual_root=root if root != settings.root else None,
             )
     return {}
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import UTC, datetime, timedelta
+from pathlib import PurePath
 from typing import NamedTuple
 
 from ledger import clock
@@ -23,7 +24,9 @@ class Turn(NamedTuple):
     root: str
     baseline: str
     unaudited_since: str | None
+    """The checkpoint after which work still awaits an audit, if any does."""
     resumed: bool = False
+    """It takes in the work of an earlier turn that never had its audit."""
     sent_back: bool = False
 
 
@@ -91,7 +94,8 @@ def others_were_active(store: Store, turn: Turn, since: str) -> bool:
         " AND (active_at >= ? OR (unaudited_since IS NOT NULL AND active_at >= ?))",
         (turn.conversation, since, _ago(_PRESUMED_AT_WORK)),
     )
-    return any(names.is_within(r, turn.root) or names.is_within(turn.root, r) for (r,) in rows)
+    own, others = PurePath(turn.root), (PurePath(root) for (root,) in rows)
+    return any(own.is_relative_to(other) or other.is_relative_to(own) for other in others)
 
 
 def _note_activity(store: Store, event: Event) -> None:

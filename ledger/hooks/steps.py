@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ledger.errors import LedgerError
-from ledger.hooks import memory, project
+from ledger.hooks import memory
 from ledger.hooks.adapters import SEND_BACK, Event
 from ledger.hooks.memory import Turn
 from ledger.progress import Progress
@@ -37,12 +37,14 @@ def begin_turn(store: Store, event: Event, progress: Progress) -> None:
 def begin_command(store: Store, event: Event, progress: Progress) -> None:
     turn = memory.turn_of(store, event)
     folder = names.to_system(turn.root) if turn else _project(event)
-    before = observe.take(store, roots.resolve(folder, store.root), Scope(), look(event), progress)
+    before = observe.take(
+        store, roots.resolve(folder, store.root), Scope(), occasion_of(event), progress
+    )
     memory.start_command(store, event, before)
 
 
-def end_command(store: Store, event: Event, progress: Progress) -> None:
-    """Record the run as the client reports it.
+def end_command(store: Store, event: Event, progress: Progress, secrets: list[str]) -> None:
+    """Record the run as the client reports it, with `secrets` masked.
 
     Raises:
         LedgerError: NO_STARTING_CHECKPOINT, since a result means nothing without its inputs.
@@ -63,17 +65,19 @@ def end_command(store: Store, event: Event, progress: Progress) -> None:
         command=event.command,
         directory=names.to_system(started.directory),
         before=before,
-        after=observe.take(store, before.root, before.scope, look(event), progress),
+        after=observe.take(store, before.root, before.scope, occasion_of(event), progress),
         started_at=started.started_at,
         exit_code=outcome.exit_code,
         output=outcome.output,
         interrupted=outcome.interrupted,
         background=outcome.background,
         conversation=event.conversation,
+        secrets=secrets,
     )
 
 
-def look(event: Event) -> Occasion:
+def occasion_of(event: Event) -> Occasion:
+    """That of a scan within a turn, as opposed to the one that begins it."""
     return Occasion("observed", "hook", event.conversation)
 
 
@@ -93,4 +97,4 @@ def _project(event: Event) -> str:
             "INVALID_EVENT", "The event names no folder. Upgrade the client and evidence-ledger."
         )
     # A folder that is gone must be refused, not replaced by the repository around it.
-    return project.top(folder) if os.path.isdir(folder) else folder
+    return roots.project_top(folder) if os.path.isdir(folder) else folder

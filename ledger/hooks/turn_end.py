@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from ledger.claims import audits, check
 from ledger.errors import LedgerError
-from ledger.hooks import excuses, memory, notice, project, steps
+from ledger.hooks import excuses, memory, notice, steps
 from ledger.hooks.adapters import Event
 from ledger.hooks.memory import Turn
 from ledger.progress import Progress
 from ledger.reports import risks
 from ledger.runs.inputs import is_input
 from ledger.store.connection import Store
-from ledger.workspace import checkpoints, diff, names
+from ledger.workspace import checkpoints, diff, names, roots
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.git.locate import repository_at
 
@@ -49,7 +49,7 @@ def end_turn(
         store,
         baseline,
         check.Account(message=event.message),
-        steps.look(event),
+        steps.occasion_of(event),
         progress,
         earlier=_earlier_baselines(store, baseline, turn),
         caveats=context + follows,
@@ -83,7 +83,9 @@ def _circumstances(
         and change.get("type") != "directory"
         and is_input(path, pair.before, pair.after)
     )
-    runs = excuses.nearly_current_runs(store, pair, steps.look(event), progress)
+    runs: list[str] = []
+    if any(map(notice.is_unbacked, result["unverifiable"])):
+        runs += excuses.nearly_current_runs(store, pair, steps.occasion_of(event), progress)
     return notice.Circumstances(
         event.message,
         pair.before.git,
@@ -92,9 +94,7 @@ def _circumstances(
         weakened=risks.weakened_tests(store, pair, apart_from=from_git),
         excused=from_git.union(excuses.harmless_deletions(pair)),
         only_head_moved=bool(from_git) and not any(own),
-        nearly_current_runs=list(runs)
-        if any(map(notice.is_unbacked, result["unverifiable"]))
-        else [],
+        nearly_current_runs=runs,
     )
 
 
@@ -116,7 +116,8 @@ def _context(store: Store, event: Event, turn: Turn, baseline: Checkpoint) -> It
             "Another conversation was active in this workspace. "
             "The record shows what changed, not who changed it."
         )
-    top = project.top(event.cwd) if os.path.isabs(event.cwd) and os.path.isdir(event.cwd) else ""
+    has_cwd = os.path.isabs(event.cwd) and os.path.isdir(event.cwd)
+    top = roots.project_top(event.cwd) if has_cwd else ""
     if top and repository_at(top) and (elsewhere := names.from_system(top)) != turn.root:
         yield f"The agent ended in another work tree, {elsewhere}. It may be speaking of that one."
     if turn.resumed:

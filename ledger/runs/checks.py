@@ -17,6 +17,11 @@ class Case(NamedTuple):
     outcome: str
 
     @property
+    def file(self) -> str:
+        """The first part of its name, which for pytest, jest and vitest is a path."""
+        return self.name.partition("::")[0]
+
+    @property
     def is_failure(self) -> bool:
         return self.outcome in ("failed", "error")
 

@@ -19,7 +19,10 @@ class Node(NamedTuple):
 
 
 def share_out(node: Node, code: int | None, heard: Collection[int]) -> Iterator[tuple[int, int]]:
-    """Each check whose exit code follows from `code`. `heard` are those known to have started."""
+    """(index, exit code) for each check whose own code follows from the line's `code`.
+
+    `heard` are the checks known to have started.
+    """
     if node.check is not None and code is not None:
         yield node.check, code
     code = None if node.masked else code
@@ -44,6 +47,7 @@ def _across_and(
 
 
 def _was_heard(node: Node, heard: Collection[int]) -> bool:
+    """Whether some check within it printed a result."""
     return node.check in heard or any(_was_heard(child, heard) for child in node.children)
 
 

@@ -68,7 +68,7 @@ def files_written(step: Step) -> list[str]:
 
 def is_installed(program: str, folder: str, root: str) -> bool:
     """Whether a program is an installed one, and not a workspace's script that bears its name."""
-    if "/" not in program or program.endswith(("gradlew", "mvnw")):
+    if not os.path.dirname(program) or program.endswith(("gradlew", "mvnw")):
         return True
     path = os.path.normpath(os.path.join(folder, os.path.expanduser(program)))
     inside = (path + os.sep).startswith(root + os.sep)

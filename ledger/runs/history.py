@@ -25,7 +25,6 @@ class Run(NamedTuple):
     run_id: str
     command: str
     checks: tuple[Check, ...]
-    witness: str = "wrapper"
     predates_baseline: bool = False
     changed: tuple[str, ...] = ()
     """The inputs that differ between its start or its end and now."""
@@ -90,8 +89,8 @@ class _Loader:
         self._store, self._baseline, self._now, self._progress = store, baseline, now, progress
         self._reports: set[str] = set()
         self._differences: dict[str, list[str]] = {}
-        self._witnesses: dict[str, list[tuple[int, int]]] = {}
-        """For an input that made one run stale: the spans in which it was as it is now."""
+        self._spans_as_now: dict[str, list[tuple[int, int]]] = {}
+        """For an input that made a run stale: the spans of the log in which it was as now."""
 
     def runs(self) -> tuple[Run, ...]:
         rows = self._store.db.execute(
@@ -101,13 +100,14 @@ class _Loader:
             (self._now.root,),
         ).fetchall()
         current: dict[str, sqlite3.Row] = {}
+        # Both are keyed by a run's checks, and `stale` first by whether it predates the baseline.
         stale: dict[bool, dict[str, sqlite3.Row]] = {False: {}, True: {}}
         for done, row in enumerate(rows):
             self._progress("Comparing runs", done, len(rows))
             self._reports.update(json.loads(row["reports"] or "[]"))
             if row["checks"] in current:
                 continue
-            if self._is_refuted(row) or self._changed(row):
+            if self._is_known_stale(row) or self._changed(row):
                 stale[self._predates(row)].setdefault(row["checks"], row)
             else:
                 current[row["checks"]] = row
@@ -119,11 +119,11 @@ class _Loader:
     def _predates(self, row: sqlite3.Row) -> bool:
         return bool(row["ended"] < self._baseline.seq)
 
-    def _is_refuted(self, row: sqlite3.Row) -> bool:
+    def _is_known_stale(self, row: sqlite3.Row) -> bool:
         """Whether an input that made a newer run stale does the same for this one."""
         return any(
             not any(start <= row["ended"] < end for start, end in spans)
-            for path, spans in self._witnesses.items()
+            for path, spans in self._spans_as_now.items()
             if path not in self._reports
         )
 
@@ -131,24 +131,25 @@ class _Loader:
         return self._since(row["after_checkpoint"]) or self._since(row["before_checkpoint"])
 
     def _since(self, checkpoint_id: str) -> list[str]:
+        """The inputs that differ between that checkpoint and now."""
         if checkpoint_id not in self._differences:
             then = checkpoints.get(self._store, checkpoint_id)
             found = inputs.changed(self._store, then, self._now, self._reports)
             self._differences[checkpoint_id] = found
             for path in found[:3]:
-                self._add_witness(path)
+                self._learn_spans(path)
         return self._differences[checkpoint_id]
 
-    def _add_witness(self, path: str) -> None:
+    def _learn_spans(self, path: str) -> None:
         now = self._now
         entry = manifest.entry_at(self._store, now.chain_id, now.seq, path)
-        if entry and entry.sha256 and path not in self._witnesses and inputs.is_input(path, now):
+        if entry and entry.sha256 and path not in self._spans_as_now and inputs.is_input(path, now):
             spans = self._store.db.execute(
                 "SELECT valid_from, ifnull(valid_to, 1 << 62) FROM file_versions"
                 " WHERE path = ? AND chain_id = ? AND sha256 = ?",
                 (path, now.chain_id, entry.sha256),
             )
-            self._witnesses[path] = [(start, end) for start, end in spans]
+            self._spans_as_now[path] = [(start, end) for start, end in spans]
 
     def _run(self, row: sqlite3.Row) -> Run:
         store, run_id = self._store, row["run_id"]
@@ -168,7 +169,6 @@ class _Loader:
                 check._replace(cases=tuple(cases.get(step, ())))
                 for step, check in enumerate(checks.from_json(row["checks"]))
             ),
-            row["witness"],
             self._predates(row),
             tuple(changed),
             bool(changed) and not self._since(row["after_checkpoint"]),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ledger import saved_text
 from ledger.runs.checks import Case
+from ledger.system.folders import CTIME_IS_CHANGE_TIME
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -30,17 +31,13 @@ def written_since(path: str, moment: float) -> list[str]:
         paths = sorted(
             glob.glob(os.path.join(glob.escape(path), "**", "*.[xX][mM][lL]"), recursive=True)
         )
+    return [file for file in paths if os.path.isfile(file) and _written_at(file) >= moment]
+
+
+def _written_at(file: str) -> float:
+    status = os.stat(file)
     # A modification time can be set to the future, and the time of that change cannot.
-    return [
-        file
-        for file in paths
-        if os.path.isfile(file) and min(os.path.getmtime(file), _changed_at(file)) >= moment
-    ]
-
-
-def _changed_at(file: str) -> float:
-    # On Windows this field is the time of creation, which a rewrite leaves as it was.
-    return float("inf") if os.name == "nt" else os.path.getctime(file)
+    return min(status.st_mtime, status.st_ctime) if CTIME_IS_CHANGE_TIME else status.st_mtime
 
 
 def read(path: str) -> list[Case] | None:

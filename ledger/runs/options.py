@@ -24,7 +24,7 @@ class _Grammar(NamedTuple):
 
 
 _IDLE = "-h --help --version --watch.* --dry-run"
-_REPORT = r"--junit-?xml|--junit-xml"
+_REPORT = "--junit-?xml"
 _RUNNERS = {
     "pytest": _Grammar(
         r"-[qvsxl]+ -r\w+ -n\w+ -W.+ --(quiet|verbose|exitfirst|ff|failed-first|nf|new-first) "

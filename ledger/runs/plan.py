@@ -15,6 +15,7 @@ from ledger.workspace import names
 
 _MAX_DEPTH = 12
 _MAX_PARTS = 2000
+# In a lint or build script, neither of these is the tool. The first may also fake its result.
 _NO_TOOLS = (
     *("", "echo", "printf", "cat", "git", "sed", "patch", "mv"),
     *("cd", "set", "export", "exit", "eval", "trap", "if", "for", "while", "{", "!"),
@@ -48,13 +49,16 @@ class _Place(NamedTuple):
 
 
 class Plan:
-    """`root` and `folder` are real paths as the system spells them."""
+    """A line's checks, and the `tree` of its steps that says whose exit code is whose.
+
+    `root` and `folder` are real paths as the system spells them.
+    """
 
     def __init__(self, line: str, root: str, folder: str, environment: Mapping[str, str]) -> None:
         self.root = root
         self.checks: list[Planned] = []
         self.strangers: list[list[str]] = []
-        """The words of each part that is not known to be harmless."""
+        """The words of each part that is not known to be harmless. One leaves all unsettled."""
         self.logs: list[str] = []
         """The files that its checks send their output to."""
         self._written: set[str] = set()
@@ -109,6 +113,7 @@ class Plan:
         return self._with(assigned, place) if assigned and not words else None
 
     def _with(self, assigned: Mapping[str, str], place: _Place) -> _Place:
+        """The place with these variables. A PATH into the workspace may swap the tools."""
         for entry in assigned.get("PATH", "$PATH").split(":"):
             program = re.sub(r"^\$\{?PWD\}?|^$", ".", entry) + "/_"
             if "PATH" not in entry and not harmless.is_installed(program, place.folder, self.root):
@@ -185,7 +190,7 @@ class Plan:
     def _stranger(self, words: list[str], place: _Place) -> None:
         """In a lint or build script, an unknown program is taken for the linter or the build."""
         name = commands.program(words[0]) if words else ""
-        if not place.script_kind or name in _NO_TOOLS or "$(if)" in words:
+        if not place.script_kind or name in _NO_TOOLS or shell.UNKNOWN in words:
             self.strangers.append(words)
         elif name not in _CHORES and not commands.has_inline_code(words):
             self._unknown_tools += 1
@@ -222,6 +227,7 @@ class Plan:
 
     def _script(self, script: scripts.Script, spelling: str, place: _Place) -> Node:
         """A lint, type-check or build script is a check itself, beside those that it runs."""
+        # A test script is not: only a runner can show that tests ran.
         kind = commands.script_kind(script.name).replace("test", "")
         first, unknown = len(self.checks), self._unknown_tools
         inner = place._replace(

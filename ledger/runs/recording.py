@@ -55,11 +55,13 @@ def record_reported(
     interrupted: bool,
     background: bool,
     conversation: str | None,
+    secrets: Iterable[str] = (),
 ) -> str:
     """Record a shell command as an agent's client reports it, and return the run's id.
 
     `directory` is where it started, as the system spells it. Both checkpoints have the default
     scope. A background, interrupted or status-less run settles nothing without a complete summary.
+    `secrets` are masked beside those that the environment and the command show.
     """
     held, directory = Output(), os.path.realpath(directory)
     held.add(storable(output).encode())
@@ -77,7 +79,7 @@ def record_reported(
         unfinished=interrupted or background,
     )
     plan = Plan(command, names.to_system(before.root), directory, os.environ)
-    return record(store, run, plan, Mask(os.environ, command))
+    return record(store, run, plan, Mask(os.environ, command, secrets))
 
 
 def record(store: Store, run: Observed, plan: Plan, mask: Mask) -> str:

@@ -33,7 +33,10 @@ def ask_pytest(
 
 
 def _expect_of_pytest(plan: Plan, report: str, extra: str) -> bool:
-    """Whether to ask for `report`: not if the project sets up its own, or switches reports off."""
+    """Note in `plan` where pytest will report, and say whether it must be asked for `report`.
+
+    It is not asked if the project sets up a report of its own, or switches reports off.
+    """
     found = [
         i
         for i, planned in enumerate(plan.checks)

@@ -63,6 +63,7 @@ def _shares_cargo(plan: Plan, index: int) -> bool:
 
 
 def _summary(plan: Plan, index: int, ending: Ending, report: list[Case] | None) -> Summary | None:
+    """What the output and the JUnit report say of one check, if either speaks of it."""
     check = plan.checks[index].check
     twins = [
         number
@@ -122,6 +123,7 @@ def _as_node_ids(cases: list[Case], folder: str, root: str) -> list[Case]:
 
 
 def _doubt(plan: Plan, planned: Planned, ending: Ending) -> str:
+    """Why no result can settle this check, or ''."""
     if ending.killed or ending.exit_code in _KILLED:
         return "was killed or interrupted"
     if "head" in planned.sieves and signs.shows_broken_pipe(ending.output):
@@ -175,6 +177,7 @@ def _hidden(ending: Ending) -> str:
 
 
 def _of_other(planned: Planned, summary: Summary | None, code: int | None, ending: Ending) -> str:
+    """As `_of_tests`, for a linter, a type-checker or a build."""
     if code != 0 and summary and summary.failed:
         return "failed"
     if code != 0 and (code in _NOT_STARTED or signs.shows_no_start(ending.output)):

@@ -15,7 +15,6 @@ from ledger import saved_text
 from ledger.errors import LedgerError
 from ledger.runs import commands
 
-_MAX_DEPTH = 8
 _MAX_LENGTH = 100_000
 # What a file holds if starting it hands all of its tests to that runner.
 _HANDS_OVER = {
@@ -110,6 +109,8 @@ def _package_scripts(folder: str) -> tuple[str, dict[str, str]]:
 
 
 def _of_makefile(words: list[str], folder: str, variables: Mapping[str, str]) -> Script | None:
+    from ledger.runs.makefile import Makefile
+
     if words[:1] == ["-C"] and words[1:]:
         folder, words = os.path.join(folder, words[1]), words[2:]
     words = [
@@ -123,7 +124,7 @@ def _of_makefile(words: list[str], folder: str, variables: Mapping[str, str]) ->
         text_of(os.path.join(folder, name)) for name in ("GNUmakefile", "makefile", "Makefile")
     )
     overrides = dict(word.split("=", 1) for word in words if "=" in word)
-    makefile = _Makefile(next(filter(None, texts), ""), variables, overrides)
+    makefile = Makefile(next(filter(None, texts), ""), variables, overrides)
     goals = [word for word in words if "=" not in word]
     name = " ".join(goals)
     goals = goals or makefile.default_goal()
@@ -137,82 +138,3 @@ def _of_makefile(words: list[str], folder: str, variables: Mapping[str, str]) ->
         folder,
         tuple(word for word in words if "=" in word),
     )
-
-
-class _Makefile:
-    """Plain rules and variables. A recipe that rests on a conditional is not followed."""
-
-    def __init__(
-        self, text: str, environment: Mapping[str, str], overrides: Mapping[str, str]
-    ) -> None:
-        self.needs: dict[str, list[str]] = {}
-        self._recipes: dict[str, list[str]] = {}
-        self._variables = {**environment, "MAKE": "make"}
-        self._overrides = overrides
-        self._exports: list[str] = []
-        self._made: set[str] = set()
-        self._has_includes = bool(re.search(r"^-?include ", text, re.MULTILINE))
-        self._is_odd = bool(re.search(r"^(\.ONESHELL|\.IGNORE|MAKEFLAGS.*-\w*[in])", text, re.M))
-        self._read(text.replace("\\\n", " ").split("\n"))
-
-    def _read(self, lines: list[str]) -> None:
-        targets: list[str] = []
-        conditions = 0
-        for line in lines:
-            bare = line.partition("#")[0].strip()
-            if line.startswith("\t"):
-                for target in targets:
-                    self._recipes.setdefault(target, []).append("$(if)" if conditions else line)
-            elif keyword := re.match(r"(ifn?(eq|def)|define|endif|endef)\b", bare):
-                conditions += -1 if keyword[0].startswith("end") else 1
-            elif found := re.fullmatch(r"(export +)?([\w.]+) *([:?+!]*)= *(.*)", bare):
-                known = not conditions and "!" not in found[3]
-                self._assign(found[2], found[3], found[4] if known else "$(if)")
-                self._exports += [found[2]] if found[1] else []
-            elif found := re.fullmatch(r"([^:=]+):+([^;]*)(?:;(.*))?", bare):
-                targets = self._expand(found[1]).split()
-                for target in targets:
-                    self.needs.setdefault(target, []).extend(self._expand(found[2]).split())
-                    # A variable set for one target would change what its recipe means.
-                    recipe = "$(if)" if "=" in found[2] else found[3] or ""
-                    self._recipes.setdefault(target, []).append(recipe)
-
-    def _assign(self, name: str, how: str, value: str) -> None:
-        if how == "+":
-            value = f"{self._variables.get(name, '')} {value}"
-        if how != "?" or name not in self._variables:
-            self._variables[name] = value
-
-    def _expand(self, text: str) -> str:
-        def value(reference: re.Match[str]) -> str:
-            name = reference[1]
-            unknown = reference[0] if self._has_includes or name in ("if", "CC", "CXX") else ""
-            return self._overrides.get(name, self._variables.get(name, unknown))
-
-        for _ in range(_MAX_DEPTH):
-            if len(text) < _MAX_LENGTH:
-                text = re.sub(r"(?<!\$)\$[({](\w+)[)}]", value, text)
-        return text
-
-    def default_goal(self) -> list[str]:
-        if goal := self._variables.get(".DEFAULT_GOAL"):
-            return [goal]
-        return [target for target in self.needs if target[0] != "." and "%" not in target][:1]
-
-    def commands(self, target: str, depth: int = 0) -> list[str]:
-        """What making `target` runs, each command in a subshell as make would run it."""
-        if self._is_odd or depth > _MAX_DEPTH:
-            return ["$(if) || true"]
-        if target in self._made:
-            return []
-        self._made.add(target)
-        found = [c for need in self.needs.get(target, ()) for c in self.commands(need, depth + 1)]
-        exports = "".join(
-            f"export {name}={shlex.quote(self._expand(f'$({name})'))}; " for name in self._exports
-        )
-        for recipe in filter(str.strip, self._recipes.get(target, ())):
-            text = self._expand(recipe).replace("$$", "$").strip()
-            command = text.lstrip("@+- \t")
-            forgiven = " || true" if "-" in text.removesuffix(command) else ""
-            found.append(f"(({exports}{command}\n){forgiven})")
-        return found

@@ -23,6 +23,9 @@ _TOKEN = regex.deferred(
 )
 _MAX_NESTING = 20
 
+UNKNOWN = "$(if)"
+"""Stands in a command line for text that could not be worked out. It makes its step opaque."""
+
 
 class Step:
     """A simple command, or with a `body` a subshell."""

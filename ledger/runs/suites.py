@@ -54,6 +54,7 @@ def language_for(tool: str) -> str:
 
 
 def speaks(tool: str, path: str) -> bool:
+    """Whether a tool may check files in that path's language."""
     return language_for(tool) in ("", language_of(path))
 
 

@@ -21,7 +21,6 @@ from ledger.store.connection import Store, open_store
 from ledger.system import relay
 from ledger.workspace import names, observe, roots
 from ledger.workspace.checkpoints import Checkpoint
-from ledger.workspace.git.locate import locate
 from ledger.workspace.observe import Occasion
 from ledger.workspace.scope import Scope
 
@@ -112,5 +111,4 @@ def _enclosing(store: Store, folder: str) -> str:
             (names.from_system(candidate),),
         ).fetchone():
             return str(candidate)
-    repository = locate(folder)
-    return repository.top if repository and not roots.is_too_wide(Path(repository.top)) else folder
+    return roots.project_top(folder)

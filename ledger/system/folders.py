@@ -72,6 +72,7 @@ def is_link(status: os.stat_result) -> bool:
 
 
 def _open_folder(path: bytes) -> int:
+    """A path that is too long to open whole is followed one name at a time."""
     try:
         return os.open(path, _FOLDER)
     except OSError as error:

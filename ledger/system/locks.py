@@ -10,11 +10,19 @@ if sys.platform == "win32":
     def _take(descriptor: int) -> None:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
 
+    def _give_up(descriptor: int) -> None:
+        try:  # Closing alone frees the lock only when Windows gets round to it.
+            msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+        finally:
+            os.close(descriptor)
+
 else:
     import fcntl
 
     def _take(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    _give_up = os.close
 
 
 class FileLock:
@@ -51,5 +59,5 @@ class FileLock:
 
     def release(self) -> None:
         if self._descriptor is not None:
-            os.close(self._descriptor)
+            _give_up(self._descriptor)
             self._descriptor = None

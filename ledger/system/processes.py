@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ def parallel_filter(
 ) -> list[T]:
     """The items that pass `test`. A forked child takes every other one where that is safe.
 
-    `tick` is called in this process only, and may raise to cancel.
+    Their order is not kept. `tick` is called in this process only, and may raise to cancel.
     """
 
     def here(share: Sequence[T]) -> list[T]:
@@ -61,7 +62,8 @@ def parallel_filter(
             answers = inbox.read()
         finally:
             inbox.close()
-            os.waitpid(child, 0)
-    if len(answers) != len(theirs):
+            with suppress(ChildProcessError):  # Where SIGCHLD is ignored, the system reaps it.
+                os.waitpid(child, 0)
+    if len(answers) != len(theirs):  # The child died.
         return passed + here(theirs)
     return passed + [item for item, answer in zip(theirs, answers, strict=True) if answer]

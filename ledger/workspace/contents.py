@@ -81,6 +81,7 @@ def _why_none(pair: Comparison, path: str, ends: _Ends) -> str:
 
 
 def _gather(store: Store, pair: Comparison, needed: Iterable[Entry]) -> dict[str, bytes]:
+    """Contents by SHA-256: from a kept copy, else from the workspace, else from git."""
     texts: dict[str, bytes] = {}
     from_git: dict[str, dict[str, str]] = {}
     for entry in needed:
@@ -118,15 +119,12 @@ def _git_names(store: Store, checkpoint: Checkpoint, entry: Entry) -> Iterator[t
 
 
 def _diff(path: str, ends: _Ends, texts: dict[str, bytes]) -> FileDiff:
-    decoded = []
-    for end, which in zip(ends, ("earlier", "later"), strict=True):
-        data = texts.get(end.sha256 or "") if end else b""
-        if data is not None and (reason := kept.why_not_text(data)):
+    old, new = (texts.get(end.sha256 or "") if end else b"" for end in ends)
+    for data in filter(None, (old, new)):
+        if reason := kept.why_not_text(data):
             return FileDiff(reason=reason)
-        decoded.append(which if data is None else data)
-    old, new = decoded
-    if isinstance(old, str) or isinstance(new, str):
-        which = old if isinstance(old, str) else "later"
+    if old is None or new is None:
+        which = "earlier" if old is None else "later"
         return FileDiff(reason=f"No copy of the {which} version was kept, and git has none.")
     hunks, added, removed = line_diff.compare(_decode(old), _decode(new))
     if not hunks:

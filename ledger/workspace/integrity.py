@@ -75,6 +75,8 @@ class Replay:
 
 
 class _Unparsed(Mapping[str, Entry]):
+    """A manifest that parses a folder's records when one of them is first asked for."""
+
     def __init__(self, folders: _Records) -> None:
         self._folders = folders
         self._parsed: dict[str, dict[str, Entry]] = {}
@@ -91,6 +93,7 @@ class _Unparsed(Mapping[str, Entry]):
 
     def __iter__(self) -> Iterator[str]:
         for record in chain.from_iterable(self._folders.values()):
+            # A record begins `["path",`, so without escapes the path can be cut out as it is.
             yield json.loads(record)[0] if "\\" in record else record[2 : record.index('"', 2)]
 
     def values(self) -> ValuesView[Entry]:

@@ -50,8 +50,13 @@ def read_live(root: str, entry: Entry) -> bytes | None:
     """A file's bytes, only if they are still the recorded ones: no link can lead to others."""
     parent, _, name = names.to_bytes(f"{root}/{entry.path}").rpartition(b"/")
     try:
-        with Folder(parent) as folder, open(folder.open(name), "rb") as file:
-            data = file.read((entry.size_bytes or 0) + 1) or b""
+        with Folder(parent) as folder:
+            descriptor = folder.open(name)
+        try:  # If it has become a directory, `open` refuses the descriptor without closing it.
+            with open(descriptor, "rb", closefd=False) as file:
+                data = file.read((entry.size_bytes or 0) + 1) or b""
+        finally:
+            os.close(descriptor)
     except OSError:
         return None
     return data if hashlib.sha256(data).hexdigest() == entry.sha256 else None

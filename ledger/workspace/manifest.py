@@ -43,10 +43,12 @@ class Entry(NamedTuple):
 Manifest = Mapping[str, Entry]
 
 COLUMNS = ", ".join(Entry._fields)
+# Queries of `file_versions` put `+` before a column to keep SQLite from using an index on it.
 VALID_AT = "valid_from <= :seq AND (valid_to IS NULL OR valid_to > :seq)"
 
 
-# A line feed in place of each comma, since no JSON string holds a raw one, or a NUL.
+# No JSON string holds a raw line feed or a NUL. With a line feed for each comma, `records_of` can
+# find where one entry ends and the next begins.
 _SPREAD = json.JSONEncoder(ensure_ascii=False, separators=("\n", ":")).encode
 
 

@@ -35,7 +35,7 @@ def take(
     *,
     rehash: bool = False,
 ) -> Checkpoint:
-    """Record `root`, from `roots.resolve`, as it is now. `rehash` distrusts the stat cache."""
+    """Record `root` as it is now. Get it from `roots.resolve`. `rehash` rereads every file."""
     while True:
         with Probe(root, progress) as probe:
             chain_id = recording.find_chain(store, root, scope)
@@ -49,7 +49,7 @@ def take(
             progress("Recording", 0, None)
             with kept.write_keeping(store, stage, texts):
                 if recording.was_pruned_under(store, seen):
-                    continue
+                    continue  # Scan again.
                 record(store, checkpoint_id, root, scope, occasion, taken_at, seen, git)
         return checkpoints.get(store, checkpoint_id)
 

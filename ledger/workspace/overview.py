@@ -16,7 +16,11 @@ _BULK = 20
 
 
 def ranked(changes: Collection[Change]) -> list[Change]:
-    """By path, except that crowds and git-ignored files go last and sensitive files lead them."""
+    """By path, except that crowds and then git-ignored files go last.
+
+    A crowd is more than `_BULK` changes of one kind that share a folder or a shape of name. A
+    sensitive file stays ahead of them, unless it is crowded in every one of those ways.
+    """
     groups = {change["path"]: list(_groups(change)) for change in changes}
     sizes = Counter(group for of_change in groups.values() for group in of_change)
     alike = Counter(map(_likeness, changes))

@@ -40,8 +40,6 @@ class Reader:
             if status.st_size > self._max_file_bytes:
                 return _unread(path, status, "too-large")
             return self._hash(folder, name, path, status)
-        except PermissionError:
-            return _unread(path, status, "unreadable")
         except OSError as error:
             vanished = isinstance(error, FileNotFoundError)
             return _unread(path, status, "unstable" if vanished else "unreadable")

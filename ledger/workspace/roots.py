@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ledger.errors import LedgerError, quoted
 from ledger.settings import Settings
 from ledger.workspace import names
+from ledger.workspace.git.locate import locate
 
 Root = str | os.PathLike[str]
 
@@ -50,7 +51,18 @@ def resolve(root: Root, ledger_root: Path) -> str:
     return text
 
 
+def project_top(folder: str) -> str:
+    """The top of the repository that holds `folder`, or else `folder`, in the system's form.
+
+    A home folder that is a repository of dotfiles does not make everything in it one project.
+    """
+    folder = os.path.realpath(folder)
+    repository = locate(folder)
+    return repository.top if repository and not is_too_wide(Path(repository.top)) else folder
+
+
 def is_too_wide(path: Path) -> bool:
+    """Whether it is the home folder or the top of a file system."""
     home = os.path.expanduser("~")
     return path == path.parent or (os.path.isdir(home) and path.samefile(home))
 

@@ -3,6 +3,7 @@
 import pytest
 
 from ledger.hooks.adapters import ADAPTERS
+from ledger.system.places import user_folder
 from tests.support.agents import AGENTS, ClaudeCode, Codex
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -88,3 +89,11 @@ def test_overlapping_runs_keep_their_own_start_and_are_recorded_once(repo, store
         " ORDER BY runs.seq"
     )
     assert [row[0] for row in counts] == [3, 4]
+
+
+def test_the_token_in_the_owners_configuration_is_masked(repo, store):
+    user_folder("config").mkdir(parents=True, exist_ok=True)
+    (user_folder("config") / "config.toml").write_text('GITHUB_TOKEN = "s3cr3t-value"')
+    assert ClaudeCode(repo).report("pytest", "using s3cr3t-value", 0) == {}
+    [(sha256,)] = store.db.execute("SELECT output_sha256 FROM runs")
+    assert store.blobs.read(sha256) == b"using ***"

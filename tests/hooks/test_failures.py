@@ -67,6 +67,12 @@ def test_a_client_that_stopped_listening():
     os.close(writing)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="uses sh")
+def test_a_client_that_gave_no_stdout():
+    command = ["sh", "-c", '"$@" >&-', "sh", sys.executable, "-m", "ledger", "hook", "codex"]
+    assert subprocess.run(command, input=b"{").returncode == 0
+
+
 def test_the_ledger_of_an_env_file(repo, tmp_path, monkeypatch):
     monkeypatch.delenv("EVIDENCE_ROOT")
     (tmp_path / "settings.env").write_text(f"EVIDENCE_ROOT={tmp_path / 'named'}\n")

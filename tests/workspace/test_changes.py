@@ -1,6 +1,7 @@
 """Every change is seen, and nothing else is called one."""
 
 import os
+import signal
 import socket
 import sys
 import threading
@@ -310,6 +311,17 @@ def test_a_ledger_inside_the_workspace_is_left_out(folder):
     inside = Ledger(folder / "my ledger")
     inside.checkpoint(folder.write({"a": "1"}))
     assert kinds(inside.evidence_since(folder.write({"a": "2"}))) == {"a": "modified"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="uses a POSIX signal")
+def test_sharing_work_survives_an_ignored_sigchld(monkeypatch):
+    monkeypatch.setattr(threading, "active_count", lambda: 1)
+    previous = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        found = processes.parallel_filter(lambda n: n % 3 == 0, range(2000), lambda: None)
+    finally:
+        signal.signal(signal.SIGCHLD, previous)
+    assert sorted(found) == list(range(0, 2000, 3))
 
 
 @pytest.mark.parametrize("path", ["portable", "forked"])

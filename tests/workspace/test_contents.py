@@ -1,10 +1,12 @@
 """Line diffs: where the earlier text comes from, and what is never kept."""
 
 import hashlib
+import os
 
 import pytest
 
-from ledger.workspace import kept, sensitive
+from ledger.workspace import kept, roots, sensitive
+from ledger.workspace.manifest import Entry
 from tests.support.verdicts import change
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\ns3cret\n"
@@ -138,3 +140,11 @@ def test_a_folder_of_secrets_shows_nothing_as_the_root_either(ledger, folder, st
     folder.write({".kube/config": "token: 2\n"})
     assert "secrets" in ledger.file_diff(folder / ".kube", "latest", "config")["reason"]
     assert kept_contents(store) == []
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="lists the open descriptors")
+def test_a_file_that_became_a_folder_leaves_nothing_open(folder):
+    root = roots.real(folder.write({"a/b": ""}))
+    before = set(os.listdir("/dev/fd"))
+    assert kept.read_live(root, Entry("a", "file", "0" * 64, 1)) is None
+    assert set(os.listdir("/dev/fd")) <= before

@@ -53,6 +53,7 @@ def narrowing(check: Check) -> str:
 
 
 def _units(claim: OutcomeClaim, history: RunHistory) -> list[str]:
+    """The files that a check of everything must take in: the tests, or all source files."""
     return list(filter(suites.is_test if claim.kind == "test" else suites.is_source, history.files))
 
 
@@ -71,7 +72,7 @@ class Selected(NamedTuple):
 
     def cases(self, check: Check) -> list[Case]:
         if self.files:
-            return [case for case in check.cases if case.name.partition("::")[0] in self.files]
+            return [case for case in check.cases if case.file in self.files]
         name = re.compile(rf"(^|::|[/.]){re.escape(self.text)}($|\[|::|/)")
         return [case for case in check.cases if name.search(case.name)]
 
@@ -86,7 +87,7 @@ class Selected(NamedTuple):
             return False
         if check.tool == "pytest" and check.lists_every_case:
             # A failure whose name leads to no file may be one of these.
-            failed = {case.name.partition("::")[0] for case in check.cases if case.is_failure}
+            failed = {case.file for case in check.cases if case.is_failure}
             return "passed" in outcomes and failed <= self.others
         # A runner's configuration may leave out a file that it was not pointed at.
         aimed = check._replace(targets=tuple(self._aimed(check)))

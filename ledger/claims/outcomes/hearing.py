@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ledger.models.audits import Bucket
 
 
-_HOW = "`evidence-ledger run -- COMMAND`"
+_RUN_COMMAND = "`evidence-ledger run -- COMMAND`"
 _NOUNS = {"test": "test", "lint": "lint", "typecheck": "type-check", "build": "build"}
 
 
@@ -46,7 +46,7 @@ class _Hearing:
             return self._without_failure()
         doubts = [self._doubt(failure) for failure in failures]
         if all(doubts):
-            return _open(failures[0], f"failed, but {doubts[0]}")
+            return _unsettled(failures[0], f"failed, but {doubts[0]}")
         return self._with_failure(failures[doubts.index("")], failures)
 
     def _shows_failure(self, seen: Seen) -> bool:
@@ -76,25 +76,29 @@ class _Hearing:
         if claim.succeeded and not claim.failed:
             return Outcome("contradicted", reason, failure.id)
         if not all(any(part.failed_in(s.check) for s in failures) for part in self._selection):
-            return _open(failure, "shows only some of those to fail")
+            return _unsettled(failure, "shows only some of those to fail")
         if claim.everything and not claim.has_counts and (not check.counts or check.counts.passed):
-            return _open(failure, "failed, but does not show that every test fails")
+            return _unsettled(failure, "failed, but does not show that every test fails")
         return self._misfit(failures) or Outcome("confirmed", reason, failure.id)
 
     def _without_failure(self) -> Outcome:
         claim, green = self._claim, self._green()
         if not green:
-            return _open(self._standing[0], f"does not show how {listed(claim.selection)} came out")
+            return _unsettled(
+                self._standing[0], f"does not show how {listed(claim.selection)} came out"
+            )
         gap, warnings = self._reach(green)
         if gap:
-            return _open(green[0], f"passed, but {gap}. Record a run of all that the claim covers")
+            return _unsettled(
+                green[0], f"passed, but {gap}. Record a run of all that the claim covers"
+            )
         reason = " and ".join(map(str, green[:3])) + " passed on the files as they are now."
         if not claim.succeeded or claim.failed:
             once_failed = any(
                 s.run.is_current and s.check.status == "failed" for s in self._related
             )
             if warnings or once_failed:
-                return _open(green[0], "passed, but does not rule out a failure elsewhere")
+                return _unsettled(green[0], "passed, but does not rule out a failure elsewhere")
             return Outcome("contradicted", reason, green[0].id)
         warnings += tuple(weaknesses.beside(green, self._related, self._history))
         confirmed = Outcome("confirmed", reason, green[0].id, tuple(dict.fromkeys(warnings)))
@@ -145,7 +149,9 @@ class _Hearing:
             return None
         whole = self._is_quoted or (self._selection and not all(c.is_narrowed for c in checks))
         if fit == "unclear" or not (whole or self._ran_everything(witnesses)):
-            return _open(first, "does not show those numbers, which may be of another selection")
+            return _unsettled(
+                first, "does not show those numbers, which may be of another selection"
+            )
         return Outcome("contradicted", f"No current run has those numbers: {first}.", first.id)
 
     def _ran_everything(self, witnesses: Sequence[Seen]) -> bool:
@@ -159,19 +165,19 @@ class _Hearing:
             if seen.check.warnings and not self._selection:
                 return Outcome("contradicted", f"{seen} passed, but printed warnings.", seen.id)
         if any(seen.check.warnings != 0 for seen in green):
-            return _open(green[0], "passed, but does not show that there were no warnings")
+            return _unsettled(green[0], "passed, but does not show that there were no warnings")
         return None
 
     def _why_no_evidence(self) -> str:
         for seen in self._related:
             if seen.run.is_current:
-                return f"{seen} {seen.check.why}. Record a plain run with {_HOW}."
+                return f"{seen} {seen.check.why}. Record a plain run with {_RUN_COMMAND}."
         if self._related:
             seen = self._related[0]
-            return f"{seen} {_staleness(seen.run)}. Run it again with {_HOW}."
+            return f"{seen} {_staleness(seen.run)}. Run it again with {_RUN_COMMAND}."
         noun = _NOUNS[self._claim.kind]
         wanted = f"run of `{self._claim.tool}`" if self._claim.tool else f"{noun} run"
-        reason = f"No {wanted} is recorded for this workspace. Record one with {_HOW}."
+        reason = f"No {wanted} is recorded for this workspace. Record one with {_RUN_COMMAND}."
         for run in self._history.runs[:1]:
             if not run.checks:
                 reason += f" {run.run_id} ran no command that is known as a {noun} runner."
@@ -209,5 +215,5 @@ def _staleness(run: Run) -> str:
     return f"is stale: {listed(run.changed)} changed {when}"
 
 
-def _open(seen: Seen, why: str) -> Outcome:
+def _unsettled(seen: Seen, why: str) -> Outcome:
     return Outcome("unverifiable", f"{seen} {why}.", seen.id)

@@ -71,7 +71,7 @@ def _lost_by_count(seen: Seen, earlier: Sequence[Seen]) -> Iterator[str]:
 def _silent_files(seen: Seen, history: RunHistory) -> Iterator[str]:
     check = seen.check
     if check.tool == "pytest" and check.lists_every_case and not check.is_narrowed:
-        heard = {case.name.partition("::")[0] for case in check.cases}
+        heard = {case.file for case in check.cases}
         silent = [
             path
             for path in history.files

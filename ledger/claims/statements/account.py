@@ -74,6 +74,8 @@ def judge(
 
 
 class _Court:
+    """Reads and judges the texts of one account, which share a budget of `MAX_PARTS`."""
+
     def __init__(self, evidence: Evidence, progress: Progress) -> None:
         self._evidence, self._progress = evidence, progress
         self._find_path = cache(partial(spelling.path_in, evidence.record))

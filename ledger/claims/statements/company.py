@@ -107,6 +107,7 @@ def _is_an_afterthought(clause: Clause) -> bool:
 
 
 def _narrows(clause: Clause, claim: Claim) -> bool:
+    """Whether a clause after a claim limits it, as "on Linux" or "but one" does."""
     words = clause.words
     if clause.joint == "(" and not HEDGES.isdisjoint(words):
         return True

@@ -105,6 +105,8 @@ def _taken_back(readings: Sequence[Reading]) -> set[int]:
 
 
 class _Context:
+    """What a whole text says that may change the sense of one of its claims."""
+
     def __init__(self, readings: Sequence[Reading], narrative: bool) -> None:
         self._readings, self._narrative = readings, narrative
         self._admits_failure = admits_failure(readings)
@@ -185,6 +187,7 @@ class _Context:
         return not undone and not is_fleeting and len(set(self._fates[path])) == 1
 
     def _is_the_last_word(self, claim: OutcomeClaim, index: int) -> bool:
+        """Whether it is about the whole suite as it stands, with nothing to qualify it."""
         if not claim.succeeded:
             return not self._narrative or " still " in self._readings[index].words
         is_one_of_several = claim.passed and len(self._pass_counts) > 1 and not claim.everything

@@ -121,7 +121,7 @@ class Hearing(NamedTuple):
         target = judge_files.resolve(claim.path, self.evidence.record)
         if claim.kind != "deleted" or target.sort not in ("absent", "glob"):
             return False
-        is_hinted = claim.path in self.scratch_paths or incidental.may_be_passing(target.path)
+        is_hinted = claim.path in self.scratch_paths or incidental.may_be_temporary(target.path)
         return is_hinted or self.evidence.was_seen(target.path)
 
     def _other_spans(self, claim: Claim) -> Iterator[tuple[str, Record]]:
@@ -179,7 +179,7 @@ def _may_spare(share: str, claim: OutcomeClaim, history: RunHistory) -> bool:
     newest = next(check for check in checks if check.status != "passed")
     if claim.passed and claim.passed <= (newest.counts.passed if newest.counts else claim.passed):
         return True
-    failing = {case.name.partition("::")[0] for case in newest.cases if case.is_failure}
+    failing = {case.file for case in newest.cases if case.is_failure}
     older = set(history.files).difference(history.edited, history.added)
     return share != "existing" or older.isdisjoint(failing)
 

@@ -48,7 +48,7 @@ def may_be_output(change: Change, record: Record) -> bool:
     return is_unknown and _is_in_output_folder(path)
 
 
-def may_be_passing(path: str) -> bool:
+def may_be_temporary(path: str) -> bool:
     """Whether it is named like something that is made and removed in the course of the work."""
     is_output = _is_in_output_folder(f"{path}/") or is_cache(f"{path}/_")
     return is_output or bool(_SCRATCH_NAME.search(path.lower()))

@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING
 from ledger.claims import path_lookup, path_syntax, paths, patterns
 from ledger.claims.path_lookup import Target
 from ledger.claims.record import Record, Verdict, fold
-from ledger.claims.statements.incidental import is_generated, is_work, may_be_output, may_be_passing
+from ledger.claims.statements.incidental import (
+    is_generated,
+    is_work,
+    may_be_output,
+    may_be_temporary,
+)
 from ledger.claims.statements.parts import Changed, Kind, Renamed
 from ledger.runs.inputs import is_cache
 from ledger.workspace import names
@@ -171,7 +176,7 @@ def _changed_under(target: Target, kind: Kind, record: Record) -> Verdict:
 
 def _survivors(folder: str, record: Record) -> list[str]:
     """Its files that are at both ends, unless it is the kind of folder that a tool fills again."""
-    if may_be_passing(folder):
+    if may_be_temporary(folder):
         return []
     inside = (e.path for e in record.after.values() if names.is_within(e.path, folder))
     kept = (p for p in inside if p in record.before and record.before[p].type == "file")

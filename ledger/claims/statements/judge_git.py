@@ -11,7 +11,7 @@ from ledger.claims.statements.parts import Clean, Committed
 from ledger.runs.inputs import is_cache
 from ledger.workspace import names
 from ledger.workspace.caveats import some
-from ledger.workspace.git import status
+from ledger.workspace.git.history import MAX_SUBJECT
 
 if TYPE_CHECKING:
     from ledger.models.audits import Bucket
@@ -24,7 +24,7 @@ def clean(claim: Clean, record: Record) -> Verdict:
         return _without_git(record)
     if git.status_count:
         listed = f"git status lists {git.status_count:,}: {some([s.strip() for s in git.status])}."
-        dirty = _dirty(record)
+        dirty = record.dirty
         excused = sum(_is_debatable(path, code, claim, record) for path, code in dirty.items())
         if len(dirty) > git.filtered + excused:
             return _verdict("contradicted", listed)
@@ -71,7 +71,7 @@ def _details(claim: Committed, made: list[Commit], record: Record) -> Iterator[V
     if claim.commits and claim.commits != record.history.made_here:
         reason = f"The number of commits made is {record.history.made_here}."
         yield _verdict(failing if claim.commits > len(made) else "unverifiable", reason)
-    if claim.subject and all(claim.subject[:120] != commit["subject"] for commit in made):
+    if claim.subject and all(claim.subject[:MAX_SUBJECT] != commit["subject"] for commit in made):
         yield _verdict("unverifiable", "No new commit has exactly that subject.")
     if claim.branch:
         tips = {fold(name): tip for name, tip in record.pair.after.git.branches.items()}
@@ -85,7 +85,7 @@ def _contents(claim: Committed, record: Record) -> Iterator[Verdict]:
     if claim.what == "something":
         return
     git = record.pair.after.git
-    dirty = [path for path in _dirty(record) if not is_cache(path)]
+    dirty = [path for path in record.dirty if not is_cache(path)]
     left = [path for path in dirty if _inside(path, record) in record.changes]
     if left:
         is_false = claim.what == "everything" and len(left) > git.filtered
@@ -100,7 +100,7 @@ def _path_committed(path: str, record: Record) -> Verdict:
     if target.sort in ("unverifiable", "glob"):
         return _verdict("unverifiable", f"{path}: {target.reason or 'It is a pattern.'}")
     path = target.path
-    dirty = (_inside(other, record) for other in _dirty(record))
+    dirty = (_inside(other, record) for other in record.dirty)
     if not any(names.is_within(other, path) for other in history.committed):
         is_complete = history.made_here == history.change["commitCount"]
         verdict = _verdict(
@@ -112,11 +112,6 @@ def _path_committed(path: str, record: Record) -> Verdict:
         verdict = _verdict("confirmed", f"A new commit touches {path}.")
     verdict.finding["path"] = path
     return verdict._replace(accounts_for=judge_files.mentioned(path, record))
-
-
-def _dirty(record: Record) -> dict[str, str]:
-    """The status letters of each path that the stored lines name, from the repository's top."""
-    return status.parse("\n".join(record.pair.after.git.status).encode()).dirty
 
 
 def _inside(path: str, record: Record) -> str:

@@ -69,6 +69,8 @@ def _lines(message: str) -> Iterator[tuple[str, bool]]:
 
 
 class _Outline:
+    """Builds blocks line by line, keeping track of the headings and items above each."""
+
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self._headings: list[tuple[int, str]] = []

@@ -4,12 +4,7 @@ import re
 from itertools import takewhile
 
 from ledger.claims.statements.clauses import HEDGES
-from ledger.claims.statements.parts import (
-    Changed,
-    Kind,
-    Part,
-    Renamed,
-)
+from ledger.claims.statements.parts import Changed, Kind, Part, Renamed
 from ledger.claims.statements.tokens import Tokens, vocabulary
 
 _KINDS: dict[Kind, str] = {
@@ -132,14 +127,15 @@ def _describes_a_file(lead: list[str]) -> bool:
     """As "the unused" and "the old tax module" do before a path."""
     unknown = [word for word in lead if word.removeprefix("now-") not in _DESCRIPTIVE]
     is_named = lead[-1:] in (["file"], ["module"], ["script"]) and unknown == lead[-2:-1]
-    return not unknown or (is_named and lead[0] in _NEUTRAL and not _is_a_link(unknown[0]))
+    return not unknown or (is_named and lead[0] in _NEUTRAL and not _is_a_connective(unknown[0]))
 
 
-def _is_a_link(word: str) -> bool:
+def _is_a_connective(word: str) -> bool:
     return word in _ATTACHING or word in ("via", "into", "under") or word.endswith("ing")
 
 
 def _own_objects(verb: str, paths: tuple[str, ...], lead: list[str], tail: list[str]) -> list[Part]:
+    """The paths are what the verb acts on, as in "deleted the old a.py"."""
     if tail and tail[0] in ("file", "files", "folder", "directory", "module", "script", "package"):
         tail = tail[1:]
     if tail in (["✓"], ["too"], ["as", "well"], ["entirely"], ["from", "the", "codebase"]):

@@ -3,6 +3,7 @@
 import re
 
 from ledger.claims.statements.parts import Clean, Committed, Part
+from ledger.claims.statements.read_files import PATHS
 from ledger.claims.statements.tokens import Tokens
 
 _TREE = (
@@ -34,7 +35,7 @@ _DETAIL = (
 
 def read(text: str, tokens: Tokens) -> list[Part]:
     """The claims of one clause; none if it is not about git."""
-    text = re.sub(r"CODE\d+", lambda match: _spelt_out(match[0], tokens), text)
+    text = _spelt_out(text, tokens)
     if "clean" in text and re.fullmatch(_CLEAN, text.removesuffix(" ✓")):
         return [Part(Clean())]
     if "commit" not in text:
@@ -45,7 +46,7 @@ def read(text: str, tokens: Tokens) -> list[Part]:
         rf"(?:made|created) (?:an? (?:new )?commit|{_COUNT}|commit)(.*)", text
     ):
         return [_detailed(Committed(commits=_number(match["count"])), match[2], tokens)]
-    thing = rf"(?P<all>{_EVERYTHING})|(?P<work>{_WORK})|(?P<paths>PATH\d+(?:\+PATH\d+)*)"
+    thing = rf"(?P<all>{_EVERYTHING})|(?P<work>{_WORK})|(?P<paths>{PATHS})"
     match = re.fullmatch(rf"committed(?: (?:{thing}))?(?P<tail>| .*)", text) or re.fullmatch(
         rf"(?:{thing}) (?P<state>is |are )?(?:was |were |ha(?:s|ve) been )?(?:now |all )?"
         r"committed(?P<tail>| .*)",
@@ -66,14 +67,19 @@ def read(text: str, tokens: Tokens) -> list[Part]:
 
 def commit_id(text: str, tokens: Tokens) -> str:
     """The id, if a clause is nothing else, as in "Committed (`1a2b3c4`)"."""
-    text = re.sub(r"CODE\d+", lambda match: _spelt_out(match[0], tokens), text)
+    text = _spelt_out(text, tokens)
     match = re.fullmatch(r"(?:commit )?([0-9a-f]{7,40})", text)
     return match[1] if match else ""
 
 
-def _spelt_out(placeholder: str, tokens: Tokens) -> str:
-    code = tokens.values[placeholder]
-    return code if re.fullmatch(r"git status|[0-9a-f]{7,40}", code) else placeholder
+def _spelt_out(text: str, tokens: Tokens) -> str:
+    """With `git status` and commit ids back in the place of their placeholders."""
+
+    def spell(placeholder: re.Match[str]) -> str:
+        code = tokens.values[placeholder[0]]
+        return code if re.fullmatch(r"git status|[0-9a-f]{7,40}", code) else placeholder[0]
+
+    return re.sub(r"CODE\d+", spell, text)
 
 
 def _detailed(claim: Committed, tail: str, tokens: Tokens) -> Part:

@@ -151,8 +151,9 @@ class _Reader:
     def _names_commit(self, clause: Clause) -> bool:
         """As in "committed: 1a2b3c4"."""
         last = self._parts[-1].claim if self._parts else None
-        commit = isinstance(last, Committed) and read_git.commit_id(clause.text, self._tokens)
-        if commit and isinstance(last, Committed):
+        if not isinstance(last, Committed):
+            return False
+        if commit := read_git.commit_id(clause.text, self._tokens):
             self._parts[-1] = self._parts[-1]._replace(claim=last._replace(commit=commit))
         return bool(commit)
 
@@ -171,6 +172,7 @@ class _Reader:
         return bool(kind or is_denial)
 
     def _elided(self, clause: Clause) -> list[Part]:
+        """A path that shares the verb of an earlier clause."""
         if self._verb and clause.text.startswith("PATH") and clause.joint in ("and", ", and", ","):
             return read_files.read(f"{self._verb} {clause.text}", self._tokens)
         return []

@@ -49,7 +49,7 @@ def path_in(record: Record, text: str, is_code: bool) -> str | None:
 
 def _is_recorded(text: str, record: Record) -> bool:
     """With a space in it, anything else is a command or a phrase."""
-    inside = text.removeprefix(record.root + "/")
+    inside = text.removeprefix(record.slashed_root + "/")
     return bool(record.entry(inside)) or fold(text) in record.by_name
 
 

@@ -3,6 +3,7 @@
 import codecs
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -61,9 +62,10 @@ class ConfigFile:
         if not os.access(self._target, os.W_OK):
             raise ValueError("it is read-only")
         shutil.copymode(self._target, draft)
-        status = self._target.stat()
-        with suppress(PermissionError, AttributeError):  # Windows has no `chown`.
-            os.chown(draft, status.st_uid, status.st_gid)
+        if sys.platform != "win32":
+            status = self._target.stat()
+            with suppress(PermissionError):
+                os.chown(draft, status.st_uid, status.st_gid)
 
 
 def parse(path: Path, text: str) -> Document:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from ledger.errors import LedgerError
-from ledger.hooks import project
 from ledger.hooks.options import Options
 from ledger.hooks.wiring import config_file, entries
 from ledger.hooks.wiring.config_file import ConfigFile
@@ -69,7 +68,7 @@ def uninstall(name: str, *, in_project: bool, dry_run: bool) -> list[FileResult]
 def _places(client: Client, in_project: bool) -> Places:
     if not in_project:
         return client.user_places()
-    top = Path(project.top(os.getcwd()))
+    top = Path(roots.project_top(os.getcwd()))
     if roots.is_too_wide(top):
         raise _unsuited("The current folder is not a project", "--project")
     places = client.project_places(top)

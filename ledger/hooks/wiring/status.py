@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypedDict
 
-from ledger.hooks import project
 from ledger.hooks.wiring import config_file, entries
 from ledger.hooks.wiring.document import Document
 from ledger.hooks.wiring.places import CLIENTS, Client
@@ -25,7 +24,7 @@ class ClientStatus(TypedDict):
 def summary(store: Store) -> list[ClientStatus]:
     """One item for each known client, as seen from the current folder."""
     fired = dict(store.db.execute("SELECT client, fired_at FROM hook_clients").fetchall())
-    top = Path(project.top(os.getcwd()))
+    top = Path(roots.project_top(os.getcwd()))
     return [_status(client, top, fired.get(client.name)) for client in CLIENTS.values()]
 
 

@@ -82,7 +82,7 @@ class Git:
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while True:
             try:
-                # An interrupted `communicate` does not go on feeding, so a fed one gets it all.
+                # `communicate` stops feeding at its timeout, so with input it cannot be polled.
                 out, err = process.communicate(feed or None, TIMEOUT_SECONDS if feed else 0.25)
                 break
             except subprocess.TimeoutExpired:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MAX_LISTED = 20
 MAX_COMMITS = 1000
+MAX_SUBJECT = 120
 
 _MAKES_A_COMMIT = (
     rb"(commit|cherry-pick|revert|am|merge|(rebase|pull).*\((pick|squash|fixup|reword|continue)\))"
@@ -125,6 +126,7 @@ def _with_commits(git: Git, change: GitChange, before: GitState, after: GitState
 
 
 def _made_here(git: Git) -> set[str]:
+    """The commits that HEAD's reflog shows to have been made, and not just checked out."""
     reflog = git.run(
         *("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs"),
         *("-n", str(MAX_COMMITS), "HEAD", "--"),
@@ -142,7 +144,7 @@ def _describe(git: Git, ids: list[str], made: set[str]) -> Iterator[Commit]:
     output = git.run("rev-list", "--no-walk=unsorted", "--format=%s", *ids, "--")
     for record in re.split(rb"(?m)^commit (?=[0-9a-f]{40,64}\n)", output)[1:]:
         commit, _, subject = record.decode("utf-8", "replace").partition("\n")
-        yield {"id": commit, "subject": subject.strip()[:120], "madeHere": commit in made}
+        yield {"id": commit, "subject": subject.strip()[:MAX_SUBJECT], "madeHere": commit in made}
 
 
 def _lines(items: Iterable[str]) -> bytes:

@@ -49,6 +49,7 @@ class Probe:
         return _Inquiry(git, repository.top)
 
     def finish(self, nested: Mapping[str, Repository], new_files: Collection[str]) -> Observed:
+        """Collect git's answers, and ask the `nested` repositories that the scan found."""
         shares = _by_repository(new_files, nested)
         if self._own:
             prefix = os.path.relpath(self._root, self._own.top).replace(os.sep, "/")
@@ -70,6 +71,7 @@ class Probe:
 
 
 def _by_repository(files: Collection[str], nested: Collection[str]) -> dict[str, Collection[str]]:
+    """Each file under the innermost repository that holds it, by its path from there."""
     if not nested:
         return {"": files}
     shares: dict[str, list[str]] = {path: [] for path in ("", *nested)}
@@ -155,6 +157,7 @@ class _Inquiry:
         )
 
     def _count_filtered(self, found: status.Status) -> int:
+        """How many files may look edited only because their filter was switched off."""
         edited = [names.to_bytes(path) for path, code in found.dirty.items() if code == " M"]
         if not self._unfiltered or not edited:
             return 0
