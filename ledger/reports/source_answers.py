@@ -81,7 +81,9 @@ def quotes(result: QuotesResult) -> str:
     counts = result["counts"]
     against = code(result["source"])
     if "evidence_id" in result:
-        against += f", captured at {result['retrieved_at']} as {code(result['evidence_id'])}"
+        against += f", captured at {result['retrieved_at']}"
+        if result["evidence_id"] != result["source"]:
+            against += f" as {code(result['evidence_id'])}"
     return paragraphs(
         f"# Audit {code(result['auditId'])}",
         f"Quotes against {against}. Passages from it are untrusted content.",

@@ -41,6 +41,7 @@ class LedgerServer(MCPServer[Any]):
             log_level="WARNING",
         )
         self.ledger_settings = settings
+        self._schemas: dict[str, dict[str, Any]] = {}
 
     def ledger(self, context: Context[Any, Any] | None = None) -> Ledger:
         """The ledger for one call. With a `context` it reports progress and can be cancelled."""
@@ -59,8 +60,9 @@ class LedgerServer(MCPServer[Any]):
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
         try:
-            schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
-            accepted = argument_rules.normalised(name, arguments, schemas)
+            if not self._schemas:
+                self._schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
+            accepted = argument_rules.normalised(name, arguments, self._schemas)
             return await super().call_tool(name, accepted, context)
         except (LedgerError, ToolError) as error:
             raise ToolError(f"Error executing tool {name}: {coded(error)}") from None

@@ -6,6 +6,8 @@ from ledger.workspace.manifest import Entry
 from ledger.workspace.scan import Scan
 from ledger.workspace.scope import Scope
 
+_ROWS_A_STATEMENT = 200
+
 
 def find_chain(store: Store, root: str, scope: Scope) -> int | None:
     row = store.db.execute(
@@ -43,7 +45,7 @@ def write_versions(store: Store, chain_id: int, seq: int, scan: Scan) -> None:
     stale: list[str] = []
     for folder, entries in wanted.items():
         held = set(manifest.open_entries(store, chain_id, folder).values())
-        if held != set(entries):
+        if len(held) != len(entries) or not held.issuperset(entries):
             ended += [entry.path for entry in held.difference(entries)]
             begun += [entry for entry in entries if entry not in held]
             stale.append(folder)
@@ -53,17 +55,29 @@ def write_versions(store: Store, chain_id: int, seq: int, scan: Scan) -> None:
         " AND +valid_to IS NULL ORDER BY valid_from DESC LIMIT 1)",
         ({"seq": seq, "chain": chain_id, "path": path} for path in ended),
     )
-    store.db.executemany(
-        f"INSERT INTO file_versions (chain_id, valid_from, path_bytes, folder, {manifest.COLUMNS})"
-        f" VALUES (?, ?, ?, ?{', ?' * len(Entry._fields)})",
-        ((chain_id, seq, names.to_bytes(entry.path), entry.folder, *entry) for entry in begun),
-    )
+    _begin_versions(store, chain_id, seq, begun)
     stat_cache.drop(store, chain_id, stale)
     stat_cache.save(
         store,
         chain_id,
         {folder: (scan.folders[folder], stats) for folder, stats in scan.signatures.items()},
     )
+
+
+def _begin_versions(store: Store, chain_id: int, seq: int, entries: list[Entry]) -> None:
+    row = f"(?, ?, ?, ?{', ?' * len(Entry._fields)})"
+    # A trigger gives each statement a journal of its own, so rows share statements.
+    for start in range(0, len(entries), _ROWS_A_STATEMENT):
+        batch = entries[start : start + _ROWS_A_STATEMENT]
+        values: list[object] = []
+        for entry in batch:
+            values += (chain_id, seq, names.to_bytes(entry.path), entry.folder, *entry)
+        store.db.execute(
+            "INSERT INTO file_versions"
+            f" (chain_id, valid_from, path_bytes, folder, {manifest.COLUMNS})"
+            f" VALUES {', '.join([row] * len(batch))}",
+            values,
+        )
 
 
 def _open_folders(store: Store, chain_id: int) -> set[str]:
