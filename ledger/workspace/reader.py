@@ -4,6 +4,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Callable
+from contextlib import suppress
 
 from ledger.system.folders import Folder, is_link
 from ledger.workspace import names
@@ -20,6 +21,14 @@ _TYPES = {
 
 def type_of(status: os.stat_result) -> str:
     return "symlink" if is_link(status) else _TYPES.get(stat.S_IFMT(status.st_mode), "device")
+
+
+def nearest_status(root: str, path: str) -> os.stat_result | None:
+    """Of `path` or, if it is not there, of its nearest folder, whose times show a deletion."""
+    for place in (path, *names.parents(path)):
+        with suppress(OSError, ValueError):
+            return os.lstat(names.to_system(names.join(root, place)))
+    return None
 
 
 class Reader:

@@ -45,7 +45,7 @@ def write_versions(store: Store, chain_id: int, seq: int, scan: Scan) -> None:
     stale: list[str] = []
     for folder, entries in wanted.items():
         held = set(manifest.open_entries(store, chain_id, folder).values())
-        if len(held) != len(entries) or not held.issuperset(entries):
+        if held != set(entries):
             ended += [entry.path for entry in held.difference(entries)]
             begun += [entry for entry in entries if entry not in held]
             stale.append(folder)

@@ -66,6 +66,14 @@ def scan(
         return _Walk(store, root, scope, chain_id, progress, rehash).run()
 
 
+def ledger_within(store: Store, root: str) -> str | None:
+    """The ledger's path from `root`, if it lies in that workspace. Scans leave it out."""
+    ledger, workspace = store.root.resolve(), names.to_system(root)
+    if not ledger.is_relative_to(workspace):
+        return None
+    return names.from_system(ledger.relative_to(workspace).as_posix())
+
+
 def _listing(folder: str, entries: list[Entry]) -> Listing:
     """A folder's count and digests, with no stat data."""
     records = manifest.records_of(entries)
@@ -95,8 +103,7 @@ class _Walk:
         self._chain_id = chain_id or 0
         self._prefix = names.to_bytes(root) + b"/"
         self._ignores = scope.matcher()
-        ledger = names.from_system(os.path.realpath(store.root))
-        self._ledger = ledger.removeprefix(root + os.sep).replace(os.sep, "/")
+        self._ledger = ledger_within(store, root)
         self._reader = Reader(scope.max_file_bytes, self._tick)
         self._scan = Scan(tree.size(store), {}, {}, {}, [], {})
         self._cache = {} if rehash else stat_cache.load(store, self._chain_id)

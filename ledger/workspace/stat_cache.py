@@ -48,7 +48,7 @@ def signature(status: os.stat_result, now_ns: int) -> bytes:
     if not CTIME_IS_CHANGE_TIME or max(modified, changed) + tick >= now_ns:
         return UNTRUSTED
     try:
-        return _SIGNATURE.pack(status.st_size, modified, changed, status.st_ino, status.st_mode)
+        return _signatures([status])[0]
     except struct.error:
         return UNTRUSTED
 

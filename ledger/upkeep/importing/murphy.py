@@ -17,7 +17,7 @@ from ledger.workspace.git.probe import MAX_STATUS_LINES
 from ledger.workspace.git.state import GitState
 from ledger.workspace.manifest import Entry
 from ledger.workspace.observe import Occasion
-from ledger.workspace.scan import Scan
+from ledger.workspace.scan import Scan, ledger_within
 from ledger.workspace.scope import DEFAULT_IGNORES, Scope
 
 
@@ -56,7 +56,7 @@ def add(store: Store, old: OldStore, name: str) -> tuple[str, bool]:
     """
     checkpoint = parsed(old.records, name, _Checkpoint)
     snapshot, root = checkpoint.snapshot, names.from_system(old.path.parent)
-    seen = Scan.of_entries(0, _entries(snapshot, _ledger_within(store, root)))
+    seen = Scan.of_entries(0, _entries(snapshot, ledger_within(store, root)))
     with store.write():
         if _is_held(store, checkpoint, root, seen):
             return checkpoint.id, False
@@ -104,14 +104,6 @@ def _entries(snapshot: _Snapshot, ledger_folder: str | None) -> Iterator[Entry]:
             yield Entry(path, "unknown", unseen="unreadable")
     if snapshot.truncated:
         yield Entry("", "directory", unseen="limit")
-
-
-def _ledger_within(store: Store, root: str) -> str | None:
-    """The ledger's path from `root`, if it lies in that workspace."""
-    ledger, workspace = store.root.resolve(), names.to_system(root)
-    if not ledger.is_relative_to(workspace):
-        return None
-    return names.from_system(ledger.relative_to(workspace).as_posix())
 
 
 def _scope(ignored: list[str]) -> Scope:

@@ -9,6 +9,7 @@ from ledger.upkeep.verification.tally import Tally
 from ledger.workspace import manifest, names, stat_cache
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.manifest import Entry
+from ledger.workspace.reader import nearest_status
 from ledger.workspace.roots import Access
 from ledger.workspace.scan import Scan, scan
 
@@ -95,11 +96,5 @@ def _summary(seen: Scan, folder: str) -> object:
 
 
 def _change_times(root: str, path: str) -> tuple[int, int] | None:
-    """Of the path or, if it is not there, of the nearest folder that is."""
-    for place in (path, *names.parents(path)):
-        try:
-            status = os.lstat(names.to_system(names.join(root, place)))
-        except OSError:
-            continue
-        return status.st_ino, status.st_ctime_ns
-    return None
+    status = nearest_status(root, path)
+    return (status.st_ino, status.st_ctime_ns) if status else None

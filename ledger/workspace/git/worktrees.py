@@ -7,6 +7,7 @@ from glob import escape, glob
 from ledger.workspace import names
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.git.locate import Repository, first_line, locate
+from ledger.workspace.reader import nearest_status
 
 
 def touched_elsewhere(since: Checkpoint, path: str) -> str | None:
@@ -14,18 +15,10 @@ def touched_elsewhere(since: Checkpoint, path: str) -> str | None:
     repository = locate(names.to_system(since.root))
     # A file's time lags the clock by up to a tick.
     began = datetime.fromisoformat(since.taken_at).timestamp() - 0.02
-    for top in _other_tops(repository) if repository else ():
-        # Where it is not there, its nearest folder tells whether it may have been deleted.
-        for place in (path, *names.parents(path)):
-            try:
-                status = os.lstat(
-                    os.path.join(top, names.to_system(names.join(since.git.prefix, place)))
-                )
-            except (OSError, ValueError):
-                continue
-            if max(status.st_mtime, status.st_ctime) >= began:
-                return names.from_system(top)
-            break
+    for top in map(names.from_system, _other_tops(repository) if repository else ()):
+        status = nearest_status(names.join(top, since.git.prefix), path)
+        if status and max(status.st_mtime, status.st_ctime) >= began:
+            return top
     return None
 
 
