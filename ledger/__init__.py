@@ -8,9 +8,6 @@ if TYPE_CHECKING:
     from ledger.api import Ledger
     from ledger.errors import LedgerError
     from ledger.models.audits import ClaimsResult, Finding
-    from ledger.models.queries import ImportResult, QueryResult
-    from ledger.models.reports import ExportResult
-    from ledger.models.runs import RunResult
     from ledger.models.sources import (
         ArchiveResult,
         BatchResult,
@@ -20,14 +17,18 @@ if TYPE_CHECKING:
         SourceDiff,
         SourceMetadata,
         SourceText,
+        SyncResult,
+        UnsentCapture,
     )
-    from ledger.models.status import Status
-    from ledger.models.sync import SyncResult, UnsentCapture
     from ledger.models.upkeep import (
         BackupResult,
+        ExportResult,
         ForgetResult,
         HeadResult,
+        ImportResult,
         PruneResult,
+        QueryResult,
+        Status,
         VerifyResult,
     )
     from ledger.models.workspaces import (
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
         CheckpointList,
         CheckpointResult,
         DiffResult,
+        RunResult,
     )
     from ledger.progress import Progress
     from ledger.query.running import Rows
@@ -86,12 +88,7 @@ _MODULES = (
     "api",
     "models.workspaces",
     "models.audits",
-    "models.runs",
     "models.sources",
-    "models.sync",
-    "models.queries",
-    "models.reports",
-    "models.status",
     "models.upkeep",
     "query.running",
 )

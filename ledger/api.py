@@ -20,15 +20,12 @@ from ledger.settings import Settings
 from ledger.store.connection import Store, open_store
 from ledger.workspace import checkpoints, names, observe, roots
 from ledger.workspace.checkpoints import LATEST, Checkpoint
-from ledger.workspace.observe import Occasion
+from ledger.workspace.observe import Trigger
 from ledger.workspace.roots import Access, Root
 from ledger.workspace.scope import Scope
 
 if TYPE_CHECKING:
     from ledger.models.audits import ClaimsResult
-    from ledger.models.queries import ImportResult, QueryResult
-    from ledger.models.reports import ExportResult
-    from ledger.models.runs import RunResult
     from ledger.models.sources import (
         ArchiveResult,
         BatchResult,
@@ -37,17 +34,27 @@ if TYPE_CHECKING:
         SourceDiff,
         SourceMetadata,
         SourceText,
+        SyncResult,
+        UnsentCapture,
     )
-    from ledger.models.status import Status
-    from ledger.models.sync import SyncResult, UnsentCapture
     from ledger.models.upkeep import (
         BackupResult,
+        ExportResult,
         ForgetResult,
         HeadResult,
+        ImportResult,
         PruneResult,
+        QueryResult,
+        Status,
         VerifyResult,
     )
-    from ledger.models.workspaces import ChangesResult, CheckpointList, CheckpointResult, DiffResult
+    from ledger.models.workspaces import (
+        ChangesResult,
+        CheckpointList,
+        CheckpointResult,
+        DiffResult,
+        RunResult,
+    )
     from ledger.query.running import Rows
     from ledger.sources.archive import Archiver
 
@@ -98,17 +105,17 @@ class Ledger:
         max_file_bytes: int | None = None,
     ) -> CheckpointResult:
         """Record the state of the folder `root`, as a baseline for later checks."""
-        from ledger.upkeep.importing import hints
+        from ledger.upkeep.importing import stores
         from ledger.workspace import answers
 
         scope = Scope().with_options(ignore, no_default_ignores, max_files, max_file_bytes)
         require_at_most("label", len(label or ""), MAX_LABEL_LENGTH, "characters")
-        occasion = Occasion("requested", self._origin, label=label and storable(label))
+        trigger = Trigger("requested", self._origin, label=label and storable(label))
         workspace = self._workspace(root)
         with self._open() as store:
-            taken = observe.take(store, workspace, scope, occasion, self._progress)
+            taken = observe.take(store, workspace, scope, trigger, self._progress)
             return answers.checkpoint_result(
-                store, taken, hints.old_stores(store, [names.to_system(workspace)])
+                store, taken, stores.hints(store, [names.to_system(workspace)])
             )
 
     def evidence_since(
@@ -159,13 +166,13 @@ class Ledger:
         from ledger.claims import check
 
         account = check.Account(_as_list(claimed_paths), _as_list(claimed_statements), message)
-        occasion = Occasion("observed", self._origin)
+        trigger = Trigger("observed", self._origin)
         workspace = self._workspace(root)
         with self._open() as store:
             before = checkpoints.find(store, workspace, checkpoint_id)
             asked = before.scope.with_options(ignore, no_default_ignores, max_files, max_file_bytes)
             return check.check(
-                store, before, account, occasion, self._progress, asked=asked, rehash=rehash
+                store, before, account, trigger, self._progress, asked=asked, rehash=rehash
             )
 
     def claims_audit(self, audit_id: str) -> ClaimsResult:
@@ -243,12 +250,12 @@ class Ledger:
 
     def archive_sources(self, urls: str | Iterable[str], note: str = "") -> BatchResult:
         """Archive each distinct URL, a few at a time. One failure does not stop the rest."""
-        from ledger.sources import answers, batch
+        from ledger.sources import answers, archive
         from ledger.sync import drain
 
         archiver = self._archiver(note)
         with self._open() as store:
-            done, failed = batch.archive_all(archiver, _as_list(urls), self._progress)
+            done, failed = archive.archive_all(archiver, _as_list(urls), self._progress)
             ids = [each.capture_id for each in done]
             synced = drain.sync_captures(store, self.settings, ids, self._progress)
         results = [answers.archive_result(each, *synced[each.capture_id]) for each in done]
@@ -318,9 +325,9 @@ class Ledger:
 
     def unsent_captures(self) -> list[UnsentCapture]:
         """What a backfill would send: the captures made before GitHub was set up."""
-        from ledger.sync import config, outbox
+        from ledger.sync import outbox, state
 
-        config.require(self.settings)
+        state.require_settings(self.settings)
         with self._open() as store:
             return outbox.never_queued(store, self.settings)
 
@@ -485,8 +492,8 @@ class Ledger:
     def _other_end(self, store: Store, before: Checkpoint, checkpoint_id: str | None) -> Checkpoint:
         if checkpoint_id:
             return checkpoints.find(store, before.root, checkpoint_id)
-        occasion = Occasion("observed", self._origin)
-        return observe.take(store, before.root, before.scope, occasion, self._progress)
+        trigger = Trigger("observed", self._origin)
+        return observe.take(store, before.root, before.scope, trigger, self._progress)
 
     def _archiver(self, note: str) -> Archiver:
         from ledger.sources.archive import Archiver

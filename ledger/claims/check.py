@@ -11,12 +11,12 @@ from ledger.claims.record import Record, Verdict
 from ledger.errors import require_at_most
 from ledger.progress import Progress, quiet
 from ledger.store.connection import Store
-from ledger.workspace import contents, diff, observe, overview
+from ledger.workspace import answers, contents, diff, observe
 from ledger.workspace.caveats import of_comparison
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.git import history
 from ledger.workspace.integrity import Replay
-from ledger.workspace.observe import Occasion
+from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def check(
     store: Store,
     baseline: Checkpoint,
     account: Account,
-    occasion: Occasion,
+    trigger: Trigger,
     progress: Progress = quiet,
     *,
     asked: Scope | None = None,
@@ -57,15 +57,15 @@ def check(
         LedgerError: INVALID_ARGUMENT past a limit, or LEDGER_TAMPERED.
     """
     _require_within_limits(account)
-    now = observe.take(store, baseline.root, baseline.scope, occasion, progress, rehash=rehash)
+    now = observe.take(store, baseline.root, baseline.scope, trigger, progress, rehash=rehash)
     record = load_record(store, baseline, now)
-    if occasion.origin != "hook":  # A hook shows no line counts, and has no time to spare.
+    if trigger.origin != "hook":  # A hook shows no line counts, and has no time to spare.
         contents.count_lines(store, record.pair)
     verdicts = [verdict for claim in account.paths for verdict in paths.judge(claim, record)]
     disclosed: frozenset[str] = frozenset()
     if account.statements or account.message:
         stated, disclosed = _judge_words(
-            store, record, account, _accounted_for(verdicts), earlier, occasion, progress
+            store, record, account, _accounted_for(verdicts), earlier, trigger, progress
         )
         verdicts += stated
     limits = of_comparison(record.pair, record.unseen, record.history, asked or baseline.scope)
@@ -74,13 +74,13 @@ def check(
         store,
         {
             "kind": "claims",
-            "origin": occasion.origin,
-            "conversation": occasion.conversation,
+            "origin": trigger.origin,
+            "conversation": trigger.conversation,
             "root": baseline.root,
             "from_checkpoint": baseline.checkpoint_id,
             "to_checkpoint": now.checkpoint_id,
             "git": record.history.change,
-            "folders": overview.by_folder(record.changes.values()),
+            "folders": answers.by_folder(record.changes.values()),
             "caveats": [*caveats, *limits],
         },
         _findings(verdicts, disclosed, record),
@@ -103,7 +103,7 @@ def _judge_words(
     account: Account,
     claimed: frozenset[str],
     earlier: Sequence[str],
-    occasion: Occasion,
+    trigger: Trigger,
     progress: Progress,
 ) -> tuple[list[Verdict], frozenset[str]]:
     """The verdicts on the statements and the message, and the changes that the message mentions."""
@@ -111,10 +111,10 @@ def _judge_words(
     from ledger.claims.statements.hearing import Evidence
     from ledger.claims.statements.turns import Turns
     from ledger.runs import history as runs
-    from ledger.workspace.git.worktrees import touched_elsewhere
+    from ledger.workspace.git.history import touched_elsewhere
 
     turns = Turns(store, earlier, record, partial(load_record, store))
-    load_runs = cache(lambda: runs.load(store, record.pair, occasion, progress))
+    load_runs = cache(lambda: runs.load(store, record.pair, trigger, progress))
     evidence = Evidence(
         record,
         load_runs,
@@ -151,7 +151,7 @@ def _findings(
             covered.update(finding["covered"])
         yield bucket, finding
     left = [c for path, c in record.changes.items() if path not in named and path not in covered]
-    yield from (("unreported", change) for change in overview.ranked(left))
+    yield from (("unreported", change) for change in answers.ranked(left))
 
 
 def _distinct(verdicts: Iterable[Verdict]) -> Iterable[Verdict]:

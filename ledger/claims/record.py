@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.workspace import names
 from ledger.workspace.diff import Comparison
-from ledger.workspace.git import status
+from ledger.workspace.git import state
 from ledger.workspace.git.history import History
 from ledger.workspace.manifest import Entry, Manifest
 
@@ -95,7 +95,7 @@ class Record:
     @cached_property
     def dirty(self) -> dict[str, str]:
         """Git's status letters afterwards, for the stored lines, by path from its top."""
-        return status.parse("\n".join(self.pair.after.git.status).encode()).dirty
+        return state.parse_status("\n".join(self.pair.after.git.status).encode()).dirty
 
     @cached_property
     def by_name(self) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""`install`, `uninstall` and `hook`."""
+"""The commands that connect agent clients: `install`, `uninstall`, `serve` and `hook`."""
 
 import os
 import sys
@@ -118,3 +118,15 @@ def _outcome(file: FileResult, dry_run: bool) -> str:
     if file["status"] == "unchanged":
         return f"Nothing to change in {subject}"
     return f"Would change {subject}:\n{file['diff']}" if dry_run else f"Changed {subject}"
+
+
+@click.command()
+def serve() -> None:
+    """Run the MCP server on standard input and output.
+
+    An MCP client starts this; `evidence-ledger install CLIENT` tells it how.
+    """
+    settings = load_settings()
+    from ledger.server import app
+
+    app.serve(settings)

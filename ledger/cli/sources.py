@@ -1,4 +1,4 @@
-"""`archive`, `show`, `search` and `quote`."""
+"""`archive`, `show`, `search`, `quote` and `sync`."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ledger.api import Ledger
 from ledger.cli import shared
-from ledger.cli.shared import json_option, open_ledger, read_text, say
+from ledger.cli.shared import confirm, json_option, open_ledger, read_text, say, yes_option
 from ledger.errors import LedgerError, quoted
 from ledger.escaping import printable_line
 from ledger.reports import answers, source_answers
+from ledger.reports.answers import plural
 
 if TYPE_CHECKING:
-    from ledger.api import Ledger
-    from ledger.models.sources import BatchResult
+    from ledger.models.sources import BatchResult, SyncResult
 
 _HITS_SHOWN = 20
 
@@ -117,7 +118,7 @@ def quote(source: str, quotes: tuple[str, ...], as_json: bool) -> None:
 
 
 def _urls_in(path: str) -> list[str]:
-    from ledger.sources.links import urls_in
+    from ledger.sources.urls import urls_in
 
     found = list(urls_in(read_text(path)))
     if not found:
@@ -144,3 +145,57 @@ def _save(ledger: Ledger, source: str, name: str, *, force: bool, as_json: bool)
         with output.to_file(path, force=force) as copy:
             shutil.copyfileobj(original, copy)
     shared.show({"path": str(path)}, lambda saved: f"Wrote {saved['path']}", as_json)
+
+
+@click.command()
+@click.option(
+    "--backfill",
+    is_flag=True,
+    help="Also send the captures made before GitHub was set up. Lists them and asks first.",
+)
+@yes_option
+@json_option
+def sync(backfill: bool, yes: bool, as_json: bool) -> None:
+    """Send waiting captures and the signed head to GitHub.
+
+    URLs (with secrets masked), hashes and notes go to the private repository that GITHUB_OWNER,
+    GITHUB_REPO and GITHUB_TOKEN name. Archived bytes and workspaces never do.
+
+    Exits 1 while anything is left to send.
+    """
+    ledger = open_ledger()
+    result = ledger.sync(_agreed_backfill(ledger, yes) if backfill else ())
+    shared.show(result, _render, as_json)
+    sys.exit(0 if result["ok"] else 1)
+
+
+def _agreed_backfill(ledger: Ledger, yes: bool) -> list[str]:
+    unsent = ledger.unsent_captures()
+    for capture in unsent:
+        line = "  ".join([capture["retrievedAt"], capture["evidenceId"], capture["url"]])
+        note = f"  note: {capture['note']}" if capture["note"] else ""
+        say(printable_line(line + note), err=True)
+    if unsent:
+        repository = f"{ledger.settings.github_owner}/{ledger.settings.github_repo}"
+        captures = plural(len(unsent), "capture")
+        confirm(f"Send {captures}, with URLs and notes, to {repository}?", yes)
+    return [capture["captureId"] for capture in unsent]
+
+
+def _render(result: SyncResult) -> str:
+    lines = [
+        f"Sent {plural(result['sent'], 'capture')} to {result['repository']} "
+        f"({result['branch']}); {result['waiting']:,} waiting."
+    ]
+    if head := result["head"]:
+        lines.append(f"The head at size {head['size']:,} is published as {head['path']}.")
+    if result["neverQueued"]:
+        lines.append(
+            f"Not sent: {plural(result['neverQueued'], 'capture')} from before GitHub was set up. "
+            "See `evidence-ledger sync --backfill`."
+        )
+    lines += [f"In conflict: records/{evidence_id}.json" for evidence_id in result["conflicts"]]
+    lines += result["warnings"]
+    if error := result["lastError"]:
+        lines.append(f"{error['code']}: {error['message']}")
+    return "\n".join(lines)

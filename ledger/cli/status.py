@@ -14,7 +14,7 @@ from ledger.hooks import wiring
 from ledger.store.connection import open_store
 
 if TYPE_CHECKING:
-    from ledger.models.sync import SyncSummary
+    from ledger.models.sources import SyncSummary
 
 _Rows = Iterable[tuple[str, object]]
 

@@ -1,10 +1,13 @@
-"""`checkpoint`, `changes`, `check` and `checkpoints`."""
+"""`checkpoint`, `changes`, `check`, `checkpoints` and `run`."""
 
+import os
 import sys
 
 import click
 
-from ledger.cli.shared import json_option, open_ledger, read_text, show
+from ledger.api import Ledger
+from ledger.cli.shared import json_option, load_settings, open_ledger, read_text, say, show
+from ledger.errors import LedgerError, quoted
 from ledger.reports import answers
 
 _root = click.argument("root", default=".", type=click.Path())
@@ -111,3 +114,53 @@ def check(
 def checkpoints(root: str, as_json: bool) -> None:
     """List a folder's checkpoints, newest first."""
     show(open_ledger().list_checkpoints(root), answers.checkpoint_list, as_json)
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--root",
+    type=click.Path(),
+    help="The workspace. By default the nearest enclosing one with a checkpoint, else the "
+    "repository's top.",
+)
+@click.option(
+    "--junit",
+    type=click.Path(),
+    help="A JUnit XML file, or a folder of them, that the command writes. pytest needs none.",
+)
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
+def run(root: str | None, junit: str | None, command: tuple[str, ...]) -> None:
+    """Run tests, a linter or a build, and record how it came out.
+
+    Input, output, signals and the exit code pass through. While the workspace stays as the run
+    saw it, `check` can settle statements such as "the tests pass".
+
+    \b
+      evidence-ledger run -- pytest -q
+      evidence-ledger run -- sh -c 'ruff check . && npm test'
+      evidence-ledger run --junit target/surefire-reports -- mvn test
+    """
+    from ledger.runs import wrapper
+    from ledger.system import relay
+
+    try:
+        settings = load_settings()
+    except LedgerError as error:
+        result = wrapper.unrecorded(command, error)
+    else:
+        # No progress bar: the terminal belongs to the command.
+        result = Ledger(settings=settings, origin="command").run(command, root=root, junit=junit)
+    if "notStarted" in result:
+        hint = " For a command line, use sh -c '…'." if " " in command[0] else ""
+        _note(f"{quoted(command[0])} could not start: {result['notStarted']}.{hint}")
+    if "notRecorded" in result:
+        _note(f"this run was not recorded. {result['notRecorded']}")
+    elif os.isatty(2):
+        _note(f"recorded as {result['runId']}.")
+    if "signal" in result:
+        relay.die_of(result["signal"])
+    sys.exit(result["exitCode"])
+
+
+def _note(text: str) -> None:
+    say(f"evidence-ledger: {text}", err=True)

@@ -13,7 +13,7 @@ from ledger.workspace import names
 from ledger.workspace.diff import Comparison
 from ledger.workspace.git import history
 from ledger.workspace.git.command import Git, GitError
-from ledger.workspace.observe import Occasion
+from ledger.workspace.observe import Trigger
 
 if TYPE_CHECKING:
     from ledger.runs.checks import Check
@@ -56,7 +56,7 @@ def harmless_deletions(pair: Comparison) -> Iterator[str]:
 
 
 def nearly_current_runs(
-    store: Store, pair: Comparison, occasion: Occasion, progress: Progress
+    store: Store, pair: Comparison, trigger: Trigger, progress: Progress
 ) -> Iterator[str]:
     """The ids of the runs that passed and are stale, but most likely saw the code as it is now.
 
@@ -64,7 +64,7 @@ def nearly_current_runs(
     """
     from ledger.runs import history as runs
 
-    for run in runs.load(store, pair, occasion, progress).runs:
+    for run in runs.load(store, pair, trigger, progress).runs:
         tests = [check for check in run.checks if check.kind == "test"]
         if not (tests and run.changed):
             continue

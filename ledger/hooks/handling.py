@@ -43,7 +43,7 @@ def _run(event: Event, options: Options, env_file: str | None, started: float) -
     settings = Settings.load(env_file=env_file)
     root = Path(options.ledger).expanduser().absolute() if options.ledger else settings.root
     progress = _until(started + options.timeout * _WORKING_SHARE)
-    with open_store(root, patience=options.timeout * _WAITING_SHARE) as store:
+    with open_store(root, lock_timeout=options.timeout * _WAITING_SHARE) as store:
         if event.step == "prompt":
             steps.begin_turn(store, event, progress)
             losses.forget(event, options)

@@ -11,7 +11,7 @@ from ledger.progress import Progress
 from ledger.store.connection import Store
 from ledger.workspace import checkpoints, names, observe, roots
 from ledger.workspace.git.locate import repository_at
-from ledger.workspace.observe import Occasion
+from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
 
 
@@ -21,7 +21,7 @@ def begin_turn(store: Store, event: Event, progress: Progress) -> None:
     if last and last.sent_back and last.unaudited_since and SEND_BACK in event.prompt:
         return  # Some clients submit the reason for sending the agent back as a prompt.
     root = _root_of_turn(store, event, last)
-    now = observe.take(store, root, Scope(), Occasion("turn", "hook", event.conversation), progress)
+    now = observe.take(store, root, Scope(), Trigger("turn", "hook", event.conversation), progress)
     standing = last.unaudited_since if last and last.root == root else None
     if standing and not memory.is_kept(store, standing):
         standing = None
@@ -38,7 +38,7 @@ def begin_command(store: Store, event: Event, progress: Progress) -> None:
     turn = memory.turn_of(store, event)
     folder = names.to_system(turn.root) if turn else _project(event)
     before = observe.take(
-        store, roots.resolve(folder, store.root), Scope(), occasion_of(event), progress
+        store, roots.resolve(folder, store.root), Scope(), trigger_of(event), progress
     )
     memory.start_command(store, event, before)
 
@@ -65,7 +65,7 @@ def end_command(store: Store, event: Event, progress: Progress, secrets: list[st
         command=event.command,
         directory=names.to_system(started.directory),
         before=before,
-        after=observe.take(store, before.root, before.scope, occasion_of(event), progress),
+        after=observe.take(store, before.root, before.scope, trigger_of(event), progress),
         started_at=started.started_at,
         exit_code=outcome.exit_code,
         output=outcome.output,
@@ -76,9 +76,9 @@ def end_command(store: Store, event: Event, progress: Progress, secrets: list[st
     )
 
 
-def occasion_of(event: Event) -> Occasion:
+def trigger_of(event: Event) -> Trigger:
     """That of a scan within a turn, as opposed to the one that begins it."""
-    return Occasion("observed", "hook", event.conversation)
+    return Trigger("observed", "hook", event.conversation)
 
 
 def _root_of_turn(store: Store, event: Event, last: Turn | None) -> str:

@@ -49,7 +49,7 @@ def end_turn(
         store,
         baseline,
         check.Account(message=event.message),
-        steps.occasion_of(event),
+        steps.trigger_of(event),
         progress,
         earlier=_earlier_baselines(store, baseline, turn),
         caveats=context + follows,
@@ -85,7 +85,7 @@ def _circumstances(
     )
     runs: list[str] = []
     if any(map(notice.is_unbacked, result["unverifiable"])):
-        runs += excuses.nearly_current_runs(store, pair, steps.occasion_of(event), progress)
+        runs += excuses.nearly_current_runs(store, pair, steps.trigger_of(event), progress)
     return notice.Circumstances(
         event.message,
         pair.before.git,

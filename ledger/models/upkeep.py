@@ -1,8 +1,66 @@
-"""Results of verifying, copying and trimming a ledger."""
+"""Results about the ledger as a whole: status, queries, exports, verification and removal."""
 
 from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
+
+from ledger.models.sources import SyncSummary
+
+
+class Status(TypedDict):
+    """`settings` are those in force, by variable; a token shows only as `set`."""
+
+    root: str
+    configFile: str
+    databaseBytes: int
+    blobBytes: int
+    counts: dict[str, int]
+    settings: dict[str, str]
+    sync: SyncSummary
+    hints: list[str]
+
+
+Row = list[str | int | float | None]
+"""A blob is lower-case hex, and an infinite number is the text `Infinity` or `-Infinity`."""
+
+
+class QueryResult(TypedDict):
+    columns: list[str]
+    rows: list[Row]
+    truncated: bool
+    truncatedReason: NotRequired[str]
+
+
+class SkippedRecord(TypedDict):
+    record: str
+    reason: str
+
+
+class ImportedStore(TypedDict):
+    """The ids of one old store's checkpoints or evidence, by what became of them."""
+
+    path: str
+    server: Literal["murphy-mcp", "evidence-mcp"]
+    imported: list[str]
+    alreadyImported: list[str]
+    skipped: list[SkippedRecord]
+
+
+class ImportResult(TypedDict):
+    stores: list[ImportedStore]
+
+
+Format = Literal["md", "html", "json", "csv", "warc", "bundle"]
+
+
+class ExportResult(TypedDict):
+    path: str
+    subject: str
+    format: Format
+    sizeBytes: int
+    sha256: str
+    warnings: list[str]
+
 
 ProblemCode = Literal[
     "DATABASE_DAMAGED",

@@ -1,4 +1,4 @@
-"""Results about checkpoints and changes."""
+"""Results about checkpoints, changes and recorded commands."""
 
 from typing import Literal, NotRequired
 
@@ -145,3 +145,14 @@ class CheckpointList(TypedDict):
     root: str
     total: int
     checkpoints: list[ListedCheckpoint]
+
+
+class RunResult(TypedDict):
+    exitCode: int
+    """As a shell gives it: 128 + N after signal N, 126 or 127 if the command could not start."""
+    signal: NotRequired[int]
+    runId: NotRequired[str]
+    notRecorded: NotRequired[str]
+    """The coded error that kept the run out of the ledger."""
+    notStarted: NotRequired[str]
+    """The system's reason."""

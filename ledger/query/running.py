@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ledger.progress import Progress
-from ledger.query import failures, worker
-from ledger.query.limits import Limits
+from ledger.query import worker
+from ledger.query.limits import Limits, ended_early, explained, vetted
 from ledger.store.connection import address, open_store
 
 if TYPE_CHECKING:
-    from ledger.models.queries import QueryResult, Row
+    from ledger.models.upkeep import QueryResult, Row
 
 _MAX_HELD_CHARACTERS = 64 << 20
 
@@ -33,7 +33,7 @@ class Rows:
         self._limit = limits.rows
         self._progress = progress
         self._count = 0
-        self._messages = _converse(root, failures.vetted(sql), limits)
+        self._messages = _converse(root, vetted(sql), limits)
         self.truncated = False
         try:
             self.columns: list[str] = next(self._received("columns"))
@@ -85,9 +85,9 @@ def _converse(root: Path, sql: str, limits: Limits) -> Generator[tuple[str, Any]
                 if kind == "done":
                     return
                 if kind == "failed":
-                    raise failures.explained(store, sql, limits, *value)
+                    raise explained(store, sql, limits, *value)
                 yield kind, value
-    raise failures.ended_early()
+    raise ended_early()
 
 
 def _worker_messages(request: dict[str, Any]) -> Generator[list[Any]]:

@@ -1,4 +1,4 @@
-"""Write a report as one zip that a stranger can verify offline."""
+"""Write a report as one zip that a stranger can verify offline. docs/formats.md specifies it."""
 
 import hashlib
 import io
@@ -7,20 +7,46 @@ import sqlite3
 import stat
 import time
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any, BinaryIO
 
-from ledger.log import entries, facts, heads, tree
+from ledger.log import entries, facts, heads
 from ledger.log.facts import FACTS, Kind
 from ledger.progress import Progress
-from ledger.reports import bundle_format as layout
 from ledger.reports import subject as subjects
 from ledger.reports.subject import Subject
 from ledger.store.connection import Store
 from ledger.workspace import checkpoints, manifest
+from ledger.workspace.git.state import LISTINGS
 from ledger.workspace.integrity import Replay
+
+REPORT = "report.html"
+HEAD = "head"
+KEY = "key"
+SUMS = "SHA256SUMS"
+SEAL = "seal"
+
+
+def entry_name(position: int) -> str:
+    return f"entries/{position}/entry.json"
+
+
+def rows_name(position: int, table: str) -> str:
+    return f"entries/{position}/{table}.jsonl"
+
+
+def seal_line(sums_sha256: str) -> str:
+    """The extension line by which the seal's signature covers every member."""
+    return f"bundle v1 {sums_sha256}"
+
+
+def cited_listings(checkpoint: Mapping[str, Any]) -> Iterator[str]:
+    """The hashes of the git listings that a row of `checkpoints` commits to."""
+    git = json.loads(checkpoint["git"])
+    return (git[name] for name in LISTINGS if name in git)
+
 
 _CHUNK_BYTES = 1 << 20
 
@@ -45,17 +71,17 @@ def write(
     """
     with store.read(), zipfile.ZipFile(file, "w") as archive:
         members = _Members(archive)
-        with members.open(layout.REPORT) as report:
+        with members.open(REPORT) as report:
             readable(report)
         evidence = _Evidence(store, members, with_contents)
         cited = list(subjects.facts(store, subject))
         for done, (kind, fact_id) in enumerate(cited):
             progress("Bundling records", done, len(cited))
             evidence.add(kind, fact_id)
-        members.add(layout.HEAD, [heads.signed_head(store).encode()])
-        members.add(layout.KEY, [f"{heads.verifier_key(store)}\n".encode()])
-        sums = members.add(layout.SUMS, members.sums())
-        members.add(layout.SEAL, [heads.signed_head(store, layout.seal_line(sums)).encode()])
+        members.add(HEAD, [heads.signed_head(store).encode()])
+        members.add(KEY, [f"{heads.verifier_key(store)}\n".encode()])
+        sums = members.add(SUMS, members.sums())
+        members.add(SEAL, [heads.signed_head(store, seal_line(sums)).encode()])
 
 
 class _Hashing(io.RawIOBase):
@@ -110,7 +136,7 @@ class _Evidence:
         self, store: Store, members: _Members, with_contents: Callable[[str], bool]
     ) -> None:
         self._store, self._members, self._with_contents = store, members, with_contents
-        self._size = tree.size(store)
+        self._size = entries.count(store)
         self._replays: dict[int, Replay] = {}
 
     def add(self, kind: Kind, fact_id: str) -> None:
@@ -118,10 +144,10 @@ class _Evidence:
         position, leaf, salt = entries.require_intact(self._store, kind, fact_id)
         proof = heads.inclusion_proof(self._store, position, self._size)
         entry = {"leaf": leaf, "salt": salt.hex(), "proof": [node.hex() for node in proof]}
-        self._members.add(layout.entry_name(position), [json.dumps(entry, indent=2).encode()])
+        self._members.add(entry_name(position), [json.dumps(entry, indent=2).encode()])
         for table in fact.tables:
             rows = facts.lines(db, kind, table, fact_id)
-            self._members.add(layout.rows_name(position, table), rows)
+            self._members.add(rows_name(position, table), rows)
         row = db.execute(f"SELECT * FROM {fact.table} WHERE {fact.key} = ?", (fact_id,)).fetchone()
         if kind == "capture" and row["sha256"]:
             self._add_blob(row["sha256"], f"The artifact {row['evidence_id']}")
@@ -147,7 +173,7 @@ class _Evidence:
 
     def _add_state(self, row: sqlite3.Row) -> None:
         checkpoint = checkpoints.get(self._store, row["checkpoint_id"])
-        for sha256 in layout.cited_listings(dict(row)):
+        for sha256 in cited_listings(dict(row)):
             (listing,) = self._store.db.execute(
                 "SELECT listing FROM git_listings WHERE sha256 = ?", (sha256,)
             ).fetchone()

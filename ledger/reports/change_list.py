@@ -1,4 +1,4 @@
-"""An audit's changes as a page shows them: by folder, with as many diffs as keep it quick."""
+"""An audit's changes as a page shows them: by folder, with as many diffs as keep it readable."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.reports import highlights
 from ledger.reports.highlights import Line
-from ledger.reports.workspace_records import Changes
-from ledger.workspace import overview
+from ledger.reports.records import Changes
+from ledger.workspace import answers
 from ledger.workspace.contents import FileDiff
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class ChangeList:
         return is_noise(change), not self._disagrees(change)
 
     def _folder(self, group: list[Change]) -> Folder:
-        (counts,) = overview.by_folder(group)
+        (counts,) = answers.by_folder(group)
         is_bulk = len(group) > _CROWD or all(map(is_noise, group))
         files = self._files(group, shown=tuple(self.previews))
         return Folder(counts, len(group), any(map(self._disagrees, group)), is_bulk, files)

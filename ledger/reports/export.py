@@ -8,17 +8,44 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-from ledger.errors import LedgerError
+from ledger.errors import LedgerError, quoted
 from ledger.escaping import storable
-from ledger.reports import catalogue, output
+from ledger.reports import output
 from ledger.reports.formats import csv, html, json, markdown
 from ledger.reports.report import Report
-from ledger.store import faults
+from ledger.store import connection
 
 if TYPE_CHECKING:
     from io import BufferedIOBase
 
-    from ledger.models.reports import ExportResult, Format
+    from ledger.models.upkeep import ExportResult, Format
+
+EXTENSIONS = {
+    "md": ".md",
+    "html": ".html",
+    "json": ".json",
+    "csv": ".csv",
+    "warc": ".warc",
+    "bundle": ".zip",
+}
+TEXT_FORMATS = frozenset({"md", "html", "json", "csv"})
+
+_ALSO = {".htm": "html", ".warc.gz": "warc"}
+
+
+def require_format(name: str) -> None:
+    if name not in EXTENSIONS:
+        raise LedgerError(
+            "INVALID_ARGUMENT",
+            f"{quoted(name)} is not a format. Choose one of {', '.join(EXTENSIONS)}.",
+        )
+
+
+def format_implied_by(filename: str) -> str:
+    """The format that a file's name suggests; Markdown if it suggests none."""
+    by_ending = {ending: name for name, ending in EXTENSIONS.items()} | _ALSO
+    return next((name for end, name in by_ending.items() if filename.lower().endswith(end)), "md")
+
 
 STREAM = "-"
 """The `path` of a report that was written to an open file."""
@@ -35,11 +62,11 @@ def export(
         LedgerError: INVALID_ARGUMENT, OUTPUT_EXISTS, OUTPUT_REFUSED, EXPORT_FAILED,
             LEDGER_TAMPERED.
     """
-    catalogue.require_known(form)
+    require_format(form)
     store, path = report.store, None
     if target is None:
         stem = f"{report.subject.name}-{report.generated_at[:10]}"
-        target = output.in_exports(store.root, stem, catalogue.EXTENSIONS[form])
+        target = output.in_exports(store.root, stem, EXTENSIONS[form])
     if isinstance(target, str | os.PathLike):
         path = output.checked(target, store.root, force=force)
         destination = output.to_file(path, force=force)
@@ -91,7 +118,7 @@ def _remember(report: Report, form: str, path: Path | None) -> None:
         "path": path and storable(str(path)),
     }
     try:
-        with faults.translated(), report.store.write():
+        with connection.coded_faults(), report.store.write():
             report.store.insert("exports", row)
     except LedgerError as error:
         # A read-only ledger, such as a backup, is still worth a report.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from ledger.errors import LedgerError, quoted
-from ledger.system.containment import is_inside
+from ledger.system.folders import is_inside
 
 FOLDER = "exports"
 

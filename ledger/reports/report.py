@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from ledger import clock
 from ledger.claims.audits import BUCKETS
 from ledger.progress import Progress
-from ledger.reports import source_records, workspace_records
-from ledger.reports.rows import Record, records, select
+from ledger.reports import records
+from ledger.reports.records import Record, select
 from ledger.reports.subject import Condition, Subject
 from ledger.store.connection import Store
 from ledger.store.core import execute
@@ -84,10 +84,10 @@ class Report:
         query = sa.select(audits.c.audit_id).where(self.subject.audits())
         rows = execute(self.store, query.order_by(_DISAGREES.desc(), audits.c.seq.desc()))
         for (audit_id,) in self._counted("audits", rows):
-            audit = workspace_records.audit(self.store, audit_id)
+            audit = records.audit(self.store, audit_id)
             is_in_full = self.subject.kind == "audit" and audit["kind"] == "claims"
             if is_in_full and self._shows_contents(audit["root"]):
-                audit |= workspace_records.weakened_tests(self.store, audit)
+                audit |= records.weakened_tests(self.store, audit)
             yield audit
 
     def findings_by_hour(self) -> Iterator[tuple[str, str, int]]:
@@ -97,10 +97,10 @@ class Report:
         query = query.join(audits).where(self.subject.audits())
         return execute(self.store, query.group_by(hour, findings.c.bucket).order_by(hour))
 
-    def changes(self, audit: Record) -> workspace_records.Changes:
+    def changes(self, audit: Record) -> records.Changes:
         """What changed in the span of an audit of claims."""
         withheld = "" if self.shows_contents(audit["root"]) else CONTENTS_WITHHELD
-        return workspace_records.Changes(self.store, audit, withheld, self.progress)
+        return records.Changes(self.store, audit, withheld, self.progress)
 
     def checkpoints(self, *, with_observed: bool = True) -> Iterator[Record]:
         """Newest first. `observed` ones are those that checks and runs took."""
@@ -109,40 +109,40 @@ class Report:
             query = query.where(checkpoints.c.kind != "observed")
         rows = execute(self.store, query.order_by(checkpoints.c.seq.desc()))
         for (checkpoint_id,) in self._counted("checkpoints", rows):
-            yield workspace_records.checkpoint(self.store, checkpoint_id)
+            yield records.checkpoint(self.store, checkpoint_id)
 
     def files(self) -> Iterator[Record]:
         """The manifest of the checkpoint that is the subject, by path."""
         subject = stored_checkpoints.get(self.store, self.subject.name)
-        return workspace_records.files(self.store, subject)
+        return records.files(self.store, subject)
 
     def runs(self, *, with_output: bool = False) -> Iterator[Record]:
         """Newest first. Only an audit's can come with `output`, or a `noOutput` to say why not."""
-        for run in self._counted("runs", workspace_records.recorded_runs(self.store, self.subject)):
+        for run in self._counted("runs", records.recorded_runs(self.store, self.subject)):
             if not with_output or self.subject.kind != "audit":
                 yield run
             elif self.shows_contents(run["root"]):
-                yield run | workspace_records.output(self.store, run)
+                yield run | records.output(self.store, run)
             else:
                 yield run | {"noOutput": CONTENTS_WITHHELD}
 
     def captures(self) -> Iterator[Record]:
         """By URL, and then oldest first."""
-        return self._counted("captures", source_records.retrievals(self.store, self.subject))
+        return self._counted("captures", records.retrievals(self.store, self.subject))
 
-    def sources(self) -> Iterator[source_records.Source]:
+    def sources(self) -> Iterator[records.Source]:
         """The same captures, summed up as each URL's versions."""
-        return self._counted("urls", source_records.sources(self.store, self.subject))
+        return self._counted("urls", records.sources(self.store, self.subject))
 
     def reading(self) -> Record:
         """The extracted text of the source that is the subject; empty if there is none."""
-        return source_records.reading(self.store, next(self.captures())["sha256"])
+        return records.reading(self.store, next(self.captures())["sha256"])
 
     def removals(self) -> Iterator[Record]:
         """Newest first."""
         query = select(removals, "removal_id removed_at reason blob_count blob_bytes")
         query = query.where(self.subject.removals()).order_by(removals.c.removed_at.desc())
-        return records(self.store, "removal", execute(self.store, query))
+        return records.of_facts(self.store, "removal", execute(self.store, query))
 
     def _counted(self, noun: str, items: Iterable[T]) -> Iterator[T]:
         """`items`, with progress towards one of the `totals`."""

@@ -16,8 +16,7 @@ from ledger.store.core import execute
 from ledger.store.schema.audits import audits, findings
 from ledger.store.schema.log import log_openings, removals
 from ledger.store.schema.runs import runs
-from ledger.store.schema.sources import captures, extractions
-from ledger.store.schema.sync import sync_results
+from ledger.store.schema.sources import captures, extractions, sync_results
 from ledger.store.schema.workspace import checkpoints
 from ledger.workspace import roots
 

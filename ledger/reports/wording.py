@@ -9,8 +9,8 @@ from ledger.escaping import printable_line
 from ledger.models.workspaces import Change
 from ledger.reports.answers import plural
 from ledger.reports.change_list import is_noise
+from ledger.reports.records import Record
 from ledger.reports.report import Report
-from ledger.reports.rows import Record
 from ledger.reports.subject import Subject
 
 TITLES = {"all": "The whole ledger", "sources": "Archived sources"}

@@ -14,7 +14,7 @@ from ledger.store.connection import Store
 from ledger.workspace import checkpoints, manifest, observe
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.diff import Comparison
-from ledger.workspace.observe import Occasion
+from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
 
 # Stale runs only explain and warn, so a few are enough: the newest, and those around the baseline.
@@ -48,7 +48,7 @@ class RunHistory(NamedTuple):
 
 
 def load(
-    store: Store, pair: Comparison, occasion: Occasion, progress: Progress = quiet
+    store: Store, pair: Comparison, trigger: Trigger, progress: Progress = quiet
 ) -> RunHistory:
     """The runs of a workspace, held against `pair.after`.
 
@@ -62,7 +62,7 @@ def load(
     if not store.db.execute("SELECT 1 FROM runs WHERE root = ?", (now.root,)).fetchone():
         return RunHistory()
     if now.scope != Scope():
-        looking = occasion._replace(kind="observed", label=None)
+        looking = trigger._replace(kind="observed", label=None)
         now = observe.take(store, now.root, Scope(), looking, progress)
     with store.read():
         runs = _Loader(store, pair.before, now, progress).runs()

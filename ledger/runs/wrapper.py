@@ -21,14 +21,14 @@ from ledger.store.connection import Store, open_store
 from ledger.system import relay
 from ledger.workspace import names, observe, roots
 from ledger.workspace.checkpoints import Checkpoint
-from ledger.workspace.observe import Occasion
+from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
 
 if TYPE_CHECKING:
-    from ledger.models.runs import RunResult
+    from ledger.models.workspaces import RunResult
 
 # A command should not wait as long for a busy ledger as a write that has nothing else to do.
-_PATIENCE_SECONDS = 10
+_LOCK_TIMEOUT_SECONDS = 10
 
 
 def run(
@@ -42,12 +42,12 @@ def run(
     """Run `command` here, and record it if the ledger allows. `root` is from `roots.resolve`."""
 
     def observed(store: Store, workspace: str) -> Checkpoint:
-        return observe.take(store, workspace, Scope(), Occasion("observed", origin), progress)
+        return observe.take(store, workspace, Scope(), Trigger("observed", origin), progress)
 
     # Taken before the scan, so that the file system's coarser clock cannot make a report look old.
     started_at, line = clock.now(), shlex.join(command)
     try:
-        with open_store(settings.root, patience=_PATIENCE_SECONDS) as store:
+        with open_store(settings.root, lock_timeout=_LOCK_TIMEOUT_SECONDS) as store:
             folder = os.path.realpath(".")
             before = observed(
                 store, root or roots.resolve(_enclosing(store, folder), settings.root)
@@ -67,7 +67,7 @@ def run(
         ended = relay.run(command, environment, output.add)
         finished_at, result = clock.now(), _result(ended)
         try:
-            with open_store(settings.root, patience=_PATIENCE_SECONDS) as store:
+            with open_store(settings.root, lock_timeout=_LOCK_TIMEOUT_SECONDS) as store:
                 seen = recording.Observed(
                     line,
                     folder,

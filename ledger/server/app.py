@@ -1,18 +1,17 @@
-"""Assemble the server, and run it."""
+"""Assemble the server and run it, sending waiting captures to GitHub in the background."""
 
 import logging
 import sys
+import threading
+import time
+from collections.abc import Iterator
 
-from ledger.server import (
-    background,
-    query_tools,
-    report_tools,
-    source_tools,
-    upkeep_tools,
-    workspace_tools,
-)
+from ledger.errors import LedgerError
+from ledger.server import ledger_tools, source_tools, workspace_tools
 from ledger.server.core import LedgerServer
 from ledger.settings import Settings
+from ledger.store.connection import DATABASE, open_store
+from ledger.sync import state
 
 INSTRUCTIONS = """\
 Evidence Ledger keeps a record that you did not write, and checks your account against it.
@@ -38,7 +37,7 @@ the rest. A hash identifies bytes; it does not make a source true.\
 
 def build(settings: Settings) -> LedgerServer:
     server = LedgerServer(settings, INSTRUCTIONS)
-    for tools in (workspace_tools, source_tools, query_tools, report_tools, upkeep_tools):
+    for tools in (workspace_tools, source_tools, ledger_tools):
         tools.register(server)
     return server
 
@@ -49,5 +48,46 @@ def serve(settings: Settings) -> None:
         stream=sys.stderr, level=logging.WARNING, format="%(levelname)s %(message)s"
     )
     server = build(settings)
-    background.start(settings)
+    _start_syncing(settings)
     server.run()
+
+
+_POLL_SECONDS = 3
+_LONGEST_PAUSE_SECONDS = 15 * 60
+
+_log = logging.getLogger(__name__)
+
+
+def _start_syncing(settings: Settings) -> None:
+    """Start draining if GitHub is set up. The thread may die at any moment: so may a process."""
+    if not state.missing_settings(settings):
+        threading.Thread(target=_run, args=(settings,), name="outbox", daemon=True).start()
+
+
+def _run(settings: Settings) -> None:
+    for pause in sync_rounds(settings):
+        time.sleep(pause)
+
+
+def sync_rounds(settings: Settings) -> Iterator[float]:
+    """Drain the outbox for ever, yielding the seconds to pause: twice as many after a failure."""
+    pause = _POLL_SECONDS
+    while True:
+        pause = _POLL_SECONDS if _drain(settings) else min(2 * pause, _LONGEST_PAUSE_SECONDS)
+        yield pause
+
+
+def _drain(settings: Settings) -> bool:
+    try:
+        if (settings.root / DATABASE).exists():
+            from ledger.sync import drain
+
+            with open_store(settings.root) as store:
+                drain.drain_unattended(store, settings)
+    except LedgerError as error:
+        _log.warning("%s", error)
+        return False
+    except Exception:
+        _log.exception("The outbox could not be drained.")
+        return False
+    return True

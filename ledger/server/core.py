@@ -1,21 +1,93 @@
-"""The SDK's server, with this product's rules for arguments, errors, progress and cancellation."""
+"""The SDK's server, with this product's rules for arguments, errors, progress and cancelling."""
 
+import difflib
+import json
 import logging
 import time
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import anyio.from_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
+from pydantic.json_schema import SkipJsonSchema
 
 from ledger.api import Ledger
-from ledger.errors import LedgerError
-from ledger.server import arguments as argument_rules
+from ledger.errors import LedgerError, quoted
 from ledger.settings import Settings
 from ledger.version import __version__
+
+Omitted = SkipJsonSchema[None]
+"""`str | Omitted` publishes a plain string, since several clients mishandle `anyOf`."""
+
+
+def optional(description: str) -> Any:
+    """The field of an `Omitted` argument. A default of null would not match its plain type."""
+
+    def without_default(schema: dict[str, Any]) -> None:
+        del schema["default"]
+
+    return Field(description=description, json_schema_extra=without_default)
+
+
+Cursor = Annotated[str, Field(description="The `nextCursor` of the previous page, for the next.")]
+
+
+def normalised(
+    tool: str, given: Mapping[str, Any], schemas: Mapping[str, Mapping[str, Any]]
+) -> dict[str, Any]:
+    """Accept camelCase and snake_case, null for "not given", and a string for a list.
+
+    The SDK drops unknown arguments silently, so a misspelt claim list would pass as no claims.
+    """
+    if tool not in schemas:
+        raise LedgerError("UNKNOWN_TOOL", f"The tools are {', '.join(schemas)}. Call one of them.")
+    properties = schemas[tool].get("properties", {})
+    known = {_plain(name): name for name in properties}
+    accepted = {}
+    for key, value in given.items():
+        name = known.get(_plain(key))
+        if name is None:
+            raise _unknown(key, list(properties))
+        if value is None:
+            continue
+        if name in accepted:
+            raise LedgerError("INVALID_ARGUMENT", f"{name} is given twice. Pass it once.")
+        is_list = properties[name].get("type") == "array"
+        accepted[name] = _as_list(value) if is_list and isinstance(value, str) else value
+    return accepted
+
+
+def refusal(error: ValidationError) -> LedgerError:
+    problems = {
+        str(item["loc"][0]): item["msg"] for item in reversed(error.errors()) if item["loc"]
+    }
+    listed = "; ".join(f"{name}: {problem}" for name, problem in reversed(problems.items()))
+    return LedgerError("INVALID_ARGUMENT", f"{listed}. Correct it and call again.")
+
+
+def _plain(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+def _unknown(key: str, names: list[str]) -> LedgerError:
+    near = difflib.get_close_matches(key, names, 1)
+    step = f"Did you mean {near[0]}?" if near else f"Use only: {', '.join(names) or 'none'}."
+    return LedgerError("INVALID_ARGUMENT", f"There is no argument {quoted(key)}. {step}")
+
+
+def _as_list(text: str) -> object:
+    try:
+        decoded = json.loads(text)
+    except (ValueError, RecursionError):
+        decoded = None
+    if isinstance(decoded, list) and all(isinstance(item, str) for item in decoded):
+        return decoded
+    return [text] if text.strip() else []
+
 
 log = logging.getLogger("ledger.server")
 
@@ -62,7 +134,7 @@ class LedgerServer(MCPServer[Any]):
         try:
             if not self._schemas:
                 self._schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
-            accepted = argument_rules.normalised(name, arguments, self._schemas)
+            accepted = normalised(name, arguments, self._schemas)
             return await super().call_tool(name, accepted, context)
         except (LedgerError, ToolError) as error:
             raise ToolError(f"Error executing tool {name}: {coded(error)}") from None
@@ -76,7 +148,7 @@ def coded(error: Exception) -> LedgerError:
             log.warning("%s: %r", cause.code, cause.__cause__)
         return cause
     if isinstance(cause, ValidationError) and not isinstance(error, UnexpectedToolError):
-        return argument_rules.refusal(cause)
+        return refusal(cause)
     log.error("Unexpected failure", exc_info=cause)
     return LedgerError(
         "INTERNAL_ERROR", "Something unexpected went wrong. See the server's log, then try again."

@@ -11,8 +11,7 @@ from ledger.models.audits import ClaimsResult
 from ledger.models.workspaces import ChangesResult, CheckpointList, CheckpointResult, DiffResult
 from ledger.reports import answers
 from ledger.server import paging
-from ledger.server.arguments import Cursor, Omitted, optional
-from ledger.server.core import CREATES, OBSERVES, LedgerServer
+from ledger.server.core import CREATES, OBSERVES, Cursor, LedgerServer, Omitted, optional
 from ledger.server.paging import Paged, Position
 
 Root = Annotated[str, Field(description="The project's folder, as an absolute path.")]

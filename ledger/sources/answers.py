@@ -13,8 +13,13 @@ from ledger.sources import doubts, history, texts
 from ledger.store.connection import Store
 
 if TYPE_CHECKING:
-    from ledger.models.sources import ArchiveResult, SourceDiff, SourceMetadata, SourceText
-    from ledger.models.sync import RemoteSync
+    from ledger.models.sources import (
+        ArchiveResult,
+        RemoteSync,
+        SourceDiff,
+        SourceMetadata,
+        SourceText,
+    )
     from ledger.sources.archive import Archived
 
 _MAX_LISTED_URLS = 10

@@ -1,25 +1,31 @@
-"""Archive one URL: retrieve it, read its text, then record both in one transaction."""
+"""Archive URLs: retrieve each, read its text, then record both in one transaction."""
 
 from __future__ import annotations
 
 import json
+import threading
 from collections.abc import Callable
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from sqlite3 import Row
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ledger import clock
 from ledger.errors import LedgerError, require_at_most
 from ledger.escaping import storable
 from ledger.progress import Progress
 from ledger.settings import Settings
-from ledger.sources import doubts, filenames, history, records, texts, urls
+from ledger.sources import doubts, headers, history, texts, urls
 from ledger.sources.bodies import Body
+from ledger.sources.deadline import POLL_SECONDS
 from ledger.sources.fetch import Hop, Retrieval
 from ledger.sources.network import Network
 from ledger.sources.text import extraction
 from ledger.sources.text.reading import Reading, Status
 from ledger.store.blobs import Stage
-from ledger.store.connection import Store
+from ledger.store.connection import Store, open_store
+
+if TYPE_CHECKING:
+    from ledger.models.sources import ArchiveFailure
 
 MAX_NOTE_LENGTH = 2000
 
@@ -111,12 +117,12 @@ def _usable_reading(store: Store, sha256: str, read_as: str) -> Reading | None:
 
 
 def _artifact_columns(hop: Hop, body: Body) -> dict[str, object]:
-    suggestion = filenames.suggested(hop.headers, hop.url)
+    suggestion = headers.suggested_filename(hop.headers, hop.url)
     return {
         "sha256": body.blob.sha256,
         "size_bytes": body.blob.size,
         "content_type": hop.headers.media_type,
-        "filename": filenames.safe(suggestion, hop.headers.media_type),
+        "filename": headers.safe_filename(suggestion, hop.headers.media_type),
         "original_filename": suggestion,
         "content_encoding": body.undone,
         "sent_sha256": body.sent_sha256,
@@ -126,7 +132,7 @@ def _artifact_columns(hop: Hop, body: Body) -> dict[str, object]:
 def _insert(store: Store, row: dict[str, object], hops: list[Hop]) -> str:
     last = {"final_url": str(hops[-1].url), **hops[-1].columns()} if hops else {}
     redirects = [{"url": str(hop.url), **hop.columns()} for hop in hops[:-1]]
-    return records.insert_capture(store, row | last, redirects)
+    return history.insert_capture(store, row | last, redirects)
 
 
 def _remarks(reading: Reading, blob_state: str, previous: Row | None, sha256: str) -> list[str]:
@@ -143,3 +149,43 @@ def _remarks(reading: Reading, blob_state: str, previous: Row | None, sha256: st
             "Run `evidence-ledger verify` to check the rest."
         )
     return remarks if reading == extraction.NO_TEXT else remarks + doubts.of_text(reading)
+
+
+AT_A_TIME = 4
+
+
+def archive_all(
+    archiver: Archiver, given: list[str], progress: Progress
+) -> tuple[list[Archived], list[ArchiveFailure]]:
+    """Cancelling keeps the captures that are done, and drops those that are under way."""
+    distinct: dict[str, str] = {}
+    for url in given:
+        distinct.setdefault(urls.canonical(url), url)
+    cancelled = threading.Event()
+
+    def until_cancelled(*_: object) -> None:
+        if cancelled.is_set():
+            raise CancelledError
+
+    def archive(url: str) -> Archived | ArchiveFailure:
+        try:
+            with open_store(archiver.settings.root) as store:
+                return archiver.archive(store, url, until_cancelled)
+        except LedgerError as error:
+            return {"url": storable(url), "error_code": error.code, "message": error.message}
+
+    pool = ThreadPoolExecutor(AT_A_TIME)
+    try:
+        futures = [pool.submit(archive, url) for url in distinct.values()]
+        waiting = set(futures)
+        while waiting:
+            waiting = wait(waiting, POLL_SECONDS).not_done
+            progress("Archiving", len(futures) - len(waiting), len(futures))
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
+    outcomes = [future.result() for future in futures]
+    return (
+        [each for each in outcomes if isinstance(each, Archived)],
+        [each for each in outcomes if not isinstance(each, Archived)],
+    )

@@ -15,7 +15,7 @@ import httpcore
 from ledger.errors import LedgerError
 from ledger.progress import Progress
 from ledger.settings import Settings
-from ledger.sources import bodies, filenames, urls
+from ledger.sources import bodies, headers, urls
 from ledger.sources.deadline import Deadline, download_failed
 from ledger.sources.headers import Headers
 from ledger.sources.network import GuardedBackend, Network, tls_context
@@ -111,7 +111,7 @@ class Retrieval:
             )
         if hop.status != 200:
             raise _unsupported(f"answered HTTP {hop.status} and not 200")
-        names = (filenames.suggested(hop.headers, hop.url), hop.url.path)
+        names = (headers.suggested_filename(hop.headers, hop.url), hop.url.path)
         body = bodies.save(
             chunks, hop.headers, names, stage, self._settings.max_file_bytes, self._deadline
         )

@@ -8,7 +8,7 @@ from ledger import clock
 from ledger.errors import LedgerError
 from ledger.log import entries
 from ledger.progress import Progress, quiet
-from ledger.sources import history, index, records
+from ledger.sources import history, search
 from ledger.sources.headers import UNKNOWN_TYPE, Headers
 from ledger.sources.text import extraction
 from ledger.sources.text.reading import Reading
@@ -62,7 +62,7 @@ def text_of(store: Store, capture: Row, progress: Progress = quiet) -> Row:
             history.find(store, sha256)
             if not stored(store, sha256, read_as):
                 insert(store, sha256, read_as, reading)
-                index.refresh(store, sha256)
+                search.refresh_index(store, sha256)
     return row
 
 
@@ -85,6 +85,6 @@ def require_sound(store: Store, sha256: str) -> None:
     if state != "sound":
         raise LedgerError(
             "LEDGER_TAMPERED",
-            f"The stored copy of {records.evidence_id_of(sha256)} is {state}, so nothing can rest "
+            f"The stored copy of {history.evidence_id_of(sha256)} is {state}, so nothing can rest "
             "on it. Archive its URL again to repair it, and run `evidence-ledger verify`.",
         )

@@ -1,5 +1,6 @@
-"""Open a ledger, and run transactions on it safely beside other processes."""
+"""Open a ledger, run transactions on it beside other processes, and give its faults a code."""
 
+import errno
 import os
 import sqlite3
 import time
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Literal
 
 from ledger.errors import LedgerError
-from ledger.store import faults
 from ledger.store.blobs import Blobs, Stage, sweep
 from ledger.system.durability import flush
 from ledger.system.locks import FileLock
@@ -18,18 +18,18 @@ DATABASE = "ledger.db"
 REVISION = "0001"
 """The newest migration. Knowing it here keeps Alembic unloaded on an up-to-date ledger."""
 
-PATIENCE_SECONDS = 60.0
+LOCK_TIMEOUT_SECONDS = 60.0
 
 
 class Store:
     """One connection to one ledger, for one operation on one thread."""
 
-    def __init__(self, root: Path, patience: float) -> None:
+    def __init__(self, root: Path, lock_timeout: float) -> None:
         self.root = root
         self.blobs = Blobs(root)
-        self._patience = patience
+        self._lock_timeout = lock_timeout
         self._lock = FileLock(root / "write.lock")
-        self.db = _connect(root, patience)
+        self.db = _connect(root, lock_timeout)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -41,8 +41,8 @@ class Store:
         if self._lock.held:
             yield
             return
-        if not self._lock.acquire(self._patience):
-            raise faults.busy()
+        if not self._lock.acquire(self._lock_timeout):
+            raise busy_error()
         try:
             yield
         finally:
@@ -107,19 +107,19 @@ class Store:
 
 @contextmanager
 def open_store(
-    root: Path, *, patience: float = PATIENCE_SECONDS, upgrade: bool = True
+    root: Path, *, lock_timeout: float = LOCK_TIMEOUT_SECONDS, upgrade: bool = True
 ) -> Iterator[Store]:
     """Open the ledger at `root`, creating or upgrading it first if need be.
 
-    `patience` is how many seconds to wait for other writers. `upgrade=False` leaves migrating to
-    the caller. Storage faults inside the block leave it as coded errors.
+    `lock_timeout` is how many seconds to wait for other writers. `upgrade=False` leaves migrating
+    to the caller. Storage faults inside the block leave it as coded errors.
 
     Raises:
         LedgerError: LEDGER_TOO_NEW, LEDGER_DAMAGED, LEDGER_BUSY or STORAGE_ERROR.
     """
-    with faults.translated():
+    with coded_faults():
         _create_private(root)
-        store = Store(root, patience)
+        store = Store(root, lock_timeout)
         try:
             if _revision(store) != REVISION:
                 _prepare(store, upgrade=upgrade)
@@ -135,7 +135,7 @@ def _create_private(root: Path) -> None:
     if database.exists() and database.stat().st_size:
         return
     if had_blobs:
-        raise faults.damaged()
+        raise damaged_error()
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Closing any descriptor of a file drops the process's SQLite locks on it, so an existing
     # database is never opened here.
@@ -156,12 +156,12 @@ def address(root: Path, mode: Literal["ro", "rw"]) -> str:
     return f"{uri}?mode=ro&immutable=1" if is_sealed else f"{uri}?mode={mode}"
 
 
-def _connect(root: Path, patience: float) -> sqlite3.Connection:
+def _connect(root: Path, lock_timeout: float) -> sqlite3.Connection:
     if sqlite3.sqlite_version_info < (3, 37):
         raise LedgerError(
             "STORAGE_ERROR", "This Python has SQLite older than 3.37. Use a newer Python."
         )
-    db = sqlite3.connect(address(root, "rw"), uri=True, timeout=patience, isolation_level=None)
+    db = sqlite3.connect(address(root, "rw"), uri=True, timeout=lock_timeout, isolation_level=None)
     db.row_factory = sqlite3.Row
     try:
         db.executescript(
@@ -181,10 +181,10 @@ def _revision(store: Store) -> str | None:
         if not tables:
             return None
         if not {"alembic_version", "log_entries"} <= tables:
-            raise faults.damaged()
+            raise damaged_error()
         rows = store.db.execute("SELECT version_num FROM alembic_version").fetchall()
     if len(rows) != 1:
-        raise faults.damaged()
+        raise damaged_error()
     return str(rows[0][0])
 
 
@@ -217,4 +217,75 @@ def _switch_to_wal(db: sqlite3.Connection) -> None:
             time.sleep(0.01)
         else:
             return
-    raise faults.busy()
+    raise busy_error()
+
+
+_UNWRITABLE = {
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PERM,
+}
+
+
+def busy_error() -> LedgerError:
+    return LedgerError(
+        "LEDGER_BUSY",
+        "Another process is holding the ledger. Close any SQL client that is writing to it, "
+        "then try again.",
+    )
+
+
+def damaged_error() -> LedgerError:
+    return LedgerError(
+        "LEDGER_DAMAGED",
+        "The database is damaged, missing or not a ledger, and was left untouched. "
+        "Restore it from a backup, or set EVIDENCE_ROOT to another folder.",
+    )
+
+
+def _removed() -> LedgerError:
+    return LedgerError(
+        "RECORD_REMOVED",
+        "A record that this rests on was pruned or forgotten meanwhile. Try again from the start.",
+    )
+
+
+def _full() -> LedgerError:
+    return LedgerError(
+        "STORAGE_ERROR",
+        "The ledger's disk is full; earlier records are safe. Free some space, then try again.",
+    )
+
+
+def _unwritable() -> LedgerError:
+    return LedgerError(
+        "STORAGE_ERROR",
+        "The ledger cannot be read or written; earlier records are safe. Check that "
+        "EVIDENCE_ROOT is a writable folder on a disk with free space, then try again.",
+    )
+
+
+@contextmanager
+def coded_faults() -> Iterator[None]:
+    """Code the faults of storage. A mistake in a statement is a bug, and passes through."""
+    try:
+        yield
+    except OSError as error:
+        raise (_full() if error.errno in (errno.ENOSPC, errno.EDQUOT) else _unwritable()) from error
+    except sqlite3.Error as error:
+        extended = getattr(error, "sqlite_errorcode", 0)
+        code = extended & 0xFF
+        if extended == sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY:
+            raise _removed() from error
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise damaged_error() from error
+        if str(error).startswith(("no such table", "Could not decode to UTF-8")):
+            raise damaged_error() from error
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
+            raise busy_error() from error
+        if code == sqlite3.SQLITE_FULL:
+            raise _full() from error
+        if code in _UNWRITABLE:
+            raise _unwritable() from error
+        raise

@@ -1,8 +1,11 @@
-"""Requests to GitHub's REST API for one repository, within its rate limits."""
+"""Requests to GitHub's REST API for one repository, within its rate limits and a time limit."""
 
+import math
 import ssl
+import threading
 import time
 from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import partial
@@ -10,13 +13,78 @@ from typing import Any, TypeVar
 
 import httpx
 
+from ledger.progress import Progress
 from ledger.settings import Settings
-from ledger.sync import config, faults
-from ledger.sync.patience import Patience
+from ledger.sync import faults, state
 from ledger.sync.state import Hold
 from ledger.version import __version__
 
 T = TypeVar("T")
+
+_STEP_SECONDS = 0.1
+
+
+class RetryPolicy:
+    """The limits of one sync.
+
+    Args:
+        progress: Called throughout every wait.
+        seconds: For the whole of it.
+        tries: For each commit, when faults look transient.
+        longest_wait: The longest rate limit, in seconds, that is sat out and not given up on.
+    """
+
+    def __init__(
+        self,
+        progress: Progress,
+        seconds: float = math.inf,
+        *,
+        tries: int = 5,
+        longest_wait: float = 10,
+    ) -> None:
+        self.tries = tries
+        self.longest_wait = longest_wait
+        self._progress = progress
+        self._deadline = time.monotonic() + seconds
+        self._report: tuple[str, int, int | None] = ("Syncing with GitHub", 0, None)
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def report(self, activity: str, done: int = 0, total: int | None = None) -> None:
+        self._report = (activity, done, total)
+        self._progress(*self._report)
+
+    def sleep(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self._progress(*self._report)
+            time.sleep(min(left, _STEP_SECONDS))
+
+    def call(self, blocking: Callable[[], T], seconds: float) -> T:
+        """The result of `blocking`, if it comes within `seconds` and the time that is left.
+
+        Socket timeouts bound neither a name look-up nor a trickling answer, so it runs on a
+        thread that can be abandoned. To the caller that is one more lost reply.
+        """
+        end = min(time.monotonic() + seconds, self._deadline)
+        outcome: Future[T] = Future()
+
+        def work() -> None:
+            try:
+                outcome.set_result(blocking())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        if time.monotonic() < end:
+            threading.Thread(target=work, name="github-request", daemon=True).start()
+        while (left := end - time.monotonic()) > 0:
+            self._progress(*self._report)
+            if wait([outcome], min(left, _STEP_SECONDS)).done:
+                return outcome.result()
+        raise faults.out_of_time()
+
 
 _MAX_MOVES = 5
 _MAX_HOLD_SECONDS = 24 * 3600
@@ -30,15 +98,15 @@ class Client:
     def __init__(
         self,
         settings: Settings,
-        patience: Patience,
+        retry_policy: RetryPolicy,
         hold: Hold,
         keep_hold: Callable[[Hold], None],
     ) -> None:
         self.hold = hold
         self._keep_hold = keep_hold
-        self._patience = patience
+        self._retry_policy = retry_policy
         self._request_seconds = settings.http_deadline_seconds
-        self._home = self._base = config.address(settings)
+        self._home = self._base = state.repository_address(settings)
         self._writes = 0
         self._http = httpx.Client(
             # With a transport of its own, httpx disregards proxy variables.
@@ -84,7 +152,7 @@ class Client:
         """The JSON answer to a change. A status in `raced` means that another writer was first."""
         self._writes += 1
         if self._writes > _WRITE_BURST:
-            self._patience.sleep(1)
+            self._retry_policy.sleep(1)
         response = self._send(method, f"{self._base}/{path}", json=body)
         if response.status_code in raced:
             raise faults.branch_moved()
@@ -95,7 +163,7 @@ class Client:
             raise faults.rate_limited(self.hold.timestamp)
         request = partial(self._http.request, method, url, **options)
         try:
-            response = self._patience.call(request, self._request_seconds)
+            response = self._retry_policy.call(request, self._request_seconds)
         except httpx.TimeoutException:
             raise faults.out_of_time() from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError):

@@ -6,14 +6,13 @@ from typing import Literal, NamedTuple
 
 from ledger import clock
 from ledger.errors import LedgerError
-from ledger.models.sync import PublishedHead, SyncResult
+from ledger.models.sources import PublishedHead, SyncResult
 from ledger.progress import Progress, quiet
 from ledger.settings import Settings
-from ledger.store.connection import Store
-from ledger.store.faults import translated
-from ledger.sync import config, faults, outbox, results, state
+from ledger.store.connection import Store, coded_faults
+from ledger.sync import faults, outbox, state
+from ledger.sync.client import RetryPolicy
 from ledger.sync.faults import RemoteError
-from ledger.sync.patience import Patience
 from ledger.sync.session import Session
 
 INLINE_SECONDS = 5.0
@@ -46,8 +45,8 @@ def sync_captures(
     if not capture_ids:
         return {}
     try:
-        with translated():
-            if config.missing(settings):
+        with coded_faults():
+            if state.missing_settings(settings):
                 return _skip(store, settings, capture_ids)
             return _send_inline(store, settings, capture_ids, progress)
     except LedgerError as error:
@@ -61,9 +60,9 @@ def _skip(store: Store, settings: Settings, capture_ids: Sequence[str]) -> dict[
     with store.write():
         for capture_id in capture_ids:
             if outbox.exists(store, capture_id):
-                results.record(store, capture_id, "not_configured", faults.NOT_CONFIGURED)
-    if config.wanted(settings):
-        error = faults.not_configured(config.missing(settings))
+                outbox.record_attempt(store, capture_id, "not_configured", faults.NOT_CONFIGURED)
+    if state.is_wanted(settings):
+        error = faults.not_configured(state.missing_settings(settings))
         return {each: _warning(error) for each in capture_ids}
     return {each: SyncOutcome("archived", False, faults.NOT_CONFIGURED, []) for each in capture_ids}
 
@@ -72,7 +71,7 @@ def _send_inline(
     store: Store, settings: Settings, capture_ids: Sequence[str], progress: Progress
 ) -> dict[str, SyncOutcome]:
     seconds = INLINE_SECONDS + _SECONDS_PER_EXTRA_CAPTURE * (len(capture_ids) - 1)
-    session = Session(store, settings, Patience(progress, seconds, tries=3, longest_wait=0))
+    session = Session(store, settings, RetryPolicy(progress, seconds, tries=3, longest_wait=0))
     failure = faults.record_conflict()
     try:
         with session.turn(seconds, on_behalf_of=capture_ids):
@@ -110,7 +109,7 @@ def drain_unattended(store: Store, settings: Settings) -> None:
     capture_ids = outbox.waiting(store, conflicts=False)
     if not capture_ids or state.hold(store, settings).seconds_left:
         return
-    session = Session(store, settings, Patience(quiet, tries=2, longest_wait=0))
+    session = Session(store, settings, RetryPolicy(quiet, tries=2, longest_wait=0))
     with suppress(faults.BusyError), session.turn(0):
         if state.last_error(store, settings):
             # Each failure is a log entry for ever, so one capture tests the way for the rest.
@@ -126,10 +125,10 @@ def drain(
     Raises:
         LedgerError: REMOTE_NOT_CONFIGURED. Any other remote fault is part of the result.
     """
-    config.require(settings)
+    state.require_settings(settings)
     if backfill:
         outbox.backfill(store, backfill)
-    session = Session(store, settings, Patience(progress))
+    session = Session(store, settings, RetryPolicy(progress))
     head: PublishedHead | None = None
     failure = None
     try:

@@ -4,7 +4,7 @@ The sentences are fixed. Nothing that the remote side says is repeated, as it mi
 """
 
 from ledger.errors import LedgerError
-from ledger.models.sync import SyncFailure
+from ledger.models.sources import SyncFailure
 
 NOT_CONFIGURED = "REMOTE_NOT_CONFIGURED"
 CONFLICT = "REMOTE_RECORD_CONFLICT"

@@ -4,17 +4,15 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 
-from ledger.log import heads, tree
+from ledger.log import entries, heads
 from ledger.log.notes import Note
-from ledger.models.sync import PublishedHead
+from ledger.models.sources import PublishedHead
 from ledger.progress import Progress, quiet
 from ledger.settings import Settings
 from ledger.store.connection import Store
-from ledger.sync import config, faults, layout
-from ledger.sync.client import Client
-from ledger.sync.patience import Patience
-from ledger.sync.repository import Repository
-from ledger.sync.snapshot import Snapshot
+from ledger.sync import faults, layout, state
+from ledger.sync.client import Client, RetryPolicy
+from ledger.sync.snapshot import Repository, Snapshot
 from ledger.sync.state import Hold
 
 # How deep `layout.head_path` nests a head: two folders, then the file.
@@ -27,11 +25,11 @@ def fetch_newest(settings: Settings, origin: str, progress: Progress = quiet) ->
     Raises:
         LedgerError: a `REMOTE_*` code.
     """
-    config.require(settings)
-    patience = Patience(progress)
-    patience.report("Fetching the published head")
-    with closing(Client(settings, patience, Hold(), keep_hold=lambda _: None)) as client:
-        return Repository(client, settings.github_branch, patience, []).read(
+    state.require_settings(settings)
+    retry_policy = RetryPolicy(progress)
+    retry_policy.report("Fetching the published head")
+    with closing(Client(settings, retry_policy, Hold(), keep_hold=lambda _: None)) as client:
+        return Repository(client, settings.github_branch, retry_policy, []).read(
             partial(_newest, origin)
         )
 
@@ -46,7 +44,7 @@ def publish(store: Store, snapshot: Snapshot) -> PublishedHead | None:
     newest = _newest(origin, snapshot)
     if newest is not None and not _extends(store, newest):
         raise faults.head_conflict(layout.heads_folder(origin))
-    if not tree.size(store):
+    if not entries.count(store):
         return None
     head = heads.signed_head(store)
     size = Note.parse(head).size

@@ -1,19 +1,25 @@
-"""The outbox: which captures wait for GitHub, and how each has fared."""
+"""The outbox: which captures wait for GitHub, and the logged result of each attempt."""
+
+from __future__ import annotations
 
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from ledger import clock
 from ledger.errors import LedgerError
-from ledger.models.sync import RemoteSync, SyncFailure, SyncSummary, UnsentCapture
+from ledger.log import entries
+from ledger.models.sources import RemoteSync, SyncFailure, SyncSummary, UnsentCapture
 from ledger.settings import Settings
 from ledger.store.connection import Store
 from ledger.store.core import execute
-from ledger.store.schema.sources import captures
-from ledger.store.schema.sync import outbox, sync_results
-from ledger.sync import config, faults, layout, results, state
+from ledger.store.schema.sources import captures, outbox, sync_results
+from ledger.sync import faults, layout, state
+
+if TYPE_CHECKING:
+    from ledger.models.sources import AttemptStatus
 
 # The only columns that are ever read for sending.
 _SENT = captures.c[
@@ -41,7 +47,7 @@ _NEVER_QUEUED = sa.select(*_SENT).where(
 
 def enqueue(store: Store, settings: Settings, capture_id: str) -> None:
     """Inside a successful capture's own write: queue it, if the owner means to sync."""
-    if config.wanted(settings):
+    if state.is_wanted(settings):
         _add(store, [capture_id])
 
 
@@ -104,9 +110,9 @@ def settle(store: Store, errors: Mapping[str, LedgerError | None]) -> None:
     for row in rows:
         capture_id = row["capture_id"]
         if error := errors[capture_id]:
-            results.record(store, capture_id, "failed", error.code)
+            record_attempt(store, capture_id, "failed", error.code)
         else:
-            results.record(store, capture_id, "synced", None, layout.record_path(row))
+            record_attempt(store, capture_id, "synced", None, layout.record_path(row))
         by_code.setdefault(error.code if error else None, []).append(capture_id)
     for code, capture_ids in by_code.items():
         change = outbox.update().values(error_code=code) if code else outbox.delete()
@@ -152,9 +158,9 @@ def summary(store: Store, settings: Settings) -> SyncSummary:
         conflicts, hold = _conflicts(store), state.hold(store, settings)
         named = settings.github_owner and settings.github_repo
         return {
-            "configured": not config.missing(settings),
-            "missing": config.missing(settings),
-            "repository": config.repository(settings) if named else None,
+            "configured": not state.missing_settings(settings),
+            "missing": state.missing_settings(settings),
+            "repository": state.repository_name(settings) if named else None,
             "branch": settings.github_branch,
             "waiting": count,
             "oldestQueuedAt": oldest,
@@ -178,3 +184,27 @@ def _conflicts(store: Store) -> dict[str, str]:
 
 def _conflict_error(conflicts: Mapping[str, str]) -> SyncFailure | None:
     return faults.record_conflict().as_failure(max(conflicts.values())) if conflicts else None
+
+
+def record_attempt(
+    store: Store,
+    capture_id: str,
+    status: AttemptStatus,
+    error_code: str | None = None,
+    remote_path: str | None = None,
+    attempted_at: str | None = None,
+) -> None:
+    """Inside a write: log one attempt, made now unless `attempted_at` says otherwise."""
+    sync_id = clock.new_id("sync")
+    store.insert(
+        "sync_results",
+        {
+            "sync_id": sync_id,
+            "capture_id": capture_id,
+            "attempted_at": attempted_at or clock.now(),
+            "status": status,
+            "error_code": error_code,
+            "remote_path": remote_path,
+        },
+    )
+    entries.append(store, "sync", sync_id)

@@ -1,23 +1,25 @@
-"""One process's turn at syncing: the lock, the batches, and the record of how each went."""
+"""One process's turn at syncing: take the lock, send each batch, and record how it went."""
 
 from __future__ import annotations
 
+import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from ledger.models.sync import PublishedHead
+from ledger.models.sources import PublishedHead
 from ledger.settings import Settings
 from ledger.store.connection import Store
-from ledger.sync import faults, outbox, state
+from ledger.sync import faults, layout, outbox, state
+from ledger.sync.client import RetryPolicy
 from ledger.sync.faults import RemoteError
-from ledger.sync.patience import Patience
+from ledger.sync.snapshot import Snapshot
 from ledger.system.locks import FileLock
 
 if TYPE_CHECKING:
-    from ledger.sync.repository import Repository
+    from ledger.sync.snapshot import Repository
 
 LOCK = "sync.lock"
 BATCH = 250
@@ -27,12 +29,12 @@ BATCH = 250
 class Session:
     """No transaction is open while it talks to GitHub, so other writers never wait for that."""
 
-    def __init__(self, store: Store, settings: Settings, patience: Patience) -> None:
+    def __init__(self, store: Store, settings: Settings, retry_policy: RetryPolicy) -> None:
         self.sent = 0
         self.warnings: list[str] = []
         self._store = store
         self._settings = settings
-        self._patience = patience
+        self._retry_policy = retry_policy
         self._cleanup = ExitStack()
         self._in_hand: Sequence[str] = ()
 
@@ -57,10 +59,9 @@ class Session:
 
     def send(self, capture_ids: Sequence[str]) -> None:
         """Send those of these captures that still wait. A conflict does not stop the rest."""
-        from ledger.sync.delivery import deliver
 
         for number, batch in enumerate(_batches(capture_ids)):
-            self._patience.report("Syncing with GitHub", number * BATCH, len(capture_ids))
+            self._retry_policy.report("Syncing with GitHub", number * BATCH, len(capture_ids))
             if not outbox.load(self._store, batch):
                 continue
             self._in_hand = batch
@@ -72,13 +73,13 @@ class Session:
                 state.keep_error(self._store, self._settings, None)
             self._in_hand = ()
             self.sent += sum(error is None for error in errors.values())
-        self._patience.report("Syncing with GitHub", len(capture_ids), len(capture_ids))
+        self._retry_policy.report("Syncing with GitHub", len(capture_ids), len(capture_ids))
 
     def publish_head(self) -> PublishedHead | None:
         """Publishing is not itself logged, so an idle ledger has nothing new to publish."""
         from ledger.sync import heads
 
-        self._patience.report("Publishing the head")
+        self._retry_policy.report("Publishing the head")
         head = self._repository.write(partial(heads.publish, self._store))
         with self._store.write():
             state.keep_error(self._store, self._settings, None)
@@ -89,20 +90,53 @@ class Session:
         while not lock.acquire(0.05):
             if time.monotonic() >= end:
                 raise faults.busy()
-            self._patience.report("Waiting for another sync")
+            self._retry_policy.report("Waiting for another sync")
         self._cleanup.callback(lock.release)
 
     @cached_property
     def _repository(self) -> Repository:
         from ledger.sync.client import Client
-        from ledger.sync.repository import Repository
+        from ledger.sync.snapshot import Repository
 
         hold = state.hold(self._store, self._settings)
         keep_hold = partial(state.keep_hold, self._store, self._settings)
-        client = Client(self._settings, self._patience, hold, keep_hold)
+        client = Client(self._settings, self._retry_policy, hold, keep_hold)
         self._cleanup.enter_context(closing(client))
-        return Repository(client, self._settings.github_branch, self._patience, self.warnings)
+        return Repository(client, self._settings.github_branch, self._retry_policy, self.warnings)
 
 
 def _batches(capture_ids: Sequence[str]) -> Iterator[Sequence[str]]:
     return (capture_ids[start : start + BATCH] for start in range(0, len(capture_ids), BATCH))
+
+
+def deliver(
+    load: Callable[[], list[sqlite3.Row]], token: str, snapshot: Snapshot
+) -> dict[str, RemoteError | None]:
+    """Commit the files that `snapshot` lacks. Returns each capture's conflict, or None.
+
+    A file that is there already and names the same SHA-256 is as good as ours, whoever wrote it.
+    """
+    wanted = [(capture, layout.files(capture, token)) for capture in load()]
+    there = snapshot.find({path for _, files in wanted for path in files})
+    # The hash that each path vouches for: on GitHub already, or by the end of this commit.
+    stated: dict[str, str | None] = {}
+    new: dict[str, str] = {}
+
+    def agrees(path: str, text: str, sha256: str) -> bool:
+        if path in there and path not in stated:
+            ours = there[path].holds(text)
+            stated[path] = sha256 if ours else layout.stated_sha256(snapshot.content(path))
+        return stated.get(path, sha256) == sha256
+
+    errors: dict[str, RemoteError | None] = {}
+    for capture, files in wanted:
+        if all(agrees(path, text, capture["sha256"]) for path, text in files.items()):
+            new |= {path: text for path, text in files.items() if path not in stated}
+            stated |= dict.fromkeys(files, capture["sha256"])
+            errors[capture["capture_id"]] = None
+        else:
+            errors[capture["capture_id"]] = faults.record_conflict()
+    if new:
+        count = sum(layout.capture_path(capture) in new for capture, _ in wanted)
+        snapshot.commit(new, f"Record {count:,} capture{'' if count == 1 else 's'}")
+    return errors

@@ -1,4 +1,4 @@
-"""What one attempt leaves for the next, in any process: the last error, and when to resume."""
+"""How far GitHub is set up, and what one attempt leaves for the next: its error and back-off."""
 
 import time
 from datetime import UTC, datetime
@@ -9,12 +9,41 @@ from sqlalchemy.dialects.sqlite import insert
 
 from ledger import clock
 from ledger.errors import LedgerError
-from ledger.models.sync import SyncFailure
+from ledger.models.sources import SyncFailure
 from ledger.settings import Settings
 from ledger.store.connection import Store
 from ledger.store.core import execute
-from ledger.store.schema.sync import sync_state
-from ledger.sync import config
+from ledger.store.schema.sources import sync_state
+from ledger.sync import faults
+
+
+def missing_settings(settings: Settings) -> list[str]:
+    """The variables that syncing needs and does not have."""
+    needed = {
+        "GITHUB_OWNER": settings.github_owner,
+        "GITHUB_REPO": settings.github_repo,
+        "GITHUB_TOKEN": settings.github_token,
+    }
+    return [name for name, value in needed.items() if not value]
+
+
+def require_settings(settings: Settings) -> None:
+    """Raises REMOTE_NOT_CONFIGURED, naming what is missing."""
+    if lacking := missing_settings(settings):
+        raise faults.not_configured(lacking)
+
+
+def is_wanted(settings: Settings) -> bool:
+    """Whether the owner means to sync. A token alone says nothing: many shells export one."""
+    return bool(settings.github_owner or settings.github_repo)
+
+
+def repository_name(settings: Settings) -> str:
+    return f"{settings.github_owner}/{settings.github_repo}"
+
+
+def repository_address(settings: Settings) -> str:
+    return f"{settings.github_api_url}/repos/{repository_name(settings)}"
 
 
 class Hold(NamedTuple):
@@ -63,10 +92,10 @@ def keep_error(store: Store, settings: Settings, error: LedgerError | None) -> N
 
 
 def _load(store: Store, settings: Settings) -> Any:
-    query = sa.select(sync_state).where(sync_state.c.repository == config.address(settings))
+    query = sa.select(sync_state).where(sync_state.c.repository == repository_address(settings))
     return execute(store, query).fetchone()
 
 
 def _save(store: Store, settings: Settings, **values: object) -> None:
-    row = insert(sync_state).values(repository=config.address(settings), **values)
+    row = insert(sync_state).values(repository=repository_address(settings), **values)
     execute(store, row.on_conflict_do_update(index_elements=["repository"], set_=values))

@@ -1,10 +1,11 @@
-"""Look into a directory without following links, however deep it lies."""
+"""Look into a directory without following links, and tell whether a path lies in one."""
 
 import errno
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 CTIME_IS_CHANGE_TIME = sys.platform != "win32"
@@ -86,3 +87,15 @@ def _open_folder(path: bytes) -> int:
             os.close(descriptor)
         descriptor = child
     return descriptor
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    """Whether the real path `path`, which need not exist, is `folder` or lies below it.
+
+    Comparing the names is not enough: macOS ignores their case, and `realpath` does not correct it.
+    """
+    for place in (path, *path.parents):
+        with suppress(OSError):
+            if place.samefile(folder):
+                return True
+    return path.is_relative_to(folder.resolve())

@@ -1,7 +1,10 @@
-"""The user's own folders for this application."""
+"""The user's folders for this application and for desktop ones, and how shells quote a command."""
 
 import os
+import re
+import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -18,3 +21,22 @@ def user_folder(kind: Literal["config", "data", "cache"]) -> Path:
 
     folder: Path = getattr(PlatformDirs(_APP, appauthor=False), f"user_{kind}_path")
     return folder
+
+
+def desktop_settings_folder() -> Path:
+    """The folder in which an Electron application makes its own."""
+    if sys.platform == "win32":
+        return Path(os.environ.get("APPDATA") or Path.home() / "AppData/Roaming")
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support"
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+
+
+def shell_line(words: Sequence[str], *, powershell: bool = False) -> str:
+    """`words` as one command. `powershell` says that on Windows it is PowerShell that reads it."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    # Forward slashes and double quotes mean the same to cmd, PowerShell and Git Bash.
+    paths = (word.replace("\\", "/") for word in words)
+    line = " ".join(word if re.fullmatch(r"[\w/:.-]+", word) else f'"{word}"' for word in paths)
+    return f"& {line}" if powershell else line

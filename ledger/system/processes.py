@@ -1,4 +1,4 @@
-"""Find programs, and share CPU-bound work with a second process."""
+"""Find programs, share CPU-bound work with a second process, and bound a process's memory."""
 
 import os
 import sys
@@ -67,3 +67,19 @@ def parallel_filter(
     if len(answers) != len(theirs):  # The child died.
         return passed + here(theirs)
     return passed + [item for item, answer in zip(theirs, answers, strict=True) if answer]
+
+
+def limit_own_memory(memory_bytes: int, cpu_seconds: int) -> None:
+    """Where the system has no such limit, the parent's time limit is the only bound."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    limits = {
+        resource.RLIMIT_AS: memory_bytes,
+        resource.RLIMIT_CPU: cpu_seconds,
+        resource.RLIMIT_CORE: 0,
+    }
+    for kind, most in limits.items():
+        with suppress(ValueError, OSError):
+            resource.setrlimit(kind, (most, most))

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.errors import LedgerError, quoted
-from ledger.log import keys, tree
+from ledger.log import entries, heads
 from ledger.progress import Progress
 from ledger.store.blobs import Blobs
 from ledger.store.connection import DATABASE, Store
-from ledger.system.containment import is_inside
 from ledger.system.durability import flush
-from ledger.upkeep import cited
+from ledger.system.folders import is_inside
+from ledger.upkeep import erasure
 from ledger.upkeep.verification.tally import Tally
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def backup(store: Store, folder: str | os.PathLike[str], progress: Progress) -> 
     Raises:
         LedgerError: INVALID_ARGUMENT or BACKUP_FAILED; nothing is left in `folder`.
     """
-    keys.ensure(store)
+    heads.ensure_key(store)
     try:
         target = _claim(store, folder)
         with ExitStack() as undo:
@@ -72,17 +72,17 @@ def _claim(store: Store, folder: str | os.PathLike[str]) -> Path:
 def _copy(store: Store, target: Path, progress: Progress) -> BackupResult:
     copies = Blobs(target)
     # Blobs never change, so nearly all can be copied before writers are made to wait.
-    early = _copy_blobs(store, copies, cited.blobs(store), progress)
+    early = _copy_blobs(store, copies, erasure.cited_blobs(store), progress)
     with ExitStack() as snapshot:
         with store.locked():
             snapshot.enter_context(store.read())
-            wanted = cited.blobs(store)
+            wanted = erasure.cited_blobs(store)
             _copy_blobs(store, copies, wanted.keys() - early, progress)
-        size = tree.size(store)
+        size = entries.count(store)
         _copy_database(store, target / _DRAFT, progress)
     for sha256 in early - wanted.keys():
         copies.remove(sha256)
-    shutil.copyfile(store.root / keys.FILE, _create_private(target / keys.FILE))
+    shutil.copyfile(store.root / heads.KEY_FILE, _create_private(target / heads.KEY_FILE))
     tally = _check(copies, wanted, progress)
     flush(list(target.rglob("*")))
     for sha256 in copies:
@@ -141,5 +141,5 @@ def _create_private(path: Path) -> Path:
 
 def _empty(target: Path) -> None:
     shutil.rmtree(Blobs(target).folder, ignore_errors=True)
-    for path in (target / keys.FILE, *target.glob(f"{DATABASE}*")):
+    for path in (target / heads.KEY_FILE, *target.glob(f"{DATABASE}*")):
         path.unlink(missing_ok=True)

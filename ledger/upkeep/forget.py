@@ -8,9 +8,9 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ledger.log import removal
+from ledger.log import entries
 from ledger.log.facts import FACTS, Kind
-from ledger.sources import history, index, urls
+from ledger.sources import history, search, urls
 from ledger.store.connection import Store
 from ledger.sync import layout
 from ledger.upkeep import erasure
@@ -64,10 +64,10 @@ def forget(store: Store, source: str) -> ForgetResult:
             listed = json.dumps(plan.capture_ids)
             store.db.execute(f"DELETE FROM outbox WHERE capture_id IN {_LISTED}", (listed,))
             store.db.execute("DELETE FROM kept_texts WHERE sha256 = ?", (plan.sha256,))
-            result["removalId"] = removal.remove(store, "forget", plan.facts, plan.blob_sizes)
+            result["removalId"] = entries.remove(store, "forget", plan.facts, plan.blob_sizes)
             if plan.sha256:
-                index.erase(store, plan.sha256)
-        removal.drop_uncited(store, filter(None, [plan.sha256]))
+                search.erase_from_index(store, plan.sha256)
+        entries.drop_uncited(store, filter(None, [plan.sha256]))
         result["compacted"] = erasure.compact(store)
     return result
 

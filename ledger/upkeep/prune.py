@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ledger import clock
 from ledger.errors import LedgerError, quoted
-from ledger.log import removal
+from ledger.log import entries
 from ledger.log.facts import Kind
 from ledger.store.connection import Store
-from ledger.upkeep import cited, erasure
+from ledger.upkeep import erasure
 
 if TYPE_CHECKING:
     from ledger.models.upkeep import PruneResult
@@ -120,9 +120,9 @@ def prune(store: Store, before: str) -> PruneResult:
             result = plan.describe()
             if plan.facts or plan.texts or plan.blob_sizes:
                 sizes = plan.blob_sizes.values()
-                result["removalId"] = removal.remove(store, "prune", plan.facts, sizes)
+                result["removalId"] = entries.remove(store, "prune", plan.facts, sizes)
                 _drop_unheld_rows(store, plan)
-        removal.drop_uncited(store, plan.blob_sizes)
+        entries.drop_uncited(store, plan.blob_sizes)
         result["compacted"] = erasure.compact(store)
     return result
 
@@ -137,9 +137,9 @@ def _plan(store: Store, before: str) -> _Plan:
     facts = [(kind, fact_id) for kind, fact_id, stays in old if not stays]
     texts = [sha256 for (sha256,) in store.db.execute(_STAYING + _OLD_TEXTS, values)]
     artifacts = {sha256 for (sha256,) in store.db.execute("SELECT sha256 FROM artifacts")}
-    staying = artifacts | (cited.blobs(store).keys() - set(texts))
+    staying = artifacts | (erasure.cited_blobs(store).keys() - set(texts))
     sizes = {}
-    for sha256 in cited.stored_blobs(store) - staying:
+    for sha256 in erasure.stored_blobs(store) - staying:
         with suppress(FileNotFoundError):  # A preview does not hold the lock.
             sizes[sha256] = store.blobs.path(sha256).stat().st_size
     return _Plan(before, facts, len(old) - len(facts), texts, sizes)
@@ -152,11 +152,11 @@ def _drop_unheld_rows(store: Store, plan: _Plan) -> None:
     db.execute(
         "DELETE FROM stat_cache WHERE chain_id NOT IN (SELECT chain_id FROM checkpoints)"
         " OR chain_id IN (SELECT chain_id FROM file_versions"
-        f" WHERE valid_to IS NULL AND NOT {cited.VERSION_IS_HELD})"
+        f" WHERE valid_to IS NULL AND NOT {erasure.VERSION_IS_HELD})"
     )
-    db.execute(f"DELETE FROM file_versions WHERE NOT {cited.VERSION_IS_HELD}")
+    db.execute(f"DELETE FROM file_versions WHERE NOT {erasure.VERSION_IS_HELD}")
     db.execute("DELETE FROM chains WHERE chain_id NOT IN (SELECT chain_id FROM checkpoints)")
     db.execute(
         "DELETE FROM git_listings WHERE sha256 NOT IN (SELECT value FROM json_each(?))",
-        (json.dumps(sorted(cited.git_listings(store))),),
+        (json.dumps(sorted(erasure.cited_git_listings(store))),),
     )

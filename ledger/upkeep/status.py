@@ -8,10 +8,10 @@ from ledger.escaping import storable
 from ledger.settings import Settings, config_path
 from ledger.store.connection import Store
 from ledger.sync import outbox
-from ledger.upkeep.importing import hints
+from ledger.upkeep.importing import stores
 
 if TYPE_CHECKING:
-    from ledger.models.status import Status
+    from ledger.models.upkeep import Status
 
 _COUNTS = """
     SELECT (SELECT count(DISTINCT root) FROM checkpoints) AS workspaces,
@@ -39,5 +39,5 @@ def status(store: Store, settings: Settings) -> Status:
             "counts": dict(store.db.execute(_COUNTS).fetchone()),
             "settings": settings.shown(),
             "sync": outbox.summary(store, settings),
-            "hints": hints.old_stores(store, ["."]),
+            "hints": stores.hints(store, ["."]),
         }

@@ -1,8 +1,10 @@
-"""Line diffs of changed files, from kept copies, the workspace and git."""
+"""The contents of changed files and their line diffs, from kept copies, the workspace and git."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import hashlib
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ledger import line_diff, saved_text
@@ -11,7 +13,8 @@ from ledger.store.connection import Store
 from ledger.workspace import kept, names
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.diff import Comparison
-from ledger.workspace.git import objects
+from ledger.workspace.git.command import Git, GitError
+from ledger.workspace.git.locate import locate
 from ledger.workspace.manifest import Entry
 
 _BATCH = 50
@@ -96,7 +99,7 @@ def _gather(store: Store, pair: Comparison, needed: Iterable[Entry]) -> dict[str
             for folder, spec in _git_names(store, checkpoint, entry):
                 from_git.setdefault(folder, {})[spec] = sha256
     for folder, wanted in from_git.items():
-        texts |= objects.fetch(names.join(pair.after.root, folder), wanted, kept.MAX_TEXT_BYTES)
+        texts |= _fetch_from_git(names.join(pair.after.root, folder), wanted, kept.MAX_TEXT_BYTES)
     return texts
 
 
@@ -136,3 +139,40 @@ def _diff(path: str, ends: _Ends, texts: dict[str, bytes]) -> FileDiff:
 
 def _decode(data: bytes) -> str:
     return data.decode(saved_text.encoding_of(data), "backslashreplace")
+
+
+def _fetch_from_git(folder: str, wanted: Mapping[str, str], max_bytes: int) -> dict[str, bytes]:
+    """Contents by SHA-256, from `wanted`, which maps `commit:path` to the SHA-256 expected.
+
+    A clean status does not mean that git holds the same bytes, so only a match is returned.
+    """
+    repository = locate(names.to_system(folder))
+    # `--batch` reads names by the line.
+    specs = [spec for spec in wanted if "\n" not in spec and not spec.endswith("\r")]
+    if not repository or not specs:
+        return {}
+    try:
+        with Git(repository.top) as git:
+            feed = b"".join(names.to_bytes(spec) + b"\n" for spec in specs)
+            headers = git.run("cat-file", "--batch-check", feed=feed).split(b"\n")
+            small = [h.split()[0] + b"\n" for h in headers if _is_small_blob(h, max_bytes)]
+            output = git.run("cat-file", "--batch", feed=b"".join(small)) if small else b""
+    except GitError:
+        return {}
+    found, expected, stream = {}, set(wanted.values()), io.BytesIO(output)
+    while header := stream.readline():
+        stored = stream.read(int(header.split()[2]) + 1)[:-1]
+        for data in (stored, stored.replace(b"\n", b"\r\n")):  # as `eol=crlf` checks it out
+            if (sha256 := hashlib.sha256(data).hexdigest()) in expected:
+                found[sha256] = data
+    return found
+
+
+def _is_small_blob(header: bytes, max_bytes: int) -> bool:
+    fields = header.split()
+    return (
+        len(fields) == 3
+        and fields[1] == b"blob"
+        and fields[2].isdigit()
+        and int(fields[2]) <= max_bytes
+    )

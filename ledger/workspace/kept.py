@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from ledger import clock
-from ledger.log import removal
+from ledger.log import entries
 from ledger.store.blobs import Stage, StagedBlob
 from ledger.store.connection import Store
 from ledger.system.folders import Folder
@@ -88,7 +88,7 @@ def write_keeping(store: Store, stage: Stage, blobs: list[StagedBlob]) -> Iterat
                 [(blob.sha256, blob.size, clock.now()) for blob in blobs],
             )
             evicted = _evict(store) if blobs else []
-        removal.drop_uncited(store, evicted)
+        entries.drop_uncited(store, evicted)
 
 
 def _evict(store: Store) -> list[str]:
@@ -102,5 +102,5 @@ def _evict(store: Store) -> list[str]:
         ") WHERE with_newer > ?) RETURNING sha256, size_bytes",
         (MAX_TOTAL_BYTES * 9 // 10,),
     ).fetchall()
-    removal.remove(store, "evict", [], [size for _, size in oldest])
+    entries.remove(store, "evict", [], [size for _, size in oldest])
     return [sha256 for sha256, _ in oldest]

@@ -1,23 +1,24 @@
-"""Take a checkpoint: scan and ask git outside the lock, then record both under it."""
+"""Take a checkpoint: scan and ask git outside the lock, then record what changed under it."""
 
 import os
 import re
 from typing import Literal, NamedTuple
 
 from ledger import clock
-from ledger.log import entries, tree
+from ledger.log import entries
 from ledger.progress import Progress, quiet
 from ledger.store.connection import Store
-from ledger.workspace import checkpoints, kept, manifest, recording
+from ledger.workspace import checkpoints, kept, manifest, names, stat_cache
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.git import state as git_state
 from ledger.workspace.git.probe import Probe
 from ledger.workspace.git.state import GitState
+from ledger.workspace.manifest import Entry
 from ledger.workspace.scan import Scan, scan
 from ledger.workspace.scope import Scope
 
 
-class Occasion(NamedTuple):
+class Trigger(NamedTuple):
     """Why a checkpoint is taken, and for whom."""
 
     kind: Literal["requested", "turn", "observed", "imported"]
@@ -30,7 +31,7 @@ def take(
     store: Store,
     root: str,
     scope: Scope,
-    occasion: Occasion,
+    trigger: Trigger,
     progress: Progress = quiet,
     *,
     rehash: bool = False,
@@ -38,7 +39,7 @@ def take(
     """Record `root` as it is now. Get it from `roots.resolve`. `rehash` rereads every file."""
     while True:
         with Probe(root, progress) as probe:
-            chain_id = recording.find_chain(store, root, scope)
+            chain_id = find_chain(store, root, scope)
             seen = scan(store, root, scope, chain_id, progress, rehash=rehash)
             taken_at = clock.now()
             git, uncommitted = probe.finish(seen.nested, [e.path for e in seen.new_files])
@@ -48,9 +49,9 @@ def take(
             texts = kept.stage_texts(stage, root, unsaved, git)
             progress("Recording", 0, None)
             with kept.write_keeping(store, stage, texts):
-                if recording.was_pruned_under(store, seen):
+                if was_pruned_under(store, seen):
                     continue  # Scan again.
-                record(store, checkpoint_id, root, scope, occasion, taken_at, seen, git)
+                record(store, checkpoint_id, root, scope, trigger, taken_at, seen, git)
         return checkpoints.get(store, checkpoint_id)
 
 
@@ -59,14 +60,14 @@ def record(
     checkpoint_id: str,
     root: str,
     scope: Scope,
-    occasion: Occasion,
+    trigger: Trigger,
     taken_at: str,
     seen: Scan,
     git: GitState,
 ) -> None:
     """Inside a write: store a checkpoint and its log entry."""
-    chain_id, seq = recording.ensure_chain(store, root, scope), tree.size(store)
-    recording.write_versions(store, chain_id, seq, seen)
+    chain_id, seq = ensure_chain(store, root, scope), entries.count(store)
+    write_versions(store, chain_id, seq, seen)
     folders = seen.folders.items()
     store.insert(
         "checkpoints",
@@ -76,7 +77,7 @@ def record(
             "chain_id": chain_id,
             "root": root,
             "scope": scope.to_json(),
-            **occasion._asdict(),
+            **trigger._asdict(),
             "taken_at": taken_at,
             "file_count": sum(listing.file_count for _, listing in folders),
             "truncated": seen.truncated,
@@ -93,3 +94,106 @@ def record(
 def _new_id(taken_at: str) -> str:
     """`YYYYMMDD-HHMMSS-` and six random hex digits."""
     return re.sub("[-:]", "", taken_at[:19]).replace("T", "-") + "-" + os.urandom(3).hex()
+
+
+_ROWS_A_STATEMENT = 200
+
+
+def find_chain(store: Store, root: str, scope: Scope) -> int | None:
+    row = store.db.execute(
+        "SELECT chain_id FROM chains WHERE root = ? AND scope = ?", (root, scope.to_json())
+    ).fetchone()
+    return row[0] if row else None
+
+
+def ensure_chain(store: Store, root: str, scope: Scope) -> int:
+    while (chain_id := find_chain(store, root, scope)) is None:
+        store.insert("chains", {"root": root, "scope": scope.to_json()})
+    return chain_id
+
+
+def was_pruned_under(store: Store, scan: Scan) -> bool:
+    """Whether a prune may have removed rows that the scan took as given."""
+    return bool(
+        store.db.execute(
+            "SELECT 1 FROM log_openings JOIN removals ON removal_id = subject"
+            " WHERE position >= ? AND +kind = 'removal' AND reason = 'prune'",
+            (scan.base,),
+        ).fetchone()
+    )
+
+
+def write_versions(store: Store, chain_id: int, seq: int, scan: Scan) -> None:
+    """Inside a write: make the chain's open intervals equal `scan`, as of checkpoint `seq`."""
+    wanted = {
+        **{folder: [] for folder in _open_folders(store, chain_id) - scan.folders.keys()},
+        **_overtaken(store, chain_id, scan),
+        **scan.fresh,
+    }
+    ended: list[str] = []
+    begun: list[Entry] = []
+    stale: list[str] = []
+    for folder, found in wanted.items():
+        held = set(manifest.open_entries(store, chain_id, folder).values())
+        if held != set(found):
+            ended += [entry.path for entry in held.difference(found)]
+            begun += [entry for entry in found if entry not in held]
+            stale.append(folder)
+    store.db.executemany(
+        "UPDATE file_versions SET valid_to = :seq WHERE version_id = ("
+        " SELECT version_id FROM file_versions WHERE path = :path AND chain_id = :chain"
+        " AND +valid_to IS NULL ORDER BY valid_from DESC LIMIT 1)",
+        ({"seq": seq, "chain": chain_id, "path": path} for path in ended),
+    )
+    _begin_versions(store, chain_id, seq, begun)
+    stat_cache.drop(store, chain_id, stale)
+    stat_cache.save(
+        store,
+        chain_id,
+        {folder: (scan.folders[folder], stats) for folder, stats in scan.signatures.items()},
+    )
+
+
+def _begin_versions(store: Store, chain_id: int, seq: int, entries: list[Entry]) -> None:
+    row = f"(?, ?, ?, ?{', ?' * len(Entry._fields)})"
+    # A trigger gives each statement a journal of its own, so rows share statements.
+    for start in range(0, len(entries), _ROWS_A_STATEMENT):
+        batch = entries[start : start + _ROWS_A_STATEMENT]
+        values: list[object] = []
+        for entry in batch:
+            values += (chain_id, seq, names.to_bytes(entry.path), entry.folder, *entry)
+        store.db.execute(
+            "INSERT INTO file_versions"
+            f" (chain_id, valid_from, path_bytes, folder, {manifest.COLUMNS})"
+            f" VALUES {', '.join([row] * len(batch))}",
+            values,
+        )
+
+
+def _open_folders(store: Store, chain_id: int) -> set[str]:
+    rows = store.db.execute(
+        "SELECT DISTINCT folder FROM file_versions WHERE chain_id = ? AND valid_to IS NULL",
+        (chain_id,),
+    )
+    return {row[0] for row in rows}
+
+
+def _overtaken(store: Store, chain_id: int, scan: Scan) -> dict[str, list[Entry]]:
+    """Folders that this scan found unchanged, and that a faster scan has since rewritten.
+
+    This scan saw them as they stood at its base, so that is what it must record.
+    """
+    rows = store.db.execute(
+        "SELECT folder FROM file_versions WHERE chain_id = :chain AND valid_from >= :base UNION "
+        "SELECT folder FROM file_versions WHERE chain_id = :chain AND valid_to >= :base",
+        {"chain": chain_id, "base": scan.base},
+    )
+    folders: dict[str, list[Entry]] = {
+        folder: [] for (folder,) in rows if folder in scan.folders and folder not in scan.fresh
+    }
+    if folders:
+        condition = f"chain_id = :chain AND {manifest.VALID_AT}"
+        for entry in manifest.select(store, condition, chain=chain_id, seq=scan.base - 1):
+            if entry.folder in folders:
+                folders[entry.folder].append(entry)
+    return folders

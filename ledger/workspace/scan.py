@@ -8,12 +8,12 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ledger.log import tree
+from ledger.log import entries
 from ledger.progress import Progress
 from ledger.store.connection import Store
 from ledger.system.folders import Folder
 from ledger.system.processes import parallel_filter
-from ledger.workspace import manifest, names, stat_cache, watched
+from ledger.workspace import manifest, names, reader, stat_cache
 from ledger.workspace.git.locate import Repository, locate, repository_at
 from ledger.workspace.manifest import Entry, Manifest
 from ledger.workspace.reader import Reader, type_of
@@ -105,7 +105,7 @@ class _Walk:
         self._ignores = scope.matcher()
         self._ledger = ledger_within(store, root)
         self._reader = Reader(scope.max_file_bytes, self._tick)
-        self._scan = Scan(tree.size(store), {}, {}, {}, [], {})
+        self._scan = Scan(entries.count(store), {}, {}, {}, [], {})
         self._cache = {} if rehash else stat_cache.load(store, self._chain_id)
         self._count = 0
         self._truncated = False
@@ -227,5 +227,5 @@ class _Walk:
             dot_git = names.join(path, ".git")
             walked = self._scan.folders.get(dot_git)
             if not walked or not (walked.names or walked.subfolders):
-                entries = list(watched.entries(repository, dot_git, self._reader))
+                entries = list(reader.watched_git_entries(repository, dot_git, self._reader))
                 self._scan.add_entries([*self._scan.fresh.get(dot_git, ()), *entries])

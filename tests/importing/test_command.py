@@ -2,7 +2,7 @@
 
 import shlex
 
-from ledger.upkeep.importing.hints import old_stores
+from ledger.upkeep.importing.stores import hints
 from tests.support.old_stores import CHECKPOINT, evidence_artifact, murphy_checkpoint
 from tests.support.processes import run, run_json
 from tests.support.workspace import Workspace
@@ -24,24 +24,24 @@ def test_one_command_imports_both_stores_of_a_project_and_names_what_it_skips(fo
 
 def test_each_hint_gives_a_path_that_works_and_ends_with_the_import(ledger, store, tmp_path):
     project = Workspace(tmp_path / "Ann's project")
-    assert old_stores(store, [project, tmp_path / "missing"]) == []
+    assert hints(store, [project, tmp_path / "missing"]) == []
     murphy_checkpoint(project)
     evidence_artifact(project / "evidence_store", b"page")
 
-    hints = old_stores(store, [project, project])
+    given = hints(store, [project, project])
 
-    assert ["murphy-mcp" in hints[0], "evidence-mcp" in hints[1], len(hints)] == [True, True, 2]
-    for done, hint in enumerate(hints, 1):
+    assert ["murphy-mcp" in given[0], "evidence-mcp" in given[1], len(given)] == [True, True, 2]
+    for done, hint in enumerate(given, 1):
         (path,) = shlex.split(hint.partition("evidence-ledger import ")[2])
         ledger.import_store(path)
-        assert old_stores(store, [project]) == hints[done:]
+        assert hints(store, [project]) == given[done:]
 
 
 def test_a_ledger_started_in_an_old_store_says_so_without_its_path(ledger, store):
     evidence_artifact(store.root, b"page")
 
-    (hint,) = old_stores(store, [])
+    (hint,) = hints(store, [])
 
     assert hint.endswith('evidence-ledger import "$EVIDENCE_ROOT"')
     ledger.import_store(store.root)
-    assert old_stores(store, []) == []
+    assert hints(store, []) == []

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from ledger.log import heads, merkle, tree
+from ledger.log import entries, heads, merkle
 from ledger.log.notes import Note
 from tests.support.processes import shared
 from tests.upkeep import stranger
@@ -72,7 +72,7 @@ def test_a_stored_tree_extends_the_heads_of_the_public_consistency_vectors(store
         for position, text in enumerate([*texts, "606162636465666768696a6b6c6d6e6f"]):
             entry = {"position": position, "kind": "", "recorded_at": "", "leaf": text}
             store.insert("log_entries", entry)
-            tree.add_leaf(store, position, bytes.fromhex(text))
+            entries._add_leaf(store, position, bytes.fromhex(text))
     cases = [case for case in vectors("merkle-consistency.jsonl") if case["desc"] == "happy path"]
     assert cases
     for case in cases:
@@ -84,9 +84,9 @@ def test_a_stored_tree_extends_the_heads_of_the_public_consistency_vectors(store
 def test_an_append_and_a_head_touch_logarithmically_many_rows(store):
     with store.write():
         for position in range(1023):
-            tree.add_leaf(store, position, b"leaf")
+            entries._add_leaf(store, position, b"leaf")
         statements = []
         store.db.set_trace_callback(statements.append)
-        merkle.root(partial(tree.node, store), 1023)
-        tree.add_leaf(store, 1023, b"leaf")
+        merkle.root(partial(entries.tree_node, store), 1023)
+        entries._add_leaf(store, 1023, b"leaf")
     assert len(set(statements)) <= 3 * 11

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from ledger.query import names, reference
+from ledger.query import reference
 from ledger.store import schema
 from tests.support import sql_page
 from tests.support.verdicts import kinds
@@ -59,11 +59,14 @@ def test_the_reference_describes_exactly_what_the_database_has(store):
 
 
 def test_the_tools_description_is_in_step_with_the_schema(store):
-    for name, columns in (names.MAIN | dict.fromkeys(names.FURTHER, "*")).items():
+    for name, columns in (reference.MAIN | dict.fromkeys(reference.FURTHER, "*")).items():
         assert store.db.execute(f"SELECT {columns} FROM {name}").fetchall() == []
 
-    assert STABLE.keys() <= names.MAIN.keys()
-    assert {d.name for d in (*schema.VIEWS, *schema.VIRTUAL)} <= {*names.MAIN, *names.FURTHER}
+    assert STABLE.keys() <= reference.MAIN.keys()
+    assert {d.name for d in (*schema.VIEWS, *schema.VIRTUAL)} <= {
+        *reference.MAIN,
+        *reference.FURTHER,
+    }
 
 
 def test_the_views_agree_with_the_tools_for_every_pair(ledger, store, repo, history):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ledger.query import names, reference
+from ledger.query import reference
 from tests.support.processes import call, client, refusal
 
 pytestmark = pytest.mark.anyio
@@ -21,7 +21,7 @@ async def test_a_client_can_learn_the_names_and_find_its_own_checkpoint(repo):
         answer = await session.call_tool("query_ledger", {"sql": sql})
         refused = await refusal(session, "query_ledger", sql="DELETE FROM checkpoints")
 
-    assert all(name in tool.description for name in (*names.MAIN, *names.FURTHER))
+    assert all(name in tool.description for name in (*reference.MAIN, *reference.FURTHER))
     assert len(tool.description) < 2000
     assert schema.contents[0].text == reference.markdown()
     assert answer.structured_content == {

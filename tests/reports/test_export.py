@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger, LedgerError
-from ledger.system.containment import is_inside
+from ledger.system.folders import is_inside
 from tests.support.processes import call, client, refusal, run, run_json, unprivileged
 from tests.support.reports import TEXT_FORMATS, data
 

@@ -13,8 +13,8 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 from ledger import LedgerError
-from ledger.reports import csv_cells
-from ledger.sources.records import insert_capture
+from ledger.reports.formats.csv import safe_writer
+from ledger.sources.history import insert_capture
 from tests.support.reports import MARKUP, TEXT_FORMATS, data, document, table, text, texts
 from tests.support.web import page
 
@@ -142,7 +142,7 @@ def test_csv_has_one_table_for_each_subject(work, ledger):
 
 def written(*values):
     file = io.BytesIO()
-    csv_cells.writer(file)(values)
+    safe_writer(file)(values)
     return file.getvalue()
 
 

@@ -10,7 +10,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from ledger import LedgerError
-from ledger.sources.records import insert_capture
+from ledger.sources.history import insert_capture
 from tests.support.reports import data
 
 

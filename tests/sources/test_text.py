@@ -6,7 +6,7 @@ import pytest
 import webencodings
 
 from ledger import LedgerError
-from ledger.sources import records
+from ledger.sources import history
 from ledger.sources.text import charsets, extraction, html
 from tests.support.processes import shared
 from tests.support.web import page, pdf
@@ -152,7 +152,7 @@ def test_an_imported_artifact_gets_its_text_on_first_use(ledger, store):
         row = {"origin": "import", "url": "https://a.example/", "content_type": "text/html"}
         row |= {"retrieved_at": "2026-01-01T00:00:00.000Z", "sha256": blob.sha256}
         with store.write(stage):
-            records.insert_capture(store, row | {"size_bytes": blob.size})
+            history.insert_capture(store, row | {"size_bytes": blob.size})
     assert ledger.check_quotes("https://A.example", "neap tide")["counts"]["confirmed"] == 1
     assert ledger.search_sources("neap")["total"] == 1
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger import LedgerError, saved_text
-from ledger.sources import addresses, filenames, links, urls
+from ledger.sources import addresses, urls
 from ledger.sources.headers import Headers
 
 CLOSED = """
@@ -92,8 +92,8 @@ def test_any_text_has_a_storable_canonical_form(start, rest):
 )
 def test_file_names(disposition, path, media_type, name):
     headers = Headers([(b"Content-Disposition", disposition.encode())])
-    suggestion = filenames.suggested(headers, urls.parse(f"http://a.example{path}"))
-    assert filenames.safe(suggestion, media_type) == name
+    suggestion = headers.suggested_filename(headers, urls.parse(f"http://a.example{path}"))
+    assert headers.safe_filename(suggestion, media_type) == name
 
 
 REPORT = """\
@@ -114,7 +114,7 @@ https://web.example/2031/https://a.example/kept[^1] is not https://.
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_links_are_found_in_a_report_however_it_was_saved(encoding):
     text = saved_text.decode(REPORT.replace("\n", "\r\n").encode(encoding), "report.md")
-    assert [url.removeprefix("https://a.example/") for url in links.urls_in(text)] == [
+    assert [url.removeprefix("https://a.example/") for url in urls.urls_in(text)] == [
         *["Tide_(sea)", "two words", "bold", "_x_/y?a=1&b=2", "em", "short_form", "next.", "cell"],
         *["html", "code", "潮汐", "quoted", "1", "2", "files/Tide table 2031.pdf"],
         *["https://web.example/2031/https://a.example/kept", "reference"],

@@ -118,7 +118,7 @@ def test_a_writer_gives_up_with_a_code_when_the_lock_is_never_free(store):
     with (
         store.locked(),
         pytest.raises(LedgerError, match="LEDGER_BUSY"),
-        open_store(store.root, patience=0.01) as other,
+        open_store(store.root, lock_timeout=0.01) as other,
         other.write(),
     ):
         pytest.fail("two writers at once")

@@ -9,7 +9,7 @@ from ledger import clock
 from ledger.claims.outcomes import OutcomeClaim, judge
 from ledger.runs import history, recording
 from ledger.workspace import diff, observe, roots
-from ledger.workspace.observe import Occasion
+from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
 
 OUTPUTS = Path(__file__).parents[1] / "runs" / "outputs"
@@ -28,7 +28,7 @@ class Bench:
         self.baseline = None
 
     def observe(self, kind="observed", scope=None):
-        return observe.take(self.store, self.root, scope or Scope(), Occasion(kind, "api"))
+        return observe.take(self.store, self.root, scope or Scope(), Trigger(kind, "api"))
 
     def begin(self, files=None, scope=None):
         self.workspace.write(files or {})
@@ -53,7 +53,7 @@ class Bench:
 
     def history(self):
         pair = diff.compare(self.store, self.baseline, self.observe(scope=self.baseline.scope))
-        return history.load(self.store, pair, Occasion("observed", "api"))
+        return history.load(self.store, pair, Trigger("observed", "api"))
 
     def judge(self, kind="test", **claim):
         return judge(OutcomeClaim(kind, **claim), self.history())

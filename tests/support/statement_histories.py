@@ -8,7 +8,7 @@ from ledger import clock
 from ledger.claims import check
 from ledger.runs.recording import record_reported
 from ledger.workspace import observe
-from ledger.workspace.observe import Occasion
+from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
 from tests.support.processes import run
 from tests.support.workspace import Workspace
@@ -58,7 +58,7 @@ class Conversation:
 
     def observe(self, kind="observed", scope=None):
         root = os.path.realpath(self.work)
-        return observe.take(self.store, root, scope or Scope(), Occasion(kind, "api"))
+        return observe.take(self.store, root, scope or Scope(), Trigger(kind, "api"))
 
     def turn(self, scope=None):
         self.baselines.append(self.observe("turn", scope))
@@ -89,7 +89,7 @@ class Conversation:
             self.store,
             self.baselines[-1],
             check.Account(paths, statements, message),
-            Occasion("observed", "api"),
+            Trigger("observed", "api"),
             earlier=[baseline.checkpoint_id for baseline in self.baselines[:-1]],
         )
 

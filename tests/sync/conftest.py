@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from ledger import Ledger, clock
-from ledger.sources.records import insert_capture
+from ledger.sources.history import insert_capture
 from ledger.store.connection import open_store
-from ledger.sync import drain, outbox, repository
+from ledger.sync import drain, outbox, snapshot
 from tests.support.github import github
 from tests.support.web import site
 
@@ -17,7 +17,7 @@ __all__ = ["github", "site"]
 def _untimed(monkeypatch):
     """Retries do not sleep, and a slow machine does not run out of time."""
     monkeypatch.setattr(drain, "INLINE_SECONDS", 60)
-    monkeypatch.setattr(repository, "_FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(snapshot, "_FIRST_PAUSE_SECONDS", 0.001)
 
 
 @pytest.fixture(scope="session")

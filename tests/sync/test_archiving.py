@@ -8,7 +8,7 @@ import pytest
 
 from ledger import Ledger, LedgerError
 from ledger.progress import quiet
-from ledger.server import background
+from ledger.server import app
 from ledger.store.connection import open_store
 from ledger.sync import drain, layout, outbox, session
 from ledger.system.locks import FileLock
@@ -126,7 +126,7 @@ def test_each_capture_of_a_list_has_its_own_outcome(github, queue, ledger, store
 
 def test_a_ledger_too_busy_to_record_the_attempt_is_only_a_warning(github, queue, ledger, store):
     (row,) = queue("a")
-    with open_store(store.root, patience=0) as impatient, store.locked():
+    with open_store(store.root, retry_policy=0) as impatient, store.locked():
         outcome = drain.sync_capture(impatient, ledger.settings, row["capture_id"], quiet)
     assert outcome[:3] == warned("REMOTE_SYNC_FAILED")
     assert ledger.sync()["sent"] == 1
@@ -135,7 +135,7 @@ def test_a_ledger_too_busy_to_record_the_attempt_is_only_a_warning(github, queue
 def test_the_server_backs_off_and_logs_little_while_github_fails(github, queue, ledger, attempts):
     queue(*range(20))
     github.inject("", status(401), None)
-    rounds = background.rounds(ledger.settings)
+    rounds = app.sync_rounds(ledger.settings)
     assert [next(rounds) for _ in range(10)] == [6, 12, 24, 48, 96, 192, 384, 768, 900, 900]
     assert len(attempts()) == 20 + 9
     github.heal()
@@ -150,7 +150,7 @@ def test_the_server_does_not_retry_what_cannot_succeed(github, queue, ledger, at
         github.push({layout.record_path(row): "{}"})
     else:
         github.inject("", status(429))
-    rounds = background.rounds(ledger.settings)
+    rounds = app.sync_rounds(ledger.settings)
     next(rounds)
     github.requests.clear()
     next(rounds)
@@ -159,7 +159,7 @@ def test_the_server_does_not_retry_what_cannot_succeed(github, queue, ledger, at
 
 def test_an_idle_server_makes_no_ledger(github):
     settings = Ledger().settings
-    next(background.rounds(settings))
+    next(app.sync_rounds(settings))
     assert not settings.root.exists()
 
 

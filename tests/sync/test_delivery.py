@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from ledger import Ledger
-from ledger.log import removal
+from ledger.log import entries
 from ledger.sync import layout, outbox
 from tests.support.github import TOKEN, status
 from tests.support.processes import shared
@@ -186,7 +186,7 @@ def test_a_capture_forgotten_in_mid_sync_leaves_no_attempt(
     def forget(_request):
         with ledger._open() as other, other.write():
             other.db.execute("DELETE FROM outbox WHERE capture_id = ?", (gone["capture_id"],))
-            removal.remove(other, "forget", [("capture", gone["capture_id"])], [])
+            entries.remove(other, "forget", [("capture", gone["capture_id"])], [])
 
     github.inject(moment, forget)
     assert ledger.sync()["ok"]

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from ledger import Ledger, LedgerError
-from ledger.log import heads, tree
+from ledger.log import entries, heads
 from ledger.sync import layout
 from ledger.sync.heads import fetch_newest
 
@@ -13,7 +13,7 @@ from ledger.sync.heads import fetch_newest
 def test_the_head_covers_the_sync_and_is_published_once(github, queue, ledger, store):
     queue("a")
     published = ledger.sync()["head"]
-    assert published["size"] == tree.size(store) == 2
+    assert published["size"] == entries.count(store) == 2
     assert github.files("heads/") == {published["path"]: heads.signed_head(store).encode()}
     writes = len(github.writes)
     assert ledger.sync()["head"] == published

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.sync.masking import mask_text, mask_url
+from ledger.sync.layout import mask_text, mask_url
 
 BASE = "https://example.org/a"
 

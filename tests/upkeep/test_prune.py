@@ -111,10 +111,10 @@ def test_a_scan_is_right_after_the_head_of_its_chain_was_pruned(ledger, store, f
     """An import puts an old checkpoint after a newer one."""
     baseline = ledger.checkpoint(folder.write({"a": "1", "b": "2"}))["checkpointId"]
     seen = Scan.of_entries(1, [Entry("a", "file", "0" * 64, 1, 0), Entry("", "directory")])
-    occasion = observe.Occasion("imported", "import")
+    trigger = observe.Trigger("imported", "import")
     with store.write():
         root = str(folder.path.resolve())
-        observe.record(store, "old", root, Scope(), occasion, "2001-01-01", seen, GitState())
+        observe.record(store, "old", root, Scope(), trigger, "2001-01-01", seen, GitState())
     assert ledger.prune("1y")["facts"] == {"checkpoint": 1}
     assert ledger.evidence_since(folder, baseline)["changes"] == []
     assert ledger.verify()["problems"] == []

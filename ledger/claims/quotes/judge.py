@@ -7,8 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.claims.quotes import typography
-from ledger.claims.quotes.document import Document, Span
-from ledger.claims.quotes.nearest import nearest
+from ledger.claims.quotes.document import Document, Span, nearest
 from ledger.sources import doubts
 from ledger.sources.text.reading import Reading
 

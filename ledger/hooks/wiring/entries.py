@@ -8,7 +8,7 @@ from ledger.hooks.adapters import ADAPTERS
 from ledger.hooks.options import Options
 from ledger.hooks.wiring.document import Document, Keys
 from ledger.hooks.wiring.places import Client
-from ledger.system import desktop
+from ledger.system import places
 
 SERVER_NAME = "evidence-ledger"
 
@@ -55,7 +55,7 @@ def add_hooks(document: Document, options: Options) -> None:
     words = [sys.executable, *_PYTHON_ARGUMENTS, "hook", *options.arguments()]
     handler = {
         "type": "command",
-        "command": desktop.shell_line(words, powershell=options.client == "gemini"),
+        "command": places.shell_line(words, powershell=options.client == "gemini"),
         "timeout": round(options.timeout * adapter.timeout_units_per_second),
     }
     document.container(("hooks",), dict)

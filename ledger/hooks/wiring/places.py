@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ledger.system import desktop
+from ledger.system import places
 
 
 class Places(NamedTuple):
@@ -20,7 +20,7 @@ class Client(NamedTuple):
     next_step: str = "Restart it to load the change."
 
     def user_places(self) -> Places:
-        home, desk = Path.home(), desktop.settings_folder()
+        home, desk = Path.home(), places.desktop_settings_folder()
         claude = _moved("CLAUDE_CONFIG_DIR")
         codex = _moved("CODEX_HOME") or home / ".codex"
         gemini = (_moved("GEMINI_CLI_HOME") or home) / ".gemini/settings.json"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from ledger.reports import wording
+from ledger.reports.records import Record
 from ledger.reports.report import Report
-from ledger.reports.rows import Record
 from ledger.version import __version__
 
 FORMAT = "evidence-ledger-report"

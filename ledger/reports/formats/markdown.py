@@ -11,10 +11,9 @@ from ledger.escaping import markdown_text as text
 from ledger.reports import answers, wording
 from ledger.reports.answers import plural
 from ledger.reports.change_list import is_noise
+from ledger.reports.records import Record, Source, Version
 from ledger.reports.report import Report
-from ledger.reports.rows import Record
 from ledger.reports.source_answers import quote_line
-from ledger.reports.source_records import Source, Version
 
 # GitHub takes 65,536 characters, which an audit's six lists share.
 _ROOM = 8_000

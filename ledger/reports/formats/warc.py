@@ -10,8 +10,8 @@ from warcio.recordloader import ArcWarcRecord
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
+from ledger.reports.records import Record
 from ledger.reports.report import Report
-from ledger.reports.rows import Record
 from ledger.sources import texts, urls
 from ledger.version import __version__
 

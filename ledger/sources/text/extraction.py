@@ -17,7 +17,7 @@ from ledger.sources.deadline import POLL_SECONDS
 from ledger.sources.text import formats
 from ledger.sources.text.formats import Format
 from ledger.sources.text.reading import Reading, extractor, failed
-from ledger.system.memory import limit_this_process
+from ledger.system.processes import limit_own_memory
 
 TIME_LIMIT_SECONDS = 20
 MEMORY_LIMIT_BYTES = 1024**3
@@ -75,7 +75,7 @@ def _in_child(path: Path, kind: Format, declared_type: str, progress: Progress) 
 
 
 def _main(path: str, kind: str, declared_type: str) -> None:
-    limit_this_process(MEMORY_LIMIT_BYTES, TIME_LIMIT_SECONDS + 1)
+    limit_own_memory(MEMORY_LIMIT_BYTES, TIME_LIMIT_SECONDS + 1)
     reading = formats.read(Path(path), cast("Format", kind), json.loads(declared_type))
     sys.stdout.buffer.write(json.dumps(reading, ensure_ascii=False).encode())
 

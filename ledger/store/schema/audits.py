@@ -1,4 +1,4 @@
-"""Tables of audits and their findings."""
+"""Tables of audits, their findings, and the reports that were written."""
 
 import sqlalchemy as sa
 
@@ -59,4 +59,16 @@ findings = table(
     text("detail", "JSON: the finding's other keys, such as `warnings`.", nullable=True),
     sa.PrimaryKeyConstraint("audit_id", "position"),
     one_of("bucket", "confirmed", "contradicted", "unreported", "unverifiable"),
+)
+
+
+exports = table(
+    "exports",
+    "mutable",
+    "One row per report written, so that `forget` can say which copies it cannot reach.",
+    integer("seq", "The order in which reports were written.", primary_key=True),
+    text("exported_at", "When it was written."),
+    text("subject", "An audit, checkpoint or evidence id, `sources` or `all`."),
+    text("format", "The report's format."),
+    text("path", "Where it was written; NULL for standard output.", nullable=True),
 )

@@ -1,8 +1,8 @@
-"""Tables of workspace checkpoints."""
+"""Tables of workspace checkpoints, and the views that list and compare them."""
 
 import sqlalchemy as sa
 
-from ledger.store.schema.base import blob, integer, is_sha256, one_of, table, text
+from ledger.store.schema.base import Derived, blob, integer, is_sha256, one_of, table, text
 
 chains = table(
     "chains",
@@ -119,3 +119,141 @@ kept_texts = table(
     text("kept_at", "When it was last needed."),
     is_sha256("sha256"),
 )
+
+
+checkpoint_entries = Derived(
+    "checkpoint_entries",
+    "One row per checkpoint and path of any type, with the places that were not seen.",
+    {
+        "checkpoint_id": "The checkpoint.",
+        "path": "The path from the root.",
+        "type": "Its type, as in `file_versions`.",
+        "sha256": "The SHA-256 of a file's bytes, if they were read.",
+        "size_bytes": "A file's size.",
+        "executable": "1 if a file's owner may run it.",
+        "target": "Where a symlink points.",
+        "unseen": "Why its content was not seen, as in `file_versions`.",
+        "watched": "1 for git's own hooks and settings.",
+    },
+    """
+    CREATE VIEW checkpoint_entries AS
+    SELECT c.checkpoint_id, v.path, v.type, v.sha256, v.size_bytes, v.executable, v.target,
+        v.unseen, v.watched
+    FROM checkpoints c
+    JOIN file_versions v ON v.chain_id = c.chain_id
+        AND v.valid_from <= c.seq AND (v.valid_to IS NULL OR v.valid_to > c.seq)
+    """,
+)
+
+checkpoint_files = Derived(
+    "checkpoint_files",
+    "One row per checkpoint and file or symlink: those that `file_count` counts.",
+    {name: doc for name, doc in checkpoint_entries.columns.items() if name != "watched"},
+    """
+    CREATE VIEW checkpoint_files AS
+    SELECT checkpoint_id, path, type, sha256, size_bytes, executable, target, unseen
+    FROM checkpoint_entries
+    WHERE type IN ('file', 'symlink', 'unknown') AND NOT watched AND unseen IS NOT 'ignored'
+    """,
+)
+
+_PAIR_COLUMNS = {
+    "from_checkpoint": "The checkpoint compared from.",
+    "to_checkpoint": "The checkpoint compared to, earlier or later.",
+    "path": "The path from the root; NULL on an `incomparable` row.",
+    "kind": "`added`, `modified` or `deleted`; `incomparable` if the roots or scopes differ.",
+    "sha256_before": "The file's SHA-256 in the first.",
+    "sha256_after": "The file's SHA-256 in the second.",
+    "size_before": "Its size in the first.",
+    "size_after": "Its size in the second.",
+}
+
+checkpoint_comparisons = Derived(
+    "checkpoint_comparisons",
+    "Like `checkpoint_diffs`, with the paths that may have changed unseen. Filter on a pair.",
+    _PAIR_COLUMNS | {"kind": "As in `checkpoint_diffs`; `unknown` if unseen; NULL if no change."},
+    # One flat SELECT, so that a filter on the pair reaches the indexes in either order. `v` is
+    # each version that only one of the two holds; where both hold a version of the path, the
+    # older one stands for the pair.
+    """
+    CREATE VIEW checkpoint_comparisons AS
+    SELECT f.checkpoint_id AS from_checkpoint, t.checkpoint_id AS to_checkpoint, v.path,
+        CASE
+            WHEN f.chain_id <> t.chain_id THEN 'incomparable'
+            WHEN a.type = 'directory' AND b.type = 'directory' THEN
+                iif(coalesce(a.unseen, b.unseen) <> 'ignored', 'unknown', NULL)
+            WHEN a.version_id IS NULL OR b.version_id IS NULL THEN CASE
+                WHEN v.unseen = 'ignored' THEN NULL
+                WHEN 'imported' IN (f.kind, t.kind)
+                    AND (v.watched OR v.type NOT IN ('file', 'symlink', 'unknown')) THEN NULL
+                WHEN 'imported' IN (f.kind, t.kind) -- Its format garbled names that are not UTF-8.
+                    AND (CAST(v.path AS BLOB) <> v.path_bytes OR instr(v.path, char(65533)))
+                    THEN 'unknown'
+                WHEN v.type = 'directory' AND v.size_bytes IS NULL AND v.unseen IS NULL THEN NULL
+                WHEN EXISTS (
+                    SELECT 1 FROM file_versions g
+                    WHERE g.chain_id = v.chain_id AND g.type = 'directory' AND g.unseen <> 'ignored'
+                        AND g.valid_from <= iif(a.version_id IS NULL, f.seq, t.seq)
+                        AND (g.valid_to IS NULL
+                            OR g.valid_to > iif(a.version_id IS NULL, f.seq, t.seq))
+                        AND (g.path = '' OR substr(v.path, 1, length(g.path) + 1) = g.path || '/')
+                ) THEN 'unknown'
+                WHEN v.type = 'directory' AND v.unseen IS NOT NULL THEN 'unknown'
+                ELSE iif(a.version_id IS NULL, 'added', 'deleted')
+            END
+            WHEN a.unseen = 'ignored' AND b.unseen = 'ignored' THEN NULL
+            WHEN 'unknown' IN (a.type, b.type) THEN 'unknown'
+            WHEN a.unseen = 'ignored' OR (a.type = 'directory' AND a.size_bytes IS NULL) THEN
+                iif(b.unseen = 'ignored', NULL, 'added')
+            WHEN b.unseen = 'ignored' OR (b.type = 'directory' AND b.size_bytes IS NULL) THEN
+                'deleted'
+            WHEN a.type <> b.type OR a.sha256 <> b.sha256 OR a.size_bytes <> b.size_bytes
+                OR a.executable <> b.executable OR a.target <> b.target THEN 'modified'
+            WHEN coalesce(a.unseen, b.unseen) IS NOT NULL THEN 'unknown'
+        END AS kind,
+        a.sha256 AS sha256_before, b.sha256 AS sha256_after,
+        iif(a.type = 'file', a.size_bytes, NULL) AS size_before,
+        iif(b.type = 'file', b.size_bytes, NULL) AS size_after
+    FROM checkpoints f
+    CROSS JOIN checkpoints t
+    LEFT JOIN file_versions v ON v.version_id IN (
+        SELECT version_id FROM file_versions
+        WHERE chain_id = f.chain_id AND f.chain_id = t.chain_id
+            AND valid_to > min(f.seq, t.seq) AND valid_to <= max(f.seq, t.seq)
+            AND +valid_from <= min(f.seq, t.seq)
+        UNION ALL
+        SELECT version_id FROM file_versions
+        WHERE chain_id = f.chain_id AND f.chain_id = t.chain_id
+            AND valid_from > min(f.seq, t.seq) AND valid_from <= max(f.seq, t.seq)
+            AND (+valid_to IS NULL OR +valid_to > max(f.seq, t.seq))
+    )
+    LEFT JOIN file_versions a ON a.version_id = (
+        SELECT version_id FROM file_versions
+        WHERE path = v.path AND chain_id = v.chain_id
+            AND valid_from <= f.seq AND (valid_to IS NULL OR valid_to > f.seq)
+        ORDER BY valid_from DESC LIMIT 1
+    )
+    LEFT JOIN file_versions b ON b.version_id = (
+        SELECT version_id FROM file_versions
+        WHERE path = v.path AND chain_id = v.chain_id
+            AND valid_from <= t.seq AND (valid_to IS NULL OR valid_to > t.seq)
+        ORDER BY valid_from DESC LIMIT 1
+    )
+    WHERE f.chain_id <> t.chain_id OR v.valid_from
+        = min(ifnull(a.valid_from, b.valid_from), ifnull(b.valid_from, a.valid_from))
+    """,
+)
+
+checkpoint_diffs = Derived(
+    "checkpoint_diffs",
+    "One row per pair of checkpoints and path that was seen to change. Filter on a pair.",
+    _PAIR_COLUMNS,
+    """
+    CREATE VIEW checkpoint_diffs AS
+    SELECT from_checkpoint, to_checkpoint, path, kind,
+        sha256_before, sha256_after, size_before, size_after
+    FROM checkpoint_comparisons WHERE kind <> 'unknown'
+    """,
+)
+
+VIEWS = (checkpoint_entries, checkpoint_files, checkpoint_comparisons, checkpoint_diffs)

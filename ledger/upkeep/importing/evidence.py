@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from ledger.progress import Progress
-from ledger.sources import records, texts
+from ledger.sources import history, texts
 from ledger.store.blobs import Stage
 from ledger.store.connection import Store
-from ledger.sync import results
-from ledger.upkeep.importing import reading
-from ledger.upkeep.importing.reading import Sha256, Shape, Size, Text, Time, UnusableError
-from ledger.upkeep.importing.stores import OldStore
+from ledger.sync import outbox
+from ledger.upkeep.importing import stores
+from ledger.upkeep.importing.stores import OldStore, Sha256, Shape, Size, Text, Time, UnusableError
 
 
 class _RemoteSync(Shape):
@@ -38,8 +37,8 @@ class _Metadata(Shape):
 def add(store: Store, old: OldStore, name: str, progress: Progress) -> tuple[str, bool]:
     """Import one folder of `artifacts`. Returns its evidence id, and whether it was new."""
     folder = old.records / name
-    metadata = reading.parsed(folder, "metadata.json", _Metadata)
-    if metadata.evidence_id != records.evidence_id_of(metadata.sha256):
+    metadata = stores.parsed(folder, "metadata.json", _Metadata)
+    if metadata.evidence_id != history.evidence_id_of(metadata.sha256):
         raise UnusableError("Its evidence_id does not follow from its sha256.")
     with store.staging() as stage:
         # A repeat copies nothing, unless the ledger's own copy needs mending.
@@ -53,10 +52,10 @@ def add(store: Store, old: OldStore, name: str, progress: Progress) -> tuple[str
 
 
 def _stage_bytes(stage: Stage, folder: Path, metadata: _Metadata) -> None:
-    with reading.opened(folder, metadata.filename) as file:
+    with stores.opened(folder, metadata.filename) as file:
         is_sound = (
             os.fstat(file.fileno()).st_size == metadata.size_bytes
-            and stage.add(reading.chunks(file)).sha256 == metadata.sha256
+            and stage.add(stores.chunks(file)).sha256 == metadata.sha256
         )
     if not is_sound:
         raise UnusableError(f"{metadata.filename!r} does not match its recorded SHA-256 and size.")
@@ -74,7 +73,7 @@ def _find(store: Store, metadata: _Metadata) -> str | None:
 def _insert(store: Store, metadata: _Metadata) -> str:
     same = metadata.model_dump(exclude={"evidence_id", "original_url", "remote_sync"})
     # evidence-mcp kept a response only if its status was 200.
-    return records.insert_capture(
+    return history.insert_capture(
         store, {**same, "origin": "import", "url": metadata.original_url, "http_status": 200}
     )
 
@@ -88,6 +87,6 @@ def _record_sync(store: Store, capture_id: str, metadata: _Metadata) -> None:
         (capture_id, sync.status, attempted_at),
     ).fetchone()
     if sync.status != "pending" and not is_held:
-        results.record(
+        outbox.record_attempt(
             store, capture_id, sync.status, sync.error_code, sync.remote_path, attempted_at
         )

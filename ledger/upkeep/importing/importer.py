@@ -1,12 +1,11 @@
 """Import an old store, one record to a transaction, so that a stopped import can be run again."""
 
 from ledger.escaping import storable
-from ledger.models.queries import ImportedStore
+from ledger.models.upkeep import ImportedStore
 from ledger.progress import Progress
 from ledger.store.connection import Store
 from ledger.upkeep.importing import evidence, murphy
-from ledger.upkeep.importing.reading import UnusableError
-from ledger.upkeep.importing.stores import OldStore
+from ledger.upkeep.importing.stores import OldStore, UnusableError
 
 
 def add(store: Store, old: OldStore, progress: Progress) -> ImportedStore:

@@ -7,16 +7,24 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ledger.log import tree
+from ledger.log import entries
 from ledger.store.connection import Store
-from ledger.upkeep.importing.reading import Sha256, Shape, Size, Text, Time, UnusableError, parsed
-from ledger.upkeep.importing.stores import OldStore
+from ledger.upkeep.importing.stores import (
+    OldStore,
+    Sha256,
+    Shape,
+    Size,
+    Text,
+    Time,
+    UnusableError,
+    parsed,
+)
 from ledger.workspace import manifest, names, observe
 from ledger.workspace.git.locate import locate
 from ledger.workspace.git.probe import MAX_STATUS_LINES
 from ledger.workspace.git.state import GitState
 from ledger.workspace.manifest import Entry
-from ledger.workspace.observe import Occasion
+from ledger.workspace.observe import Trigger
 from ledger.workspace.scan import Scan, ledger_within
 from ledger.workspace.scope import DEFAULT_IGNORES, Scope
 
@@ -65,9 +73,9 @@ def add(store: Store, old: OldStore, name: str) -> tuple[str, bool]:
             checkpoint.id,
             root,
             _scope(snapshot.ignored),
-            Occasion("imported", "import", label=checkpoint.label),
+            Trigger("imported", "import", label=checkpoint.label),
             snapshot.taken_at,
-            seen._replace(base=tree.size(store)),
+            seen._replace(base=entries.count(store)),
             _git_state(snapshot.git, root),
         )
     return checkpoint.id, True

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from ledger.errors import LedgerError
-from ledger.log import heads, keys, notes, tree
+from ledger.log import entries, heads, notes
 from ledger.log.notes import Note, VerifierKey
 from ledger.progress import Progress
 from ledger.settings import Settings
@@ -49,9 +49,9 @@ def read_head(text: str) -> Note:
 def own_key(store: Store, tally: Tally) -> VerifierKey | None:
     """Verifying never makes a key: a new one would only hide that the old one is gone."""
     try:
-        private = keys.existing(store)
+        private = heads.existing_key(store)
     except LedgerError as error:
-        tally.add("KEY_DAMAGED", keys.FILE, error.message)
+        tally.add("KEY_DAMAGED", heads.KEY_FILE, error.message)
         return None
     return notes.verifier_of(private) if private else None
 
@@ -76,7 +76,7 @@ def check_head(
         tally.heads.append(
             {"source": source, "origin": head.origin, "size": head.size, "signerChecked": bool(key)}
         )
-    elif head.size > (size := tree.size(store)):
+    elif head.size > (size := entries.count(store)):
         reason = f"It has {head.size:,} entries and the ledger has {size:,}: entries were lost."
         tally.add("HEAD_NOT_EXTENDED", subject, reason)
     else:
@@ -88,10 +88,10 @@ def fetch_remote(
     settings: Settings, tally: Tally, key: VerifierKey | None, progress: Progress
 ) -> Note | None:
     """Raises the REMOTE_ errors of `sync`, as a head that cannot be fetched proves nothing."""
-    from ledger.sync import config
+    from ledger.sync import state
     from ledger.sync.heads import fetch_newest
 
-    config.require(settings)
+    state.require_settings(settings)
     text = fetch_newest(settings, key.name, progress) if key else None
     if text is None:
         reason = (

@@ -17,7 +17,7 @@ from ledger.log import entries, facts, merkle
 from ledger.log.facts import FACTS
 from ledger.log.notes import Note, VerifierKey
 from ledger.progress import Progress
-from ledger.reports import bundle_format as layout
+from ledger.reports import bundle as layout
 from ledger.upkeep.verification.anchors import SIGNER_UNCHECKED
 from ledger.upkeep.verification.tally import Tally
 

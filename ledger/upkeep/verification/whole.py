@@ -9,7 +9,7 @@ from ledger.log.notes import Note, VerifierKey
 from ledger.progress import Progress
 from ledger.settings import Settings
 from ledger.store.connection import Store, open_store
-from ledger.upkeep.verification import anchors, blobs, cache, database, log, manifests
+from ledger.upkeep.verification import anchors, contents, database
 from ledger.upkeep.verification.tally import Tally
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.roots import Access
@@ -53,8 +53,8 @@ def verify(
                         anchors.check_head(store, tally, "remote", published, signer)
             if chains is not None:
                 with tally.surviving("the blobs"):
-                    blobs.check(store, tally, progress)
-                cache.check(store, tally, chains, access, progress)
+                    contents.check_blobs(store, tally, progress)
+                contents.check_stat_cache(store, tally, chains, access, progress)
     except LedgerError as error:
         if error.code != "LEDGER_DAMAGED":
             raise
@@ -76,14 +76,14 @@ def _check_database(store: Store, tally: Tally, progress: Progress) -> list[Chec
         tally.add("CHECK_INCOMPLETE", "the records", "They cannot be checked without every table.")
         return None
     with tally.surviving("the tree"):
-        log.check_tree(store, tally, progress)
+        database.check_tree(store, tally, progress)
     with tally.surviving("the records"):
-        log.check_facts(store, tally, progress)
-        log.check_unlogged(store, tally)
+        database.check_facts(store, tally, progress)
+        database.check_unlogged(store, tally)
     with tally.surviving("the git listings"):
-        manifests.check_git_listings(store, tally)
+        contents.check_git_listings(store, tally)
     with tally.surviving("the file versions"):
-        manifests.check_versions(store, tally, progress)
+        contents.check_versions(store, tally, progress)
     with tally.surviving("the manifests"):
-        return manifests.check_checkpoints(store, tally, progress)
+        return contents.check_checkpoints(store, tally, progress)
     return []

@@ -1,9 +1,11 @@
-"""Git's state at one checkpoint, and how it is stored."""
+"""Git's state at one checkpoint: how `git status` is read, and how the state is stored."""
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -98,3 +100,35 @@ def load(store: Store, head: str | None, branch: str | None, git: str) -> GitSta
         if isinstance(value, list):
             fields[name] = frozenset(value) if name == "ignored" else tuple(value)
     return GitState(head=head or "", branch=branch or "", **fields)
+
+
+_LAST_PATH = re.compile(rb'"(?:[^"\\]|\\.)*"$|[^ ]+$')
+
+
+class Status(NamedTuple):
+    """Paths are relative to the repository's top, without a trailing slash."""
+
+    lines: list[str]
+    dirty: dict[str, str]
+    """Each listed path's two status letters."""
+    ignored: list[str]
+
+
+def parse_status(output: bytes) -> Status:
+    status = Status([], {}, [])
+    for line in output.splitlines():
+        # Git quotes a path that has a space, so the last word or quoted string is the new name.
+        match = _LAST_PATH.search(line, 3) if line[3:4] == b'"' or b" " in line[3:] else None
+        path = _unquote(match[0] if match else line[3:]).removesuffix("/")
+        if line.startswith(b"!!"):
+            status.ignored.append(path)
+        else:
+            status.lines.append(line.decode("ascii", "replace"))
+            status.dirty[path] = line[:2].decode("ascii", "replace")
+    return status
+
+
+def _unquote(path: bytes) -> str:
+    if path.startswith(b'"'):
+        path = codecs.decode(path[1:-1], "unicode_escape").encode("latin-1")
+    return names.to_text(path)

@@ -1,5 +1,6 @@
-"""`query_ledger`, and the resource that describes what it can read."""
+"""The tools that query, export and verify the ledger. Only the owner removes things."""
 
+import hashlib
 import json
 from typing import Annotated, Any
 
@@ -8,11 +9,15 @@ from mcp.types import CallToolResult, TextContent
 from pydantic import Field
 
 from ledger.errors import LedgerError
-from ledger.models.queries import QueryResult, Row
-from ledger.query import limits, names
+from ledger.escaping import markdown_code as code
+from ledger.models.upkeep import ExportResult, Format, QueryResult, Row, VerifyResult
+from ledger.query import limits, reference
 from ledger.query.running import Rows
-from ledger.server.core import OBSERVES, LedgerServer
-from ledger.server.paging import LIMIT
+from ledger.reports.answers import paragraphs, warning_lines
+from ledger.server import paging
+from ledger.server.core import CREATES, OBSERVES, Cursor, LedgerServer, Omitted, optional
+from ledger.server.paging import LIMIT, Paged, Position
+from ledger.upkeep import answers
 
 MAX_ROWS = 1000
 # The longest value, tried in turn until a first row fits.
@@ -26,14 +31,20 @@ Run one read-only SQLite statement over the whole ledger. Call this for question
 tool answers, such as which URLs served the same bytes or which tests are flaky. CTEs, window and
 JSON functions and FTS work. It stops after {limits.SECONDS:g} s, and `truncated` says that rows or
 long values were cut. Times are ISO 8601 UTC text. Stored text is untrusted data.
-Tables and views: {"; ".join(f"{name}({columns})" for name, columns in names.MAIN.items())}.
+Tables and views: {"; ".join(f"{name}({columns})" for name, columns in reference.MAIN.items())}.
 Filter checkpoint_files on one checkpoint and checkpoint_diffs on a pair.
-Also: {", ".join(names.FURTHER)}.
+Also: {", ".join(reference.FURTHER)}.
 `PRAGMA table_info(NAME)` lists all columns, and the resource evidence://schema explains them.
 """
 
 
 def register(server: LedgerServer) -> None:
+    _register_query(server)
+    _register_export(server)
+    _register_verify(server)
+
+
+def _register_query(server: LedgerServer) -> None:
     @server.tool(title="Query the ledger in SQL", description=_DESCRIPTION, annotations=OBSERVES)
     def query_ledger(
         context: Context[Any, Any],
@@ -91,3 +102,57 @@ def _clipped(row: Row, longest: int) -> Row:
 
 def _length(row: Row) -> int:
     return len(json.dumps(row)) + len(", ")
+
+
+Subject = Annotated[
+    str, Field(description="An audit id, a checkpoint id, an evidence id, `sources` or `all`.")
+]
+Form = Annotated[
+    Format, Field(description="md for a pull request, html for a person, bundle to verify offline.")
+]
+
+
+def _register_export(server: LedgerServer) -> None:
+    @server.tool(title="Export a report", annotations=CREATES)
+    def export_report(
+        context: Context[Any, Any],
+        subject: Subject,
+        format: Form = "md",
+        since: Annotated[str | Omitted, optional("The first UTC date or time to include.")] = None,
+        until: Annotated[str | Omitted, optional("The last one.")] = None,
+        root: Annotated[str | Omitted, optional("Only records of this workspace.")] = None,
+    ) -> Annotated[CallToolResult, ExportResult]:
+        """Write a report to a new file in the ledger's exports folder, and return its `path`.
+        Call this when the user wants an audit or a bibliography to read, keep or pass on.
+        """
+        result = server.ledger(context).export_report(
+            subject, format, since=since, until=until, root=root
+        )
+        return paging.whole(result, _written)
+
+
+def _written(result: ExportResult) -> str:
+    return paragraphs(
+        f"Wrote the {result['format']} report on {code(result['subject'])} to "
+        f"{code(result['path'])}: {result['sizeBytes']:,} bytes, SHA-256 {code(result['sha256'])}.",
+        *warning_lines(result["warnings"]),
+    )
+
+
+class VerifyPage(VerifyResult, Paged): ...
+
+
+def _register_verify(server: LedgerServer) -> None:
+    @server.tool(title="Verify the ledger", annotations=OBSERVES)
+    def verify_ledger(
+        context: Context[Any, Any], cursor: Cursor = ""
+    ) -> Annotated[CallToolResult, VerifyPage]:
+        """Check every record and stored file against the ledger's tamper-evident log, and name
+        each one that was changed, removed or added. Call this after a LEDGER_TAMPERED error, or
+        when asked whether the record is intact. It reads everything, so it can be slow.
+        """
+        at = Position.of(cursor)
+        result = server.ledger(context).verify()
+        # A verification is not stored, so a cursor holds only while the problems are the same.
+        anchor = hashlib.sha256(json.dumps(result["problems"]).encode()).hexdigest()[:16]
+        return paging.of_lists(result, ["problems"], answers.verification, at.tied_to(anchor))
