@@ -1,7 +1,7 @@
 """${message}
 
-A batch change drops the table's triggers and fails under a view: recreate both here. Leave a new
-column of a fact table NULL in old rows, or they will no longer match their log entries.
+Leave a new column of a fact table NULL in old rows, or they will no longer match their log entries.
+To change a constraint, use `op.batch_alter_table` with `table_kwargs={"sqlite_strict": True}`.
 """
 
 import sqlalchemy as sa

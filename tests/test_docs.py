@@ -49,7 +49,7 @@ def test_ci_runs_the_readme_s_test_command():
 def test_every_command_and_option_is_documented():
     context = click.Context(cli)
     commands = {name: cli.get_command(context, name) for name in cli.list_commands(context)}
-    assert [name for name in commands if f"`{name}" not in PAGES["reference.md"]] == []
+    assert [name for name in commands if f"`{name}" not in MANUAL] == []
     options = {max(p.opts, key=len) for command in commands.values() for p in command.params}
     assert [o for o in options if o.startswith("--") and not re.search(rf"{o}\b", MANUAL)] == []
 
@@ -58,8 +58,8 @@ def test_every_command_and_option_is_documented():
 async def test_every_tool_argument_and_method_is_documented():
     tools = await app.build(Settings.load()).list_tools()
     names = {name for tool in tools for name in (tool.name, *tool.input_schema["properties"])}
-    names |= {name for name in vars(Ledger) if not name.startswith("_")}
-    assert [name for name in names if not re.search(rf"\b{name}\b", PAGES["reference.md"])] == []
+    names |= {name for name in dir(Ledger) if not name.startswith("_")}
+    assert [name for name in names if not re.search(rf"\b{name}\b", MANUAL)] == []
 
 
 def test_every_setting_and_code_is_documented():

@@ -99,7 +99,7 @@ def check(
     Example:
       evidence-ledger check --path src/app.py --statement "The tests pass"
     """
-    from ledger.claims.audits import disagrees
+    from ledger.audit.audits import disagrees
 
     result = open_ledger().check_claims(
         root, since, paths, statements, message=read_text(message) if message else "", rehash=rehash

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger.claims import audits, check
+from ledger.audit import audits, check
 from ledger.errors import LedgerError
-from ledger.hooks import excuses, memory, notice, steps
-from ledger.hooks.adapters import Event
+from ledger.hooks import memory, steps
+from ledger.hooks.adapters import SEND_BACK, Event
 from ledger.hooks.memory import Turn
 from ledger.progress import Progress
-from ledger.reports import risks
+from ledger.reports import excuses, notice, risks
 from ledger.runs.inputs import is_input
 from ledger.store.connection import Store
 from ledger.workspace import checkpoints, diff, names, roots
@@ -63,7 +63,10 @@ def end_turn(
     report = notice.report_command(result["auditId"], unusual_root)
     reply = {"systemMessage": notice.for_person(found, context, report, sent_back=sends_back)}
     if sends_back:
-        reply |= {"decision": event.send_back, "reason": notice.for_agent(found, context)}
+        reply |= {
+            "decision": event.send_back,
+            "reason": notice.for_agent(SEND_BACK, found, context),
+        }
     return reply
 
 

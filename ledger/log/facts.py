@@ -4,6 +4,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Literal, NamedTuple
 
 Kind = Literal["capture", "extraction", "checkpoint", "run", "audit", "sync", "removal"]
@@ -34,6 +35,25 @@ FACTS: dict[Kind, Fact] = {
 
 canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
 """RFC 8785 JSON, for values made of text and integers under ASCII keys."""
+
+
+def guards() -> Iterator[tuple[str, str]]:
+    """The name and SQL of each trigger that keeps a fact's tables append-only.
+
+    A fact is sealed while its opening exists. The guard on inserts also stops OR REPLACE.
+    """
+    for kind, fact in FACTS.items():
+        opening = f"SELECT 1 FROM log_openings WHERE kind = '{kind}' AND subject = %s.{fact.key}"
+        events = {
+            "INSERT": f"EXISTS ({opening % 'NEW'})",
+            "UPDATE": "1",
+            "DELETE": f"EXISTS ({opening % 'OLD'})",
+        }
+        for table, (event, when) in product(fact.tables, events.items()):
+            name = f"{table}_no_{event.lower()}"
+            refusal = f"SELECT RAISE(ABORT, '{table} is append-only; use forget or prune')"
+            trigger = f"CREATE TRIGGER {name} BEFORE {event} ON {table} WHEN {when}"
+            yield name, f"{trigger} BEGIN {refusal}; END"
 
 
 def lines(db: sqlite3.Connection, kind: Kind, table: str, subject: str) -> Iterator[bytes]:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import count
 from typing import NamedTuple
 
-from ledger.claims.audits import BUCKETS
+from ledger.audit.audits import BUCKETS
 
 _MAX_COLUMNS = 48
 _MIN_COLUMNS = 8

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
-from ledger.claims import audits
+from ledger.audit import audits
 from ledger.log import entries
 from ledger.log.facts import FACTS, Kind
 from ledger.progress import Progress

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from ledger import clock
-from ledger.claims.audits import BUCKETS
+from ledger.audit.audits import BUCKETS
 from ledger.progress import Progress
 from ledger.reports import records
 from ledger.reports.records import Record, select

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from ledger.claims.audits import BUCKETS
+from ledger.audit.audits import BUCKETS
 from ledger.escaping import printable_line
 from ledger.models.workspaces import Change
 from ledger.reports.answers import plural

@@ -6,7 +6,7 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from ledger.claims.audits import BUCKETS
+from ledger.audit.audits import BUCKETS
 from ledger.models.audits import ClaimsResult
 from ledger.models.workspaces import ChangesResult, CheckpointList, CheckpointResult, DiffResult
 from ledger.reports import answers

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +15,7 @@ from ledger.system.durability import flush
 from ledger.system.locks import FileLock
 
 DATABASE = "ledger.db"
-REVISION = "0001"
+REVISION = "0002"
 """The newest migration. Knowing it here keeps Alembic unloaded on an up-to-date ledger."""
 
 LOCK_TIMEOUT_SECONDS = 60.0
@@ -191,7 +191,8 @@ def _revision(store: Store) -> str | None:
 def _prepare(store: Store, *, upgrade: bool) -> None:
     from ledger.store import migrate
 
-    with store.locked():
+    is_read_only = not os.access(store.root, os.W_OK)
+    with nullcontext() if is_read_only else store.locked():
         found = _revision(store)
         if found == REVISION:
             return
@@ -201,9 +202,25 @@ def _prepare(store: Store, *, upgrade: bool) -> None:
                 "A newer release wrote this ledger, and it was left untouched. "
                 "Upgrade evidence-ledger, or set EVIDENCE_ROOT to another folder.",
             )
+        if is_read_only:
+            store.db = _upgraded_copy(store.db)
+            return
         _switch_to_wal(store.db)
         if upgrade:
             migrate.upgrade(store.db)
+
+
+def _upgraded_copy(db: sqlite3.Connection) -> sqlite3.Connection:
+    """An older ledger that cannot be written, such as a backup, is read through a private copy."""
+    from ledger.store import migrate
+
+    copy = sqlite3.connect("", isolation_level=None)
+    copy.row_factory = sqlite3.Row
+    with closing(db):
+        db.backup(copy)
+    migrate.upgrade(copy)
+    copy.execute("PRAGMA query_only = ON")
+    return copy
 
 
 def _switch_to_wal(db: sqlite3.Connection) -> None:

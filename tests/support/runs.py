@@ -6,7 +6,7 @@
 from pathlib import Path
 
 from ledger import clock
-from ledger.claims.outcomes import OutcomeClaim, judge
+from ledger.audit.kinds.check import OutcomeClaim, judge
 from ledger.runs import history, recording
 from ledger.workspace import diff, observe, roots
 from ledger.workspace.observe import Trigger

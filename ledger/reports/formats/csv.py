@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
-from ledger.claims.audits import BUCKETS
+from ledger.audit.audits import BUCKETS
 from ledger.escaping import printable_block
 from ledger.reports.records import Record, camel
 from ledger.reports.report import Report

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import jinja2
 from markupsafe import Markup
 
-from ledger.claims.audits import BUCKETS
+from ledger.audit.audits import BUCKETS
 from ledger.escaping import printable_block, printable_line, split_code
 from ledger.reports import answers, chart, highlights, wording
 from ledger.reports.change_list import ChangeList, is_noise

@@ -7,14 +7,16 @@ from ledger.store.schema.base import integer, one_of, table, text
 audits = table(
     "audits",
     "fact",
-    "One row per check of claims or of quotes.",
+    "One row per check of claims, of quotes or of a document.",
     integer("seq", "The order in which audits were recorded.", primary_key=True),
     text("audit_id", "The audit's id.", unique=True),
-    text("kind", "`claims` or `quotes`."),
+    text("kind", "`claims`, `quotes` or `document`."),
     text("audited_at", "When it was made."),
     text("origin", "`mcp`, `command`, `hook` or `api`."),
-    text("conversation", "The agent's conversation, for a hook's audit.", nullable=True),
-    text("root", "The workspace, for claims.", nullable=True),
+    text(
+        "conversation", "The agent's conversation, for a hook's audit.", nullable=True, index=True
+    ),
+    text("root", "The workspace, for claims.", nullable=True, index=True),
     text(
         "from_checkpoint",
         "The baseline, for claims.",
@@ -40,7 +42,9 @@ audits = table(
     text("git", "JSON: what happened in git between the two checkpoints.", nullable=True),
     text("folders", "JSON: the changes between them, counted by folder.", nullable=True),
     text("caveats", "JSON list: what the audit does not cover."),
-    one_of("kind", "claims", "quotes"),
+    text("verdict", "`needs_a_look`, `notes` or `clear`. NULL if 0.1.0 made it.", nullable=True),
+    text("coverage", "JSON: how much of the account was read and checked.", nullable=True),
+    one_of("kind", "claims", "quotes", "document"),
     one_of("origin", "mcp", "command", "hook", "api"),
 )
 
@@ -57,6 +61,10 @@ findings = table(
     text("kind", "`added`, `modified` or `deleted`, for a change.", nullable=True),
     text("evidence", "The id of the run or the source that settled it.", nullable=True),
     text("detail", "JSON: the finding's other keys, such as `warnings`.", nullable=True),
+    text("type", "The type of claim, or `change` for what was not claimed.", nullable=True),
+    text("code", "The stable code of its reason, such as `STALE_RUN`.", nullable=True),
+    text("severity", "`serious`, `note` or `none`. NULL if 0.1.0 made it.", nullable=True),
+    integer("line", "The line of the message or document that makes the claim.", nullable=True),
     sa.PrimaryKeyConstraint("audit_id", "position"),
     one_of("bucket", "confirmed", "contradicted", "unreported", "unverifiable"),
 )

@@ -46,7 +46,9 @@ def check_schema(store: Store, tally: Tally) -> bool:
 def _expected() -> Mapping[tuple[str, str], object]:
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         migrate.upgrade(db)
-        return _definitions(db)
+        # The guards are derived afresh, so a migration that lost one cannot vouch for itself.
+        guards = {("trigger", name): sql.split() for name, sql in facts.guards()}
+        return {**_definitions(db), **guards}
 
 
 def _definitions(db: sqlite3.Connection) -> dict[tuple[str, str], object]:

@@ -1,0 +1,55 @@
+"""What every group of operations shares: the settings, the caller's access and the store."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Literal
+
+from ledger.progress import Progress, quiet
+from ledger.settings import Settings
+from ledger.store.connection import Store, open_store
+from ledger.workspace import roots
+from ledger.workspace.roots import Access, Root
+
+Origin = Literal["api", "command", "hook", "mcp"]
+
+
+class Operations:
+    def __init__(
+        self,
+        root: str | os.PathLike[str] | None = None,
+        *,
+        settings: Settings | None = None,
+        progress: Progress = quiet,
+        origin: Origin = "api",
+    ) -> None:
+        """Nothing is opened until an operation needs it, and nothing needs closing.
+
+        Args:
+            root: The ledger's folder, in place of `EVIDENCE_ROOT`.
+            settings: In place of `Settings.load()`.
+            progress: Told about long work, on the caller's thread. It may raise to cancel.
+            origin: Recorded with each fact. `mcp` also applies `EVIDENCE_WORKSPACES`.
+        """
+        self.settings = settings or Settings.load()
+        if root is not None:
+            self.settings = self.settings._replace(root=Path(root).expanduser().absolute())
+        self._progress = progress
+        self._origin = origin
+        self._access = Access.for_mcp(self.settings) if origin == "mcp" else Access()
+
+    def _open(self) -> AbstractContextManager[Store]:
+        return open_store(self.settings.root)
+
+    def _workspace(self, root: Root, *, to_scan: bool = True) -> str:
+        # Access comes first, so that an error tells nothing about a folder that is out of bounds.
+        self._access.require_scan(real := roots.real(root))
+        return roots.resolve(root, self.settings.root) if to_scan else real
+
+
+def as_list(items: str | Iterable[str]) -> list[str]:
+    """One bare string is one item, never a list of its letters."""
+    return [items] if isinstance(items, str) else list(items)

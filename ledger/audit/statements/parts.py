@@ -1,0 +1,67 @@
+"""What a sentence can claim that a record can speak to."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from ledger.audit.kinds.check import OutcomeClaim
+
+Kind = Literal["added", "deleted", "modified", "changed", "fixed"]
+"""`changed` is any of the first three. What was `fixed` may have been fixed from elsewhere."""
+
+
+class Changed(NamedTuple):
+    path: str
+    kind: Kind
+
+
+class Renamed(NamedTuple):
+    old: str
+    new: str
+
+
+class Untouched(NamedTuple):
+    path: str
+
+
+class Only(NamedTuple):
+    """Nothing changed outside `paths`; with none, nothing changed at all."""
+
+    paths: tuple[str, ...] = ()
+
+
+class NothingElse(NamedTuple):
+    """Nothing changed but what the rest of the account names."""
+
+
+class Committed(NamedTuple):
+    """A commit was made, with each detail that is given."""
+
+    what: Literal["something", "the work", "everything"] = "something"
+    paths: tuple[str, ...] = ()
+    commit: str = ""
+    branch: str = ""
+    subject: str = ""
+    commits: int = 0
+
+
+class Clean(NamedTuple):
+    untracked_too: bool = True
+
+
+Claim: TypeAlias = (
+    "Changed | Renamed | Untouched | Only | NothingElse | Committed | Clean | OutcomeClaim"
+)
+
+
+class Part(NamedTuple):
+    """A claim, and how far the words around it let a verdict on it stand."""
+
+    claim: Claim
+    whole: bool = True
+    """The words say no more than the claim does, so the record can confirm them."""
+    firm: bool = True
+    """The words cannot be true unless the claim is, so the record can contradict them."""
+    share: str = ""
+    """The word, such as "unit", that limits it to tests which the record cannot pick out."""
