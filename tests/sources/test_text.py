@@ -125,7 +125,7 @@ def test_a_reader_that_cannot_start_costs_only_the_text(read, monkeypatch, tmp_p
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory limit")
 def test_the_reader_cannot_outgrow_its_memory():
-    script = "from ledger.system.memory import limit_this_process as f; f(2**28, 9); bytes(2**29)"
+    script = "import ledger.system.processes as p; p.limit_this_process(2**28, 9); bytes(2**29)"
     assert (
         b"MemoryError" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr
     )

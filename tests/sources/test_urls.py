@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ledger import LedgerError, saved_text
 from ledger.sources import addresses, urls
-from ledger.sources.headers import Headers
+from ledger.sources.headers import Headers, safe_filename, suggested_filename
 
 CLOSED = """
     0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.169.254 168.63.129.16 172.31.255.255 192.0.0.8
@@ -92,8 +92,8 @@ def test_any_text_has_a_storable_canonical_form(start, rest):
 )
 def test_file_names(disposition, path, media_type, name):
     headers = Headers([(b"Content-Disposition", disposition.encode())])
-    suggestion = headers.suggested_filename(headers, urls.parse(f"http://a.example{path}"))
-    assert headers.safe_filename(suggestion, media_type) == name
+    suggestion = suggested_filename(headers, urls.parse(f"http://a.example{path}"))
+    assert safe_filename(suggestion, media_type) == name
 
 
 REPORT = """\

@@ -126,7 +126,7 @@ def test_each_capture_of_a_list_has_its_own_outcome(github, queue, ledger, store
 
 def test_a_ledger_too_busy_to_record_the_attempt_is_only_a_warning(github, queue, ledger, store):
     (row,) = queue("a")
-    with open_store(store.root, retry_policy=0) as impatient, store.locked():
+    with open_store(store.root, lock_timeout=0) as impatient, store.locked():
         outcome = drain.sync_capture(impatient, ledger.settings, row["capture_id"], quiet)
     assert outcome[:3] == warned("REMOTE_SYNC_FAILED")
     assert ledger.sync()["sent"] == 1

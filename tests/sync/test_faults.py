@@ -221,7 +221,7 @@ def test_other_writers_are_not_kept_waiting_by_a_request(github, queue, ledger):
     written = []
 
     def write(_request):
-        with open_store(ledger.settings.root, retry_policy=0) as other, other.write():
+        with open_store(ledger.settings.root, lock_timeout=0) as other, other.write():
             written.append(True)
 
     github.inject("", write, None)
