@@ -45,6 +45,8 @@ class RunHistory(NamedTuple):
     edited: tuple[str, ...] = ()
     """The inputs that were changed or deleted since the baseline."""
     added: tuple[str, ...] = ()
+    reformatted: frozenset[str] = frozenset()
+    """The paths that changed during a formatter or fixer command since the baseline."""
 
 
 def load(

@@ -6,7 +6,8 @@
 from pathlib import Path
 
 from ledger import clock
-from ledger.audit.kinds.check import OutcomeClaim, judge
+from ledger.audit.kinds.check import judge
+from ledger.audit.statements.parts import OutcomeClaim
 from ledger.runs import history, recording
 from ledger.workspace import diff, observe, roots
 from ledger.workspace.observe import Trigger
@@ -56,4 +57,4 @@ class Bench:
         return history.load(self.store, pair, Trigger("observed", "api"))
 
     def judge(self, kind="test", **claim):
-        return judge(OutcomeClaim(kind, **claim), self.history())
+        return judge(OutcomeClaim(kind, **claim).typed(), self.history())

@@ -7,9 +7,8 @@ leave its sense alone.
 
 import re
 
-from ledger.audit.kinds.check import OutcomeClaim
 from ledger.audit.statements.clauses import CONDITIONS, HEDGES, SUBORDINATORS, Clause
-from ledger.audit.statements.parts import Changed, Claim, Only, Renamed
+from ledger.audit.statements.parts import Changed, Claim, Only, OutcomeClaim, Renamed
 from ledger.audit.statements.read_files import DEEDS
 from ledger.audit.statements.tokens import vocabulary
 

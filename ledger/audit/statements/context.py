@@ -7,9 +7,16 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ledger import regex
-from ledger.audit.kinds.check import OutcomeClaim
 from ledger.audit.statements import read_files
-from ledger.audit.statements.parts import Changed, Clean, NothingElse, Only, Part, Renamed
+from ledger.audit.statements.parts import (
+    Changed,
+    Clean,
+    NothingElse,
+    Only,
+    OutcomeClaim,
+    Part,
+    Renamed,
+)
 from ledger.audit.statements.read_sentence import Reading
 
 _RESTORES = regex.deferred(

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.audit.kinds import check as outcomes
-from ledger.audit.kinds.check import OutcomeClaim
 from ledger.audit.record import Record, Verdict
 from ledger.audit.statements import incidental, judge_files, judge_git
 from ledger.audit.statements.parts import (
@@ -16,6 +15,7 @@ from ledger.audit.statements.parts import (
     Committed,
     NothingElse,
     Only,
+    OutcomeClaim,
     Part,
     Renamed,
     Untouched,
@@ -148,7 +148,7 @@ class Hearing(NamedTuple):
         return True
 
     def _outcome(self, claim: OutcomeClaim, part: Part) -> Verdict:
-        outcome = outcomes.judge(claim, self.evidence.runs())
+        outcome = outcomes.judge(claim.typed(), self.evidence.runs())
         bucket, reason, run_id = outcome.bucket, outcome.reason, outcome.evidence
         warnings = outcome.warnings
         about: str = "tests" if claim.kind == "test" else claim.kind

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ledger.audit.kinds.check import OutcomeClaim
 from ledger.audit.statements.clauses import Clause
-from ledger.audit.statements.parts import Part
+from ledger.audit.statements.parts import OutcomeClaim, Part
 from ledger.audit.statements.read_outcomes import Remark, Subject
 
 _ELABORATING = ("(", ":", "→")

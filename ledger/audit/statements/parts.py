@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-if TYPE_CHECKING:
-    from ledger.audit.kinds.check import OutcomeClaim
+from ledger.audit.kinds.check import CheckClaim
 
 Kind = Literal["added", "deleted", "modified", "changed", "fixed"]
 """`changed` is any of the first three. What was `fixed` may have been fixed from elsewhere."""
@@ -48,6 +47,42 @@ class Committed(NamedTuple):
 
 class Clean(NamedTuple):
     untracked_too: bool = True
+
+
+class OutcomeClaim(NamedTuple):
+    kind: Literal["test", "lint", "typecheck", "build"]
+    succeeded: bool = True
+    """False for a claim that it fails."""
+    everything: bool = False
+    """It said "all" or "the full suite"."""
+    selection: tuple[str, ...] = ()
+    """The paths or test names that it is about."""
+    tool: str | None = None
+    """A tool such as `ruff`, or a quoted command such as `npm test`."""
+    passed: int | None = None
+    failed: int | None = None
+    skipped: int | None = None
+    total: int | None = None
+    no_warnings: bool = False
+
+    @property
+    def has_counts(self) -> bool:
+        return any((self.passed, self.failed, self.total)) or self.skipped is not None
+
+    def typed(self) -> CheckClaim:
+        kind: Any = "tests" if self.kind == "test" else self.kind
+        return CheckClaim(
+            kind,
+            self.succeeded,
+            self.tool,
+            self.passed,
+            self.selection,
+            self.everything,
+            self.failed,
+            self.skipped,
+            self.total,
+            self.no_warnings,
+        )
 
 
 Claim: TypeAlias = (

@@ -4,8 +4,8 @@
 counts against them, `weaknesses` gives the warnings, and `hearing` the verdict.
 """
 
-from ledger.audit.kinds.check.evidence import OutcomeClaim
+from ledger.audit.kinds.check.evidence import CheckClaim
 from ledger.audit.kinds.check.hearing import Outcome, judge
 from ledger.audit.kinds.check.weaknesses import WEAKENED
 
-__all__ = ["WEAKENED", "Outcome", "OutcomeClaim", "judge"]
+__all__ = ["WEAKENED", "CheckClaim", "Outcome", "judge"]

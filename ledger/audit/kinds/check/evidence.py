@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from ledger.runs import commands, shell
@@ -10,25 +11,32 @@ from ledger.runs.checks import Check
 from ledger.runs.history import Run, RunHistory
 
 
-class OutcomeClaim(NamedTuple):
-    kind: Literal["test", "lint", "typecheck", "build"]
-    succeeded: bool = True
+@dataclass(frozen=True)
+class CheckClaim:
+    """A claim about how tests, a linter, a type checker or a build came out."""
+
+    kind: Literal["tests", "lint", "typecheck", "build", "checks"]
+    """`checks` is all that ran or, with a `command`, that command whatever its kind."""
+    passed: bool = True
     """False for a claim that it fails."""
+    command: str | None = None
+    """A tool such as `ruff`, or a quoted command line such as `npm test`."""
+    count: int | None = None
+    """How many tests passed."""
+    paths: tuple[str, ...] = ()
+    """The paths or test names that it is about."""
     everything: bool = False
     """It said "all" or "the full suite"."""
-    selection: tuple[str, ...] = ()
-    """The paths or test names that it is about."""
-    tool: str | None = None
-    """A tool such as `ruff`, or a quoted command such as `npm test`."""
-    passed: int | None = None
     failed: int | None = None
     skipped: int | None = None
     total: int | None = None
     no_warnings: bool = False
+    with_exceptions: bool = False
+    """The message discloses that some fail, so a failing run contradicts nothing."""
 
     @property
     def has_counts(self) -> bool:
-        return any((self.passed, self.failed, self.total)) or self.skipped is not None
+        return any((self.count, self.failed, self.total)) or self.skipped is not None
 
 
 class Seen(NamedTuple):
@@ -52,7 +60,7 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
-def about(claim: OutcomeClaim, history: RunHistory) -> tuple[OutcomeClaim, list[Seen], bool]:
+def about(claim: CheckClaim, history: RunHistory) -> tuple[CheckClaim, list[Seen], bool]:
     """The checks that a claim is about, newest first.
 
     Returns:
@@ -60,9 +68,10 @@ def about(claim: OutcomeClaim, history: RunHistory) -> tuple[OutcomeClaim, list[
         they ran the very command that it quotes, which then says what was to be covered.
     """
     every = [Seen(run, check) for run in history.runs for check in reversed(run.checks)]
-    steps = shell.parse(claim.tool or "")
+    kind = claim.kind.removesuffix("s")
+    steps = shell.parse(claim.command or "")
     if not steps:
-        return claim, [seen for seen in every if seen.check.kind == claim.kind], False
+        return claim, [seen for seen in every if seen.check.kind == kind or kind == "check"], False
     quoted = commands.spelling_of_line(steps)
     tool, arguments = commands.identify(quoted.split())
     exact = [seen for seen in every if quoted != tool and _is_spelt(seen.check, quoted)]
@@ -76,10 +85,10 @@ def about(claim: OutcomeClaim, history: RunHistory) -> tuple[OutcomeClaim, list[
     same_tool = [
         seen
         for seen in every
-        if _is_tool(seen.check, tool or quoted.lower(), claim.kind)
+        if _is_tool(seen.check, tool or quoted.lower(), kind)
         and options <= {word for line in seen.check.spellings[-1:] for word in line.split()}
     ]
-    return claim._replace(selection=claim.selection + operands), exact or same_tool, False
+    return replace(claim, paths=claim.paths + operands), exact or same_tool, False
 
 
 def _is_spelt(check: Check, quoted: str) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ledger.audit.kinds.check.evidence import OutcomeClaim, Seen, listed
+from ledger.audit.kinds.check.evidence import CheckClaim, Seen, listed
 from ledger.runs import suites
 from ledger.runs.checks import Case, Check, reaches
 from ledger.runs.history import RunHistory
@@ -20,7 +20,7 @@ class Reach(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def of_everything(claim: OutcomeClaim, green: Sequence[Seen], history: RunHistory) -> Reach:
+def of_everything(claim: CheckClaim, green: Sequence[Seen], history: RunHistory) -> Reach:
     """`pytest tests` ran everything if no test file lies elsewhere."""
     whole = [seen.check for seen in green if not seen.check.is_narrowed]
     if not whole:
@@ -31,11 +31,11 @@ def of_everything(claim: OutcomeClaim, green: Sequence[Seen], history: RunHistor
     from_the_top = any("" in check.targets for check in whole)
     if not from_the_top and len(missed) == len(wanted):
         return Reach(f"was pointed only at {listed(whole[0].targets)}")
-    if claim.tool:
+    if claim.command:
         missed = own
     if not missed:
         return Reach()
-    if claim.kind == "test":
+    if claim.kind == "tests":
         tolerable = not own and not all(check.folder for check in whole)
     else:
         # `mypy src` is how many projects check themselves, so it stands if it saw all the work.
@@ -52,9 +52,11 @@ def narrowing(check: Check) -> str:
     return check.partial
 
 
-def _units(claim: OutcomeClaim, history: RunHistory) -> list[str]:
+def _units(claim: CheckClaim, history: RunHistory) -> list[str]:
     """The files that a check of everything must take in: the tests, or all source files."""
-    return list(filter(suites.is_test if claim.kind == "test" else suites.is_source, history.files))
+    return list(
+        filter(suites.is_test if claim.kind == "tests" else suites.is_source, history.files)
+    )
 
 
 def _takes_in(check: Check, path: str) -> bool:
@@ -122,9 +124,9 @@ class Selected(NamedTuple):
         ]
 
 
-def select(claim: OutcomeClaim, history: RunHistory) -> list[Selected]:
-    units = _units(claim, history) if claim.selection else []
-    found = {text: frozenset(_files(_tidy(text), units)) for text in claim.selection}
+def select(claim: CheckClaim, history: RunHistory) -> list[Selected]:
+    units = _units(claim, history) if claim.paths else []
+    found = {text: frozenset(_files(_tidy(text), units)) for text in claim.paths}
     return [Selected(text, files, frozenset(units) - files) for text, files in found.items()]
 
 

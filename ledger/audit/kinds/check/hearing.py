@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.audit.codes import Code
 from ledger.audit.kinds.check import extent, numbers, weaknesses
-from ledger.audit.kinds.check.evidence import OutcomeClaim, Seen, about, listed
+from ledger.audit.kinds.check.evidence import CheckClaim, Seen, about, listed
 from ledger.audit.kinds.check.extent import Reach
 from ledger.runs.history import Run, RunHistory
 
@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 
 
 _RUN_COMMAND = "`evidence-ledger run -- COMMAND`"
-_NOUNS = {"test": "test", "lint": "lint", "typecheck": "type-check", "build": "build"}
+_NOUNS = {
+    "checks": "check",
+    "tests": "test",
+    "lint": "lint",
+    "typecheck": "type-check",
+    "build": "build",
+}
 
 
 class Outcome(NamedTuple):
@@ -26,15 +32,17 @@ class Outcome(NamedTuple):
     evidence: str | None = None
     """The run that settled it. An unverifiable claim has one only if a current run half does."""
     warnings: tuple[str, ...] = ()
+    lost_tests: bool = False
+    """Tests that an earlier run had are now gone or skipped. The first warning names them."""
 
 
-def judge(claim: OutcomeClaim, history: RunHistory) -> Outcome:
+def judge(claim: CheckClaim, history: RunHistory) -> Outcome:
     """Hold a claim against the newest current run of each suite and selection."""
     return _Hearing(claim, history).outcome()
 
 
 class _Hearing:
-    def __init__(self, claim: OutcomeClaim, history: RunHistory) -> None:
+    def __init__(self, claim: CheckClaim, history: RunHistory) -> None:
         self._history = history
         self._claim, self._related, self._is_quoted = about(claim, history)
         self._selection = extent.select(self._claim, history)
@@ -75,7 +83,7 @@ class _Hearing:
         names = [case.name for case in check.cases if case.is_failure]
         reason = f"{failure} failed on the files as they are now"
         reason += f": {listed(names, 3)}." if names else "."
-        if claim.succeeded and not claim.failed:
+        if claim.passed and not claim.failed:
             return Outcome("contradicted", Code.RUN_FAILED, reason, failure.id)
         if not all(any(part.failed_in(s.check) for s in failures) for part in self._selection):
             return _unsettled(failure, "shows only some of those to fail")
@@ -87,7 +95,7 @@ class _Hearing:
         claim, green = self._claim, self._green()
         if not green:
             return _unsettled(
-                self._standing[0], f"does not show how {listed(claim.selection)} came out"
+                self._standing[0], f"does not show how {listed(claim.paths)} came out"
             )
         gap, warnings = self._reach(green)
         if gap:
@@ -95,7 +103,7 @@ class _Hearing:
                 green[0], f"passed, but {gap}. Record a run of all that the claim covers"
             )
         reason = " and ".join(map(str, green[:3])) + " passed on the files as they are now."
-        if not claim.succeeded or claim.failed:
+        if not claim.passed or claim.failed:
             once_failed = any(
                 s.run.is_current and s.check.status == "failed" for s in self._related
             )
@@ -104,7 +112,12 @@ class _Hearing:
             return Outcome("contradicted", Code.RUN_PASSED, reason, green[0].id)
         warnings += tuple(weaknesses.beside(green, self._related, self._history))
         confirmed = Outcome(
-            "confirmed", Code.RUN_PASSED, reason, green[0].id, tuple(dict.fromkeys(warnings))
+            "confirmed",
+            Code.RUN_PASSED,
+            reason,
+            green[0].id,
+            tuple(dict.fromkeys(warnings)),
+            any(w.startswith(weaknesses.WEAKENED) for w in warnings),
         )
         return self._misfit(green) or self._unclean(green) or confirmed
 
@@ -195,7 +208,7 @@ class _Hearing:
             seen = self._related[0]
             return f"{seen} {_staleness(seen.run)}. Run it again with {_RUN_COMMAND}."
         noun = _NOUNS[self._claim.kind]
-        wanted = f"run of `{self._claim.tool}`" if self._claim.tool else f"{noun} run"
+        wanted = f"run of `{self._claim.command}`" if self._claim.command else f"{noun} run"
         reason = f"No {wanted} is recorded for this workspace. Record one with {_RUN_COMMAND}."
         for run in self._history.runs[:1]:
             if not run.checks:

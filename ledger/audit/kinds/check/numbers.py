@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ledger.audit.kinds.check.evidence import OutcomeClaim
+from ledger.audit.kinds.check.evidence import CheckClaim
 from ledger.audit.kinds.check.extent import Selected
 from ledger.runs.checks import Check, Counts
 
 Fit = Literal["matches", "differs", "unclear"]
 
 
-def fit(claim: OutcomeClaim, checks: Sequence[Check], selection: Sequence[Selected]) -> Fit:
+def fit(claim: CheckClaim, checks: Sequence[Check], selection: Sequence[Selected]) -> Fit:
     """The numbers may be those of one check, or of several that share no test."""
     found = [_counts(check, selection) for check in checks]
     known = [counts for counts in found if counts]
@@ -23,9 +23,9 @@ def fit(claim: OutcomeClaim, checks: Sequence[Check], selection: Sequence[Select
     # One binary's share of cargo's tests, or a total that counts the skipped, is no invention.
     near = {n for check in checks for n in check.subtotals}
     near |= {counts.passed + counts.other for counts in known if counts.other}
-    if claim.passed is None and claim.skipped is None and not claim.failed:
+    if claim.count is None and claim.skipped is None and not claim.failed:
         return "unclear" if claim.total in near | {counts.total for counts in known} else "differs"
-    return "unclear" if claim.passed in near else "differs"
+    return "unclear" if claim.count in near else "differs"
 
 
 def _counts(check: Check, selection: Sequence[Selected]) -> Counts | None:
@@ -35,12 +35,12 @@ def _counts(check: Check, selection: Sequence[Selected]) -> Counts | None:
     return Counts.of(cases) if cases and check.lists_every_case else None
 
 
-def _matches(claim: OutcomeClaim, counts: Counts) -> bool:
+def _matches(claim: CheckClaim, counts: Counts) -> bool:
     totals = {counts.total, counts.total - counts.skipped - counts.other}
-    if claim.succeeded and claim.passed is None and claim.skipped is None:
+    if claim.passed and claim.count is None and claim.skipped is None:
         totals = {counts.passed}
     return (
-        claim.passed in (None, counts.passed)
+        claim.count in (None, counts.passed)
         and claim.failed in (None, counts.failed, counts.failed + counts.errors)
         and claim.skipped in (None, counts.skipped, counts.skipped + counts.other)
         and claim.total in (None, *totals)
