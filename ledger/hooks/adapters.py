@@ -6,6 +6,7 @@ Payloads are read leniently: a field that is missing, or of another type, is emp
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
@@ -13,7 +14,7 @@ TYPE_CHECKING = False  # In place of importing `typing`.
 if TYPE_CHECKING:
     from typing import Any, ClassVar, Literal
 
-    Step = Literal["prompt", "command-start", "command-end", "turn-end"]
+    Step = Literal["prompt", "command-start", "command-end", "edit", "turn-end"]
 
 SEND_BACK = "Evidence Ledger found that your closing message disagrees with its record"
 """How the text that sends an agent back begins."""
@@ -42,6 +43,8 @@ class Event:
     client: ClassVar[str]
     steps: ClassVar[dict[str, Step]]
     shell_tool = "Bash"
+    edit_tools: tuple[str, ...] = ()
+    edit_event = "PostToolUse"
     message_field = "last_assistant_message"
     directory_field = "workdir"
     project_variable = ""
@@ -68,12 +71,18 @@ class Event:
     def step(self) -> Step | None:
         """What the event means to the ledger, if anything."""
         step = self.steps.get(self.name)
+        if self.name == self.edit_event and self._payload.get("tool_name") in self.edit_tools:
+            return "edit"
         if step in ("command-start", "command-end"):
             return step if self._payload.get("tool_name") == self.shell_tool else None
         return step
 
     def outcome(self) -> Outcome:
         raise NotImplementedError
+
+    def edited_paths(self) -> list[str]:
+        """The files that an edit tool has written, absolute or from `cwd`."""
+        return [_text(self._input.get(key)) for key in ("file_path", "notebook_path")]
 
 
 class ClaudeCode(Event):
@@ -86,6 +95,7 @@ class ClaudeCode(Event):
         "Stop": "turn-end",
     }
     project_variable = "CLAUDE_PROJECT_DIR"
+    edit_tools = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
     @property
     def step(self) -> Step | None:
@@ -123,10 +133,28 @@ class Codex(Event):
         "PostToolUse": "command-end",
         "Stop": "turn-end",
     }
+    edit_tools = ("apply_patch",)
 
     def outcome(self) -> Outcome:
-        """Only the output is reported, whether the command passed or failed."""
-        return Outcome(_streams(self._payload.get("tool_response")))
+        """The event has only the output. The exit code is in the transcript."""
+        return Outcome(_streams(self._payload.get("tool_response")), self._exit_code())
+
+    def edited_paths(self) -> list[str]:
+        header = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
+        return [path.strip() for path in re.findall(header, self.command)]
+
+    def _exit_code(self) -> int | None:
+        try:
+            with open(_text(self._payload.get("transcript_path")), "rb") as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - (16 << 20)))
+                lines = [line for line in file if self.call_id.encode() in line]
+            for line in reversed(lines):
+                item = _object(_object(_object(json.loads(line)).get("payload")).get("item"))
+                if item.get("id") == self.call_id and isinstance(item.get("exit_code"), int):
+                    return int(item["exit_code"])
+        except (OSError, ValueError):
+            pass
+        return None
 
 
 class Gemini(Event):
@@ -138,6 +166,8 @@ class Gemini(Event):
         "AfterAgent": "turn-end",
     }
     shell_tool = "run_shell_command"
+    edit_tools = ("write_file", "replace")
+    edit_event = "AfterTool"
     message_field = "prompt_response"
     directory_field = "dir_path"
     project_variable = "GEMINI_PROJECT_DIR"

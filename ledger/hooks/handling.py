@@ -24,6 +24,8 @@ def handle(event: Event, options: Options, env_file: str | None, started: float)
         return _run(event, options, env_file, started)
     except Exception as error:  # Whatever it was, the agent carries on.
         cause = _cause(error)
+    if event.step == "edit":
+        return {}  # Nothing is lost: the end of the turn finds the change.
     lost: losses.Loss = "turn" if event.step in ("prompt", "turn-end") else "run"
     if not losses.is_news(event, options, lost):
         return {}
@@ -47,6 +49,8 @@ def _run(event: Event, options: Options, env_file: str | None, started: float) -
         if event.step == "prompt":
             steps.begin_turn(store, event, progress)
             losses.forget(event, options)
+        elif event.step == "edit":
+            steps.note_edits(store, event)
         elif event.step == "command-start":
             steps.begin_command(store, event, progress)
         elif event.step == "command-end":

@@ -87,6 +87,32 @@ def end_command(store: Store, event: Event) -> Command | None:
     return Command(*row) if row else None
 
 
+def save_edits(store: Store, event: Event, paths: list[str]) -> None:
+    now = clock.now()
+    with store.write():
+        store.db.executemany(
+            "INSERT OR REPLACE INTO hook_edits VALUES (?, ?, ?)",
+            [(event.conversation, path, now) for path in paths],
+        )
+
+
+def edits(store: Store, turn: Turn, since: str) -> tuple[frozenset[str], frozenset[str]]:
+    """What the client's edit tools wrote.
+
+    Returns the workspace's paths edited since that time, and the base names of the files that the
+    conversation has edited outside the workspace.
+    """
+    in_sight, elsewhere = set(), set()
+    query = "SELECT path, edited_at FROM hook_edits WHERE conversation = ?"
+    for text, edited_at in store.db.execute(query, (turn.conversation,)):
+        path = PurePath(text)
+        if not path.is_relative_to(turn.root):
+            elsewhere.add(path.name)
+        elif edited_at >= since:
+            in_sight.add(path.relative_to(turn.root).as_posix())
+    return frozenset(in_sight), frozenset(elsewhere)
+
+
 def others_were_active(store: Store, turn: Turn, since: str) -> bool:
     """Whether another conversation has worked in, above or below this workspace since then."""
     rows = store.db.execute(

@@ -76,6 +76,11 @@ def end_command(store: Store, event: Event, progress: Progress, secrets: list[st
     )
 
 
+def note_edits(store: Store, event: Event) -> None:
+    paths = (os.path.join(event.cwd, path) for path in event.edited_paths() if path)
+    memory.save_edits(store, event, [roots.real(path) for path in paths])
+
+
 def trigger_of(event: Event) -> Trigger:
     """That of a scan within a turn, as opposed to the one that begins it."""
     return Trigger("observed", "hook", event.conversation)

@@ -1,7 +1,10 @@
 """What each client's report of a shell command is taken to mean."""
 
+import json
+
 import pytest
 
+from ledger.hooks import memory
 from ledger.hooks.adapters import ADAPTERS
 from ledger.system.places import user_folder
 from tests.support.agents import AGENTS, ClaudeCode, Codex
@@ -97,3 +100,22 @@ def test_the_token_in_the_owners_configuration_is_masked(repo, store):
     assert ClaudeCode(repo).report("pytest", "using s3cr3t-value", 0) == {}
     [(sha256,)] = store.db.execute("SELECT output_sha256 FROM runs")
     assert store.blobs.read(sha256) == b"using ***"
+
+
+def test_codex_s_exit_code_comes_from_its_transcript(repo, store, tmp_path):
+    agent, transcript = Codex(repo), tmp_path / "transcript.jsonl"
+    call = agent.call("ruff check") | {"transcript_path": str(transcript)}
+    item = {"id": call["tool_use_id"], "exit_code": 3}
+    transcript.write_text(json.dumps({"payload": {"type": "item_completed", "item": item}}))
+    agent.send("PreToolUse", **call)
+    agent.finish(call, "", 3)
+    assert store.db.execute("SELECT exit_code FROM runs").fetchone()[0] == 3
+
+
+def test_edits_are_remembered(repo, store, tmp_path):
+    patch = f"*** Update File: app.py\n*** Move to: new.py\n*** Add File: {tmp_path}/plan.md\n"
+    agent = Codex(repo / "src")
+    agent.send("PostToolUse", tool_name="apply_patch", tool_input={"command": patch})
+    turn = memory.Turn(agent.session, str(repo), "", None)
+    assert memory.edits(store, turn, "2000") == ({"src/app.py", "src/new.py"}, {"plan.md"})
+    assert memory.edits(store, turn, "3000") == (set(), {"plan.md"})

@@ -62,12 +62,15 @@ def add_hooks(document: Document, options: Options) -> None:
     for event, step in adapter.steps.items():
         groups = document.container(("hooks", event), list)
         ours = [keys for keys in find_hooks(document) if keys[1] == event]
+        tools = (adapter.shell_tool, *(adapter.edit_tools if event == adapter.edit_event else ()))
+        matcher = {"matcher": "|".join(tools)} if step.startswith("command") else {}
         if ours:
             _remove_handlers(document, ours[1:])
             for name, value in handler.items():
                 document.set((*ours[0], name), value)
+            if matcher and len(document.get(ours[0][:4])) == 1:
+                document.set((*ours[0][:3], "matcher"), matcher["matcher"])
         else:
-            matcher = {"matcher": adapter.shell_tool} if step.startswith("command") else {}
             document.set(("hooks", event, len(groups)), {**matcher, "hooks": [handler]})
 
 

@@ -40,3 +40,13 @@ hook_commands = table(
     integer("ended", "1 once its end has been reported."),
     sa.PrimaryKeyConstraint("conversation", "call"),
 )
+
+hook_edits = table(
+    "hook_edits",
+    "mutable",
+    "One row per file that a recent conversation wrote with its client's edit tool.",
+    text("conversation", "The client's id for the conversation."),
+    text("path", "The file's absolute path."),
+    text("edited_at", "When the tool last wrote it."),
+    sa.PrimaryKeyConstraint("conversation", "path"),
+)
