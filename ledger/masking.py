@@ -1,0 +1,461 @@
+"""Find secrets in text, by their shape or by the name that they are given, and hide them.
+
+Every rule looks a bounded distance around a cue, so the time is linear in the text. Masking adds
+and removes no line, and masking twice changes nothing more. A secret with no known shape and no
+telling name is not found, unless it is passed to `Masker` as a known value.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple, Self
+from urllib.parse import unquote
+
+from ledger import regex
+
+MASK = "***"
+MIN_KNOWN_LENGTH = 6
+"""A shorter known value is a placeholder, and hiding it everywhere would garble ordinary words."""
+MAX_KNOWN_VALUES = 200
+CONTEXT = 16_384
+"""No rule needs more characters than this on either side of a secret to recognise it."""
+
+
+class Masked(NamedTuple):
+    text: str
+    secrets: int
+    """How many secrets were hidden."""
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+    counts: bool = True
+    """False for the second and later lines of a private key."""
+
+
+class Masker:
+    """Hides secrets behind `mark`: those that the rules find, and each of the `known` values."""
+
+    def __init__(self, known: Iterable[str] = (), *, mark: str = MASK) -> None:
+        # A terminal changes line ends, so each line of a long value is a secret of its own.
+        lines = dict.fromkeys(line.strip() for value in known for line in value.splitlines())
+        self._known = [line for line in lines if len(line) >= MIN_KNOWN_LENGTH][:MAX_KNOWN_VALUES]
+        self.mark = mark
+
+    @classmethod
+    def for_command(
+        cls, command: str, environment: Mapping[str, str], known: Iterable[str] = ()
+    ) -> Self:
+        """A masker that also knows a command's own secrets, in case it prints them bare."""
+        values = list(known)
+        for name, value in environment.items():
+            if _strength(name) == "strong" and not _PLACEHOLDER.fullmatch(value):
+                values.append(value)
+        # The line of `sh -c` is quoted once more than its shell will see it.
+        for text in (*environment.values(), command.replace("'\"'\"'", "'")):
+            for span in _find(text):
+                value = text[span.start : span.end]
+                values += [value, unquote(value)]
+        return cls(values)
+
+    def __call__(self, text: str) -> str:
+        return self.counted(text).text
+
+    def counted(self, text: str) -> Masked:
+        """The masked text, and how many secrets it held."""
+        return self._replace(text, self._spans(text))
+
+    def url(self, url: str) -> Masked:
+        """Like `counted`, for a string that is one URL, even if it holds spaces or quotes."""
+        return self._replace(url, _merged([*self._spans(url), *_in_url(url, 0, len(url))]))
+
+    def words(self, words: Sequence[str]) -> list[str]:
+        """A command's arguments, each masked in the light of those before it."""
+        masked = []
+        for index, word in enumerate(words):
+            before = " ".join(earlier[-80:] for earlier in words[max(index - 8, 0) : index]) + " "
+            spans = self._spans_after(before, word)
+            # An argument that is a secret, or assigns one, is a secret to its end.
+            for first in spans[:1] + self._spans_after(before, re.sub(r"\s", "_", word))[:1]:
+                if _BEFORE_WHOLE_VALUE.fullmatch(word, 0, first.start):
+                    spans = [_Span(first.start, len(word))]
+            masked.append(self._replace(word, spans).text)
+        return masked
+
+    def stream(self) -> "MaskingStream":
+        return MaskingStream(self)
+
+    def _spans(self, text: str) -> list[_Span]:
+        spans = _find(text)
+        for value in self._known:
+            start = text.find(value)
+            while start >= 0:
+                spans.append(_Span(start, start + len(value)))
+                start = text.find(value, start + len(value))
+        return _merged(spans)
+
+    def _spans_after(self, context: str, text: str) -> list[_Span]:
+        offset = len(context)
+        found = (span for span in self._spans(context + text) if span.end > offset)
+        return [_Span(max(span.start - offset, 0), span.end - offset) for span in found]
+
+    def _replace(self, text: str, spans: Iterable[_Span]) -> Masked:
+        pieces, done, count = [], 0, 0
+        for span in spans:
+            pieces += [text[done : span.start], self.mark]
+            done, count = span.end, count + span.counts
+        return Masked("".join(pieces) + text[done:], count)
+
+
+class MaskingStream:
+    """Masks text that arrives in pieces, wherever they were cut, in bounded memory.
+
+    Join what `feed` and `finish` return. Text is held back until enough follows to judge it.
+    """
+
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
+        self._context = ""
+        self._held: list[str] = []
+        self._size = 0
+        self._in_secret = False
+        self.secrets = 0
+
+    def feed(self, text: str) -> str:
+        self._held.append(text)
+        self._size += len(text)
+        return self._release(CONTEXT) if self._size >= 8 * CONTEXT else ""
+
+    def finish(self) -> str:
+        return self._release(0)
+
+    def _release(self, keep: int) -> str:
+        text = self._context + "".join(self._held)
+        start, cut = len(self._context), len(text) - keep
+        found = [s for s in self._masker._spans(text) if s.end > start and s.start < cut]
+        spans = [_Span(max(s.start - start, 0), min(s.end, cut) - start, s.counts) for s in found]
+        is_continued = self._in_secret and bool(found) and found[0].start < start
+        if is_continued:
+            spans[0] = spans[0]._replace(counts=False)
+        masked = self._masker._replace(text[start:cut], spans)
+        self._in_secret = bool(found) and found[-1].end > cut
+        self._context = text[max(cut - CONTEXT, 0) : cut]
+        if self._in_secret and cut - found[-1].start > CONTEXT // 2:
+            # Of a very long secret, remember how it began, so that its rest is still recognised.
+            began = found[-1].start
+            self._context = text[max(began - CONTEXT // 2, 0) : began + CONTEXT // 4]
+        self._held, self._size = [text[cut:]], keep
+        self.secrets += masked.secrets
+        return masked.text.removeprefix(self._masker.mark) if is_continued else masked.text
+
+
+_PLAIN = Masker()
+
+
+def mask(text: str) -> str:
+    """`text` with `MASK` in place of each secret."""
+    return _PLAIN(text)
+
+
+def mask_counted(text: str) -> Masked:
+    """Like `mask`, and says how many secrets there were."""
+    return _PLAIN.counted(text)
+
+
+def mask_words(words: Sequence[str]) -> list[str]:
+    """A command's arguments with `MASK` in place of each secret."""
+    return _PLAIN.words(words)
+
+
+def _find(text: str) -> list[_Span]:
+    rules = (_by_shape, _by_name, _in_urls, _in_options, _private_keys)
+    return _merged([span for rule in rules for span in rule(text)])
+
+
+def _merged(spans: list[_Span]) -> list[_Span]:
+    merged: list[_Span] = []
+    for span in sorted(spans):
+        if merged and span.start <= merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+        else:
+            merged.append(span)
+    return merged
+
+
+# Secrets that announce themselves, whatever they are called.
+
+_SHAPE = regex.deferred(
+    r"""(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[23][0-9A-F])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)
+        |(?<=^-))(?:
+      eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+                                   # JSON web token
+    | (?:gh[pousr]_|npm_|hf_|gsk_|r8_|whsec_|shp(?:at|ss|ca|pa)_|do[opr]_v1_|lin_api_|ntn_|sbp_
+        |xai-|pplx-|[sr]k_(?:live|test)_)[A-Za-z0-9]{16,}+\w*+
+    | (?:github_pat_|gl(?:pat|rt|dt|ptt)-|xox[a-z]-|xapp-\d|AIza|GOCSPX-|ya29\.|pypi-AgE|dckr_pat_
+        |hv[sb]\.|sntry[su]_|sb_secret_|AGE-SECRET-KEY-1|sk-(?:ant|proj|svcacct|or)-)[\w-]{16,}+
+    | sk-[A-Za-z0-9]{20,}+ | A[KS]IA[A-Z0-9]{16}\b | SG\.[\w-]{16,64}\.[\w-]{16,}+
+    | \d{8,10}:AA[\w-]{33}                                              # Telegram bot
+    | (?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)
+        /(?P<webhook>[\w/-]{16,}+)
+    | Bearer[ ](?P<bearer>(?=[\w.~+/-]{0,40}\d|[\w.~+/-]{24})[\w.~+/=-]{8,}+)
+    )""",
+    re.VERBOSE | re.ASCII | re.MULTILINE,
+)
+
+
+def _by_shape(text: str) -> Iterator[_Span]:
+    for found in _SHAPE.finditer(text):
+        yield _Span(*found.span(found.lastgroup or 0))
+
+
+_KEY_BEGINS = regex.deferred(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_LINE = regex.deferred(r"(.*?)(?:\r?\n|\\n|(?=-----(?:END|BEGIN) )|\Z)")
+_KEY_DATA = regex.deferred(r"\x1b\[[\d;]*+m|[\w+/=][\w+/=-]*+", re.ASCII)
+_KEY_HEADER = regex.deferred(r"Proc-Type:|DEK-Info:|Version:|Comment:")
+
+
+def _private_keys(text: str) -> Iterator[_Span]:
+    """The lines of each key, even where a diff, a log or a string has put marks around them."""
+    for begins in _KEY_BEGINS.finditer(text):
+        is_first = True
+        for line in _KEY_LINE.finditer(text, begins.end(), begins.end() + CONTEXT // 2):
+            found = _KEY_DATA.finditer(text, *line.span(1))
+            runs = [run for run in found if run[0].strip("+/=-_") and run[0][0] != "\x1b"]
+            if runs and not _KEY_HEADER.search(line[1]):
+                data = [r for r in runs if len(runs) == 1 or len(r[0]) >= 32 or r[0][-1] == "="]
+                if not data:
+                    break
+                has_diff_sign = data[0].start() == line.start() and data[0][0][0] == "+"
+                yield _Span(data[0].start() + has_diff_sign, data[-1].end(), is_first)
+                is_first = False
+            if text.startswith(("-----END ", "-----BEGIN "), line.end()):
+                break
+
+
+# Secrets that are known by their names.
+
+_WORD = regex.deferred(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SECRET_ENDING = regex.deferred(
+    r"(?:token|secret|passw(?:or)?d|passphrase|passcode|credentials?|authori[sz]ation|cookie"
+    r"|(?:api|access|account|app|auth|client|deploy|encryption|licen[sc]e|master|private|secret"
+    r"|service|session|shared|signing|ssh|subscription)key(?:base|data)?|(?:ssh|db|store|key)pass)$"
+)
+_WEAK_WORDS = frozenset({"key", "pass", "pwd", "pw", "auth", "pat", "dsn", "webhook"})
+# A name that begins or ends with one of these is about a secret, and does not hold one.
+_HARMLESS_FIRST = regex.deferred(
+    "no|is|has|use|with|skip|max|min|num|primary|foreign|public|cache|sort|partition|show|ask"
+)
+_HARMLESS_LAST = regex.deferred(
+    "file|path|dir|sock|url|uri|endpoint|host|port|name|user(name)?|id|type|kind|mode|method|len"
+    "|length|size|count|limit|ttl|timeout|expiry|seconds|days|enabled|required|header|prefix"
+    "|field|env|var|re|regex|pattern|helper|provider|domain|secure|error"
+)
+
+
+@lru_cache(maxsize=4096)
+def _strength(name: str) -> Literal["strong", "weak"] | None:
+    """Whether a name says that it holds a secret, or only that it may, as `key` does."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    if not words or _HARMLESS_FIRST.fullmatch(words[0]) or _HARMLESS_LAST.fullmatch(words[-1]):
+        return None
+    if _SECRET_ENDING.search("".join(words)):
+        return "strong"
+    if name.isupper() and len(words) > 1:  # an environment variable, such as TOKEN_FOR_CI
+        starts = ("".join(words[:end]) for end in range(1, len(words)))
+        if words[-1] in _WEAK_WORDS or any(map(_SECRET_ENDING.search, starts)):
+            return "strong"
+    return "weak" if words[-1] in _WEAK_WORDS else None
+
+
+_CUE = regex.deferred(
+    r"token|secret|pass|pw|credential|auth|cookie|key|_pat\b|dsn|webhook", re.IGNORECASE | re.ASCII
+)
+_NAME_BACKWARDS = regex.deferred(r"[\w-]*", re.ASCII)
+_NAME_REST = regex.deferred(r"[\w-]{0,60}+(?![\w-])", re.ASCII)
+_QUOTE = r"""(?:'"'"'|\\{0,3}["'])"""
+_NEXT_LINE = r"[ \t]{0,8}\r?\n[ \t+-]{0,80}"
+_SEPARATOR = regex.deferred(
+    rf"""(?P<tight>=(?![=>~ \t]))
+    | (?:{_QUOTE}\]?)?(?:\:[ ]?(?:str|string|String|&str)(?=[ ]=))?
+        [ \t]{{0,40}}(?P<spaced>:=|=>|=(?![=~])|:(?!:))[ \t]{{0,40}}(?:[bfr](?=["']))?
+    | (?P<element>>)(?=[^<>\n]{{1,200}}</)
+    | {_QUOTE}?,?{_NEXT_LINE}"?(?P<pair>value)"?:[ ]
+    | (?P<argument>{_QUOTE},(?:{_NEXT_LINE}|[ ]?)(?={_QUOTE})|{_NEXT_LINE}-[ ]|[ \t]{{1,8}})
+    """,
+    re.VERBOSE,
+)
+_TAKES_ARGUMENT = regex.deferred(r"(?:\b(?:set|setx|setenv) (?:-\w+ )?\S*|\blogin \S+ )$")
+_SCHEME = regex.deferred(r"(?:Basic|Bearer|Digest|Negotiate|Token|ApiKey|Bot) +(?=\S)", re.I)
+_OPENING_QUOTE = regex.deferred(_QUOTE)
+_BARE = regex.deferred(
+    r"""(?:[^\s"'`\\;&,<\x1b]|["'`](?=\w)|\\(?![nrt"'\\])|[;&,<]++(?=[^\s"'`/])
+    (?![\w ]{1,40}=))++""",
+    re.VERBOSE,
+)
+_TO_LINE_END = regex.deferred(r"""(?:[^\r\n"'\\]|(?<==)"[^"\s]*+")++""")
+_ENDS_LINE = regex.deferred(r"""[ \t]{0,80}(?:[\r\n#"'`\x1b]|\\[nr"]|\Z)""")
+_PLACEHOLDER = regex.deferred(
+    r"""\W*|\*\*\*.*|REDACTED\W*|\[(?:REDACTED|FILTERED|MASKED)\]|\d{1,5}\W*|\$[A-Z_][A-Z0-9_]*\W*
+    | \$[a-z_]+\W* | \$[{(].* | \{.* | <.*> | %\w+% | %s | (?:~|\.\.?|/[a-z]{2,12})/[\w./-]*
+    | (?i:true|false|null|none|nil|undefined|yes|no|on|off|str|string|bytes|int|bool|boolean|any
+        |number|text|required|optional|include|omit|same-origin|inherit|read|write|ok|pass(?:ed)?
+        |fail(?:ed)?|skipped|error|missing|invalid|expired|unset|await|new|lambda|bearer|basic
+        |option|flag|argument|and|or|is|was|to|for|from|in|the|an?|now|with|when|if|must)\W*""",
+    re.VERBOSE,
+)
+_CODE = regex.deferred(
+    r"[(\[!&*`]|[A-Za-z_][\w.:?]*[(\[<]|[A-Za-z_]+(?:(?:\??\.|::|->|/)[A-Za-z_]\w*)+\W*$"
+)
+_RANDOM = regex.deferred(r"(?=.*\d)(?=.*[A-Za-z])\S{6,}")
+_BEFORE_WHOLE_VALUE = regex.deferred(r"(?:[\w.-]+=)?")
+_JUDGED = 200
+"""A value is judged by this many characters, so that refusing one takes bounded time."""
+
+
+def _by_name(text: str) -> Iterator[_Span]:
+    position = 0
+    while cue := _CUE.search(text, position):
+        position = cue.end()
+        rest = _NAME_REST.match(text, position)
+        if not rest:
+            continue
+        position = rest.end()
+        separator = _SEPARATOR.match(text, position)
+        if not separator:
+            continue
+        before = _NAME_BACKWARDS.match(text[max(cue.start() - 60, 0) : cue.start()][::-1])
+        start = cue.start() - (before.end() if before else 0)
+        if span := _named_value(text, start, separator):
+            position = span.end
+            yield span
+
+
+def _named_value(text: str, name_start: int, separator: re.Match[str]) -> _Span | None:
+    """The secret that the name at `name_start` introduces, if it does."""
+    name, form, start = text[name_start : separator.start()], separator.lastgroup, separator.end()
+    strength = _strength(name)
+    if not strength:
+        return None
+    if form == "argument":
+        is_option = name.startswith("-")
+        if not is_option and not _TAKES_ARGUMENT.search(text, max(name_start - 80, 0), name_start):
+            return None
+        if text.startswith("-", start):
+            return None
+    quote = _OPENING_QUOTE.match(text, start)
+    start = quote.end() if quote else start
+    if scheme := _SCHEME.match(text, start, start + 40):
+        start, form = scheme.end(), "tight"
+    if quote:
+        value = _quoted(quote[0])
+    elif form == "element":
+        value = re.compile("[^<]+")
+    elif name.lower().endswith("cookie") and "=" in text[start : start + 80].partition(" ")[0]:
+        value, form = _TO_LINE_END, "element"
+    else:
+        value = _BARE
+    sample = value.match(text, start, start + _JUDGED)
+    if not sample or not _is_secret_value(name, "quoted" if quote else form, sample):
+        return None
+    return _Span(*(value.match(text, start) or sample).span())
+
+
+def _quoted(quote: str) -> re.Pattern[str]:
+    """What stands before the closing `quote`, or before the end of the line."""
+    return re.compile(rf"(?:(?!{re.escape(quote)})(?:\\[^\r\n]|[^\r\n]))++")
+
+
+def _is_secret_value(name: str, form: str | None, found: re.Match[str]) -> bool:
+    """Tell a secret from what else follows such names: code, types, prose and test results."""
+    value, text = found[0], found.string
+    if _PLACEHOLDER.fullmatch(value):
+        return False
+    is_random = bool(_RANDOM.fullmatch(value))
+    if _strength(name) == "weak":
+        if not name.lower().endswith(("pass", "pwd", "pw", "auth")) or name in ("PASS", "PWD"):
+            is_long = len(value) >= 16 and form != "spaced"
+            return is_long and is_random and not re.search(r"[.(\[]|[a-z]{3}[/_-][a-z]{3}", value)
+        if form == "spaced" and not is_random:
+            return False
+    if form in ("quoted", "element", "argument", "pair"):
+        return True
+    if form == "tight" and (name.isupper() or name.startswith("-")):
+        return True
+    if _CODE.match(value) or (value.lower() == name.lower().lstrip("_") and not name.isupper()):
+        return False
+    if form == "tight":  # but not a keyword argument, as in `login(password=given)`
+        return is_random or not (value.endswith(")") or text.startswith(",", found.end()))
+    if name.lower().startswith("test") and not name.isupper():
+        return False
+    return is_random or (bool(_ENDS_LINE.match(text, found.end())) and value[-1] not in ".:)")
+
+
+# Options whose names do not say what they take.
+_OPTION = regex.deferred(
+    r"""(?:(?<!\S)(?:-[uU][ ]?|--(?:proxy-)?user[ =])["']?[\w.@+-]{0,80}:(?!//)
+      | \b(?:mysql\w{0,8}|mariadb)[ ](?:[^\s|;&]{1,80}[ ]){0,8}?-p
+      | \b(?:sshpass|login|mongo\w{0,8})[ ](?:[^\s|;&]{1,80}[ ]){0,8}?-p[ ]
+      | \bredis-cli[ ](?:[^\s|;&]{1,80}[ ]){0,8}?-a[ ]
+    )(?:'([^'\n]{1,200})'|"([^"\n]{1,200})"|([^\s"'`]++))""",
+    re.VERBOSE,
+)
+
+
+def _in_options(text: str) -> Iterator[_Span]:
+    for found in _OPTION.finditer(text):
+        if found.lastindex and not _PLACEHOLDER.fullmatch(found[found.lastindex][:_JUDGED]):
+            yield _Span(*found.span(found.lastindex))
+
+
+# URLs, where shorter and vaguer names than elsewhere hold secrets.
+
+_URL = regex.deferred(r"""(?:://|\?(?=[\w%.\[\]-]{1,60}=))(?:[^\s"'`<>\\]|'(?=\w))*+""")
+_USER = regex.deferred(r"://([^/?#:\s]{0,300}?)(?::([^/\s]{1,2000}))?@(?![^/?#\s]{0,300}@)")
+_PARAMETER = regex.deferred(r"[?&;#]([^?&;#=]{1,100})=")
+_PARAMETER_VALUE = regex.deferred(r"[^&#]*")
+_ENCODED_VALUE = regex.deferred(r"=([^&#]++)")
+_SECRET_PARAMETER = regex.deferred(
+    r"token|secret|signature|passw|passphrase|passcode|credential|authori[sz]ation|assertion"
+    r"|sess(ion)?_?id|hmac|samlresponse|(key|sig|auth|pwd|jwt)\d*$|^(access.?)?code$"
+)
+_SECRET_PARAMETER_WORD = regex.deferred(
+    r"auth|bearer|hdnea|hdnts|jwt|keys?|otp|pass|pwd?|sas|session|sid|sign?|ticket", re.I
+)
+_ALREADY_HIDDEN = regex.deferred(r"(?:\*\*\*|REDACTED|\$?\{[^{}]*\}|\$[A-Z_]+)\W*")
+
+
+def _in_urls(text: str) -> Iterator[_Span]:
+    for url in _URL.finditer(text):
+        yield from _in_url(text, url.start(), url.start() + len(url[0].rstrip(".,;:)]")))
+
+
+def _in_url(text: str, start: int, end: int) -> Iterator[_Span]:
+    yield from _in_plain_url(text, start, end)
+    # A value can be a whole URL, percent-encoded once or more, with secrets of its own.
+    for value in _ENCODED_VALUE.finditer(text, start, end):
+        if "%" in value[1]:
+            inner = "?" + unquote(unquote(unquote(value[1])))
+            is_new = not any(_in_plain_url("?" + value[1], 0, len(value[0])))
+            if is_new and (any(_in_plain_url(inner, 0, len(inner))) or any(_by_shape(inner))):
+                yield _Span(*value.span(1))
+
+
+def _in_plain_url(text: str, start: int, end: int) -> Iterator[_Span]:
+    for user in _USER.finditer(text, start, end):
+        if len(user[1]) >= 16 and _RANDOM.fullmatch(user[1]):  # a token in place of a name
+            yield _Span(*user.span(1))
+        if user[2] and not _ALREADY_HIDDEN.fullmatch(user[2]):
+            yield _Span(*user.span(2))
+    while name := _PARAMETER.search(text, start, end):
+        start = name.end()
+        if _is_secret_parameter(name[1]) and (value := _PARAMETER_VALUE.match(text, start, end)):
+            start = value.end()
+            if value[0] and not _ALREADY_HIDDEN.fullmatch(value[0]):
+                yield _Span(*value.span())
+
+
+@lru_cache(maxsize=4096)
+def _is_secret_parameter(name: str) -> bool:
+    name = unquote(name)
+    has_secret_word = any(map(_SECRET_PARAMETER_WORD.fullmatch, _WORD.findall(name)))
+    return has_secret_word or bool(_SECRET_PARAMETER.search(name.lower()))

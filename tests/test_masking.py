@@ -1,0 +1,129 @@
+import shlex
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ledger.masking import CONTEXT, Masker, mask, mask_counted, mask_words
+from tests.support.secrets import ALL, SECRETS, leaked
+
+
+@pytest.mark.parametrize("kind", SECRETS)
+@pytest.mark.parametrize("prefix", ["", "+", "-", "12:00:01 web_1 | ", "\x1b[31m"])
+def test_each_kind_of_secret_is_hidden_and_counted_once(kind, prefix):
+    secret = SECRETS[kind]
+    text = "".join(f"{prefix}{line}\r\n" for line in secret.text.splitlines())
+    masked = mask_counted(text)
+    assert secret.value not in masked.text
+    assert masked.secrets == 1
+    assert [line[: len(prefix)] for line in masked.text.splitlines()] == [prefix] * text.count("\n")
+    assert mask_counted(masked.text) == (masked.text, 0)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "run --pass %s -v",
+        "run --password=%s",
+        "run --token '%s' next",
+        """curl -d '{"password": "%s"}'""",
+        r'curl -d "{\"api_key\":\"%s\"}"',
+        "curl -H 'X-Api-Key: %s' example.org",
+        "curl -d user=bob&password=%s&next=1",
+        "sh -c 'TOKEN='\"'\"'%s'\"'\"' make'",
+        "mysql -u root -p%s shop",
+        "docker login -u bob -p %s",
+        "redis-cli -h db -a %s ping",
+        "aws configure set aws_secret_access_key %s",
+        "machine example.org login bob password %s",
+        "//registry.example.org/:_authToken=%s",
+        "export STRIPE_KEY=%s && make",
+        "GITHUB_TOKEN_FOR_CI=%s",
+        '$env:API_TOKEN = "%s"',
+        "clientSecret: '%s',",
+        'password: str = "%s"',
+        "config['secret_key'] = '%s'",
+        "<password>%s</password>",
+        '"args": ["--api-key", "%s"]',
+        '"args": [\n  "--api-key",\n  "%s"\n]',
+        "- name: DB_PASSWORD\n  value: %s",
+        "redis://:%s@cache",
+        "See [it](https://example.org/?sig=%s).",
+    ],
+)
+@pytest.mark.parametrize("value", ["swordfish", "s3cr3t-Value"])
+def test_only_the_value_goes(template, value):
+    assert mask(template % value) == template % "***"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 4be91c7d0a3f5e6b8c9d0e1f2a3b4c5d6e7f8091 sha256:" + "ab12" * 16,
+        "tests/test_auth.py::test_password PASSED\ntest_reset_token: FAILED",
+        "test auth::token::tests::expires ... ok\n--- PASS: TestToken2Refresh (0.00s)",
+        "PASS: test_login2\n# pass 12\npass=3 fail=0\nsrc/token.py:40: error",
+        "token = get_token(user)\npassword: str\napi_key=os.environ['API_KEY']",
+        "self._token = token\nlogin(password=given, token=self.token)\nif token == other:",
+        "sorted(rows, key=len); max_tokens=4096; tokenizer=bert2base",
+        '{"key": "name", "primary_key": "id", "token_type": "access"}',
+        "TOKEN=$CI_TOKEN SECRET=${SECRET} password: ${{ secrets.PW }} PASSWORD_FILE=/run/pw",
+        "PWD=/home/me/project SSH_AUTH_SOCK=/tmp/agent.1 GIT_AUTHOR_NAME=Ng",
+        "Fixed the token: it now expires. Added a --token option, and Bearer authentication.",
+        "**Auth:** `src/auth.py` changed\n- token: `refresh.py`",
+        "git push -u origin main:main; docker run -u 1000:1000 -p 80:80 app; mkdir -p a",
+        "docker login --password-stdin example.org; ssh://git@example.org/a.git",
+        "https://example.org/token/key@2?q=token&author=Ng&keyword=a&zip_code=3&token=",
+        "-----BEGIN PUBLIC KEY-----\nMIIBIjANBgkqhkiG9w0BAQEFAAOCAQ8AMIIBCgKCAQEA\n",
+        "task-runner-for-the-whole-project-2024 npm_config_registry hf_hub_download",
+    ],
+)
+def test_hashes_tests_code_and_prose_stay_readable(text):
+    assert mask_counted(text) == (text, 0)
+
+
+def test_a_key_is_hidden_inside_a_string_and_without_its_end():
+    key = SECRETS["private-key"]
+    assert not leaked(mask(repr(key.text)))
+    cut = key.text.partition("\n-----END")[0]
+    assert mask(cut + "\n3 passed in 0.1s").endswith("\n***\n***\n3 passed in 0.1s")
+
+
+def test_an_argument_is_hidden_to_its_end():
+    line = """run --pass "a b'c" "TOKEN=x y;z" -u bob:pw9 -d '{"password": "S"}' src/app"""
+    assert mask_words(shlex.split(line)) == [
+        *("run", "--pass", "***", "TOKEN=***", "-u", "bob:***"),
+        *("-d", '{"password": "***"}', "src/app"),
+    ]
+
+
+def test_what_a_command_was_given_is_hidden_where_it_is_printed_bare():
+    environment = {
+        "API_TOKEN": "first-line\nsecond-line",
+        "DB": "pg://a:p%40ssword@b",
+        "A": "plain",
+    }
+    masker = Masker.for_command("PASSWORD='open sesame' make", environment, ["from-settings"])
+    printed = "first-line\r\nsecond-line p@ssword open sesame from-settings plain"
+    assert masker(printed) == "***\r\n*** *** *** *** plain"
+
+
+def streamed(text, size):
+    stream = Masker().stream()
+    pieces = [stream.feed(text[at : at + size]) for at in range(0, len(text), size)]
+    return "".join(pieces) + stream.finish(), stream.secrets
+
+
+@pytest.mark.parametrize("size", [7, 1009, 65_536, 140_001])
+def test_a_stream_gives_what_the_whole_text_does(size):
+    text = ALL * (18 * CONTEXT // len(ALL))
+    assert streamed(text, size) == mask_counted(text)
+
+
+def test_a_secret_longer_than_what_a_stream_holds_is_hidden_whole():
+    assert streamed("a\nTOKEN=" + "x1" * 20 * CONTEXT + "\nb", 4096) == ("a\nTOKEN=***\nb", 1)
+
+
+@given(st.text("?&;#=%3Dak/ ", max_size=30), st.text("?&;#=%3Dak/ ", max_size=30))
+def test_no_surroundings_uncover_a_secret_in_a_url(before, after):
+    assert "hunter2" not in Masker().url(f"https://a.org/?{before}&token=hunter2{after}").text
