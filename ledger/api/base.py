@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from ledger.progress import Progress, quiet
+from ledger.progress import Progress, cancellable, quiet, shielded
 from ledger.settings import Settings
 from ledger.store.connection import Store, open_store
 from ledger.workspace import roots
@@ -37,12 +37,14 @@ class Operations:
         self.settings = settings or Settings.load()
         if root is not None:
             self.settings = self.settings._replace(root=Path(root).expanduser().absolute())
-        self._progress = progress
+        self._progress = shielded(progress)
         self._origin = origin
         self._access = Access.for_mcp(self.settings) if origin == "mcp" else Access()
 
-    def _open(self) -> AbstractContextManager[Store]:
-        return open_store(self.settings.root)
+    @contextmanager
+    def _open(self) -> Iterator[Store]:
+        with cancellable(), open_store(self.settings.root) as store:
+            yield store
 
     def _workspace(self, root: Root, *, to_scan: bool = True) -> str:
         # Access comes first, so that an error tells nothing about a folder that is out of bounds.

@@ -15,10 +15,14 @@ from ledger.models.upkeep import (
     Status,
     VerifyResult,
 )
+from ledger.progress import cancellable
 from ledger.workspace.roots import Access
 
 
 class UpkeepOperations(Operations):
+    """Each method may also raise the `LedgerError`s of opening a ledger: LEDGER_BUSY,
+    LEDGER_DAMAGED, LEDGER_TOO_NEW and STORAGE_ERROR."""
+
     def verify(
         self,
         *,
@@ -27,13 +31,19 @@ class UpkeepOperations(Operations):
         remote: bool = False,
         workspaces: bool = True,
     ) -> VerifyResult:
-        """Check the whole ledger against its log. What is wrong is in `problems`, not raised.
+        """Check the whole ledger against its log.
 
         Args:
             head: The text of a signed head saved earlier, which the ledger must extend.
             key: The verifier key that signed it, in place of the ledger's own.
             remote: Also check against the newest head that `sync` published.
             workspaces: Read each workspace that still exists, to check its stat cache.
+
+        Returns:
+            `ok`, and `problems`. Damage, even to the database, is listed there and not raised.
+
+        Raises:
+            LedgerError: INVALID_HEAD or INVALID_KEY; with `remote`, a `REMOTE_*` code.
         """
         from ledger.upkeep.verification import anchors, whole
 
@@ -47,39 +57,92 @@ class UpkeepOperations(Operations):
         )
 
     def verify_bundle(self, path: str | os.PathLike[str], key: str | None = None) -> VerifyResult:
-        """Check a bundle offline, opening no ledger. Without `key` the signer is unchecked."""
+        """Check a bundle offline, opening no ledger.
+
+        Args:
+            path: The zip file.
+            key: The verifier key to trust. Without it the signer is unchecked.
+
+        Returns:
+            `ok`, `problems`, and in `heads` who signed it.
+
+        Raises:
+            LedgerError: INVALID_FILE if `path` cannot be read; INVALID_KEY.
+        """
         from ledger.upkeep.verification import anchors, bundle
 
-        return bundle.verify(path, None if key is None else anchors.read_key(key), self._progress)
+        signer = None if key is None else anchors.read_key(key)
+        with cancellable():
+            return bundle.verify(path, signer, self._progress)
 
     def head(self) -> HeadResult:
-        """The signed `head` of the log, to keep elsewhere, and the `key` that verifies it."""
+        """Sign the head of the log, first making a signing key if there is none.
+
+        Returns:
+            `head`, the text to keep elsewhere; `key`, which verifies it; and `newKey` if that key
+            was made just now.
+
+        Raises:
+            LedgerError: KEY_DAMAGED, or LEDGER_TAMPERED if part of the tree is missing.
+        """
         from ledger.log import heads
 
         with self._open() as store:
             return heads.describe(store)
 
-    def backup(self, folder: str | os.PathLike[str]) -> BackupResult:
-        """Copy the ledger, with its private key, into a new or empty `folder`."""
+    def backup(self, folder: str | os.PathLike[str], *, with_key: bool = True) -> BackupResult:
+        """Copy the ledger as it is at one moment, while others go on writing.
+
+        Args:
+            folder: A new or empty folder, outside the ledger.
+            with_key: Also copy the private signing key.
+
+        Returns:
+            The copy's `path` and size, `holdsKey`, and `problems` for blobs that are damaged.
+
+        Raises:
+            LedgerError: INVALID_ARGUMENT, KEY_DAMAGED or BACKUP_FAILED. No part of a copy is left.
+        """
         from ledger.upkeep import backup
 
         with self._open() as store:
-            return backup.backup(store, folder, self._progress)
+            return backup.backup(store, folder, self._progress, with_key=with_key)
 
-    def forget(self, source: str, *, dry_run: bool = False) -> ForgetResult:
-        """Erase an artifact for good, with its captures and the audits that quote or cite it.
+    def forget(
+        self, source: str | os.PathLike[str], *, all_versions: bool = False, dry_run: bool = False
+    ) -> ForgetResult:
+        """Erase something for good, with the audits that quote or cite it, and log the removal.
 
-        `source` is an evidence id, a SHA-256 or a URL, which stands for its newest artifact.
+        Args:
+            source: A URL, which stands for its newest content; an evidence id; a run's or an
+                audit's id; a workspace's folder; or the SHA-256 of an artifact or of kept text.
+            all_versions: For a source, also erase whatever else its URL has served.
+            dry_run: Only say what would go.
+
+        Returns:
+            What went, and the copies that are out of reach, such as `exported` reports.
+
+        Raises:
+            LedgerError: EVIDENCE_NOT_FOUND if `source` names nothing in the ledger.
         """
         from ledger.upkeep import forget
 
+        erase = forget.preview if dry_run else forget.forget
         with self._open() as store:
-            return (forget.preview if dry_run else forget.forget)(store, source)
+            return erase(store, os.fspath(source), all_versions)
 
     def prune(self, older_than: str | timedelta, *, dry_run: bool = False) -> PruneResult:
         """Erase old checkpoints, audits, runs and kept text that no newer record needs.
 
-        `older_than` is an age such as `90d`, or a date. Sources are never pruned.
+        Args:
+            older_than: An age such as `90d`, or a date. Sources are never pruned.
+            dry_run: Only say what would go.
+
+        Returns:
+            How many `facts` and `blobs` went, and how many were `keptBecauseCited`.
+
+        Raises:
+            LedgerError: INVALID_ARGUMENT if `older_than` is not an age or a past date.
         """
         from ledger.upkeep import prune
 
@@ -88,17 +151,28 @@ class UpkeepOperations(Operations):
             return (prune.preview if dry_run else prune.prune)(store, before)
 
     def status(self) -> Status:
-        """Where the ledger is, what it holds, the settings in force and how syncing stands."""
+        """Describe the ledger.
+
+        Returns:
+            Where it is, `counts` of what it holds, the `settings` in force, how `sync` stands,
+            and `hints`, such as a setting that is wrong.
+        """
         from ledger.upkeep import status
 
         with self._open() as store:
             return status.status(store, self.settings)
 
     def import_store(self, path: str | os.PathLike[str]) -> ImportResult:
-        """Add the records of a murphy-mcp or evidence-mcp store, or of both in a project.
+        """Add the records of murphy-mcp or evidence-mcp. The old store is only read.
 
-        The old store is only read. Records that are here already, and damaged ones, are named
-        in the result and left out.
+        Args:
+            path: A `.murphy` folder, an evidence-mcp store, or a project that holds either.
+
+        Returns:
+            For each store, the records `imported`, `alreadyImported` and `skipped` as damaged.
+
+        Raises:
+            LedgerError: STORE_NOT_FOUND if there is no such store at `path`.
         """
         from ledger.upkeep.importing import importer, stores
 

@@ -76,7 +76,11 @@ def head(only_key: bool, as_json: bool) -> None:
     Keep it where the agent cannot write. `verify --head FILE` then shows whether anything
     recorded up to now has changed.
     """
+    from ledger.log.heads import NEW_KEY
+
     result = open_ledger().head()
+    if result.get("newKey"):
+        say(NEW_KEY, err=True)
     text = f"{result['key']}\n" if only_key else result["head"]
     # As bytes, since a signed note is UTF-8 with line feeds on every system.
     click.echo((json.dumps(result, indent=2) + "\n" if as_json else text).encode(), nl=False)
@@ -84,36 +88,45 @@ def head(only_key: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path())
+@click.option("--without-key", is_flag=True, help="Leave the private signing key out of the copy.")
 @json_option
-def backup(folder: str, as_json: bool) -> None:
+def backup(folder: str, without_key: bool, as_json: bool) -> None:
     """Copy the ledger to a new folder, even while it is in use.
 
-    The copy opens as an EVIDENCE_ROOT, and holds the private key. Exits 1 if a blob turned out to
-    be missing or changed.
+    The copy opens as an EVIDENCE_ROOT, and holds the private key unless it is left out. Exits 1
+    if a blob turned out to be missing or changed.
     """
-    result = open_ledger().backup(folder)
+    result = open_ledger().backup(folder, with_key=not without_key)
     show(result, answers.backup, as_json)
     sys.exit(1 if result["problems"] else 0)
 
 
 @click.command()
-@click.argument("source")
+@click.argument("target")
+@click.option("--all-versions", is_flag=True, help="Erase all that the URL has ever served.")
 @_dry_run
 @yes_option
 @json_option
-def forget(source: str, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Erase an archived source for good.
+def forget(target: str, all_versions: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Erase a source, a run, an audit or a workspace for good.
 
-    Its bytes, text, URLs and notes go, with the audits that quote or cite it. The removal is
-    logged, and the ledger still verifies. SOURCE is an evidence id, a SHA-256 or a URL, which
-    stands for its newest content.
+    TARGET is a URL (its newest content), an evidence id, a run's or an audit's id, a workspace's
+    folder, or the SHA-256 of anything kept. The audits that quote or cite it go too. The removal
+    is logged, and the ledger still verifies.
+
+    \b
+    Examples:
+      evidence-ledger forget run_3f9c0a1b2d4e5f60
+      evidence-ledger forget https://example.org/private --all-versions
     """
     ledger = open_ledger()
-    result = ledger.forget(source, dry_run=True)
+    result = ledger.forget(target, all_versions=all_versions, dry_run=True)
     if not dry_run:
         _ask(answers.forgetting(result), yes)
-        # What was shown, even if the URL has served something newer since.
-        result = ledger.forget(result["sha256"] or source)
+        if result["kind"] == "source" and not all_versions:
+            # What was shown, even if the URL has served something newer since.
+            target = result["sha256"] or target
+        result = ledger.forget(target, all_versions=all_versions)
     show(result, answers.forgetting, as_json)
     sys.exit(0 if result.get("compacted", True) else 1)
 

@@ -5,7 +5,9 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from ledger.errors import LedgerError
 
 Kind = Literal["capture", "extraction", "checkpoint", "run", "audit", "sync", "removal"]
 
@@ -35,6 +37,20 @@ FACTS: dict[Kind, Fact] = {
 
 canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
 """RFC 8785 JSON, for values made of text and integers under ASCII keys."""
+
+
+def versioned(text: str, *, newest: int) -> dict[str, Any]:
+    """A JSON object that a fact stores. Its `v` is its version, and 1 if it has none.
+
+    Raises:
+        LedgerError: LEDGER_TOO_NEW if its version is past `newest`.
+    """
+    stored: dict[str, Any] = json.loads(text)
+    if stored.get("v", 1) > newest:
+        raise LedgerError(
+            "LEDGER_TOO_NEW", "A newer release wrote this record. Upgrade evidence-ledger."
+        )
+    return stored
 
 
 def guards() -> Iterator[tuple[str, str]]:

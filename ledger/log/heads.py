@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from ledger.models.upkeep import HeadResult
 
 KEY_FILE = "signing.key"
+NEW_KEY = (
+    "The ledger had no signing key, so a new one was made. If it had one before, what that one "
+    "signed verifies only with its own verifier key: pass that as --key."
+)
 
 
 def existing_key(store: Store) -> Ed25519PrivateKey | None:
@@ -96,14 +100,18 @@ def signed_head(store: Store, *extensions: str) -> str:
 
 
 def describe(store: Store) -> HeadResult:
+    is_new = existing_key(store) is None
     head = Note.parse(text := signed_head(store))
-    return {
+    result: HeadResult = {
         "origin": head.origin,
         "size": head.size,
         "rootHash": head.root.hex(),
         "head": text,
         "key": str(verifier_key(store)),
     }
+    if is_new:
+        result["newKey"] = True
+    return result
 
 
 def extends(store: Store, earlier: Note) -> bool:

@@ -123,12 +123,15 @@ class HeadResult(TypedDict):
     rootHash: str
     head: str
     key: str
+    newKey: NotRequired[bool]
+    """True if this call had to make the signing key."""
 
 
 class BackupResult(TypedDict):
     path: str
     entries: int
     blobs: int
+    holdsKey: bool
     problems: list[Problem]
 
 
@@ -155,6 +158,10 @@ class Mention(TypedDict):
 
 
 class ForgetResult(Removal):
+    kind: Literal["source", "run", "audit", "workspace", "text", "unfinished"]
+    """What was named. `unfinished`: nothing, but an earlier removal had stopped part of the way."""
+    otherVersions: list[str]
+    """The evidence ids of what else the same URL served, which stays."""
     sha256: str | None
     urls: list[str]
     audits: list[str]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ledger.progress import Progress
 from ledger.query import worker
 from ledger.query.limits import Limits, ended_early, explained, vetted
-from ledger.store.connection import address, open_store
+from ledger.store.connection import open_store
 
 if TYPE_CHECKING:
     from ledger.models.upkeep import QueryResult, Row
@@ -79,7 +79,7 @@ def _converse(root: Path, sql: str, limits: Limits) -> Generator[tuple[str, Any]
     """The worker's `columns` and `rows` messages. Any end other than `done` raises."""
     # The store stays open throughout, so the worker is never the connection that closes the WAL.
     with open_store(root) as store:
-        request = {"address": address(root, "ro"), "sql": sql, **limits._asdict()}
+        request = {"address": store.address_for_reading(), "sql": sql, **limits._asdict()}
         with closing(_worker_messages(request)) as messages:
             for kind, value in messages:
                 if kind == "done":

@@ -7,7 +7,7 @@ import sqlite3
 import stat
 import time
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any, BinaryIO
@@ -19,7 +19,7 @@ from ledger.reports import subject as subjects
 from ledger.reports.subject import Subject
 from ledger.store.connection import Store
 from ledger.workspace import checkpoints, manifest
-from ledger.workspace.git.state import LISTINGS
+from ledger.workspace.git.state import cited_listings
 from ledger.workspace.integrity import Replay
 
 REPORT = "report.html"
@@ -40,12 +40,6 @@ def rows_name(position: int, table: str) -> str:
 def seal_line(sums_sha256: str) -> str:
     """The extension line by which the seal's signature covers every member."""
     return f"bundle v1 {sums_sha256}"
-
-
-def cited_listings(checkpoint: Mapping[str, Any]) -> Iterator[str]:
-    """The hashes of the git listings that a row of `checkpoints` commits to."""
-    git = json.loads(checkpoint["git"])
-    return (git[name] for name in LISTINGS if name in git)
 
 
 _CHUNK_BYTES = 1 << 20
@@ -173,7 +167,7 @@ class _Evidence:
 
     def _add_state(self, row: sqlite3.Row) -> None:
         checkpoint = checkpoints.get(self._store, row["checkpoint_id"])
-        for sha256 in cited_listings(dict(row)):
+        for sha256 in cited_listings(row["git"]):
             (listing,) = self._store.db.execute(
                 "SELECT listing FROM git_listings WHERE sha256 = ?", (sha256,)
             ).fetchone()

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from ledger.errors import LedgerError
+from ledger.store import reserve
 from ledger.store.blobs import Blobs, Stage, sweep
 from ledger.system.durability import flush
 from ledger.system.locks import FileLock
@@ -29,7 +30,25 @@ class Store:
         self.blobs = Blobs(root)
         self._lock_timeout = lock_timeout
         self._lock = FileLock(root / "write.lock")
-        self.db = _connect(root, lock_timeout)
+        self._is_alone = False
+        try:
+            self.db = _connect(root, lock_timeout)
+        except sqlite3.OperationalError as error:
+            if not is_disk_full(error):
+                raise
+            # There is no room for the WAL's shared index, which a lone connection does without.
+            self.db = _connect(root, lock_timeout, "PRAGMA locking_mode = EXCLUSIVE;")
+            self._is_alone = True
+
+    @property
+    def is_writable(self) -> bool:
+        return os.access(self.root, os.W_OK)
+
+    def address_for_reading(self) -> str:
+        """The SQLite URI at which another process can read, for as long as this store is open."""
+        if self._is_alone:
+            self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        return _address(self.root, "ro", is_still=self._is_alone)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -148,24 +167,25 @@ def _create_private(root: Path) -> None:
         flush([root])
 
 
-def address(root: Path, mode: Literal["ro", "rw"]) -> str:
-    """The database's SQLite URI."""
+def _address(root: Path, mode: Literal["ro", "rw"], *, is_still: bool = False) -> str:
+    """The database's SQLite URI. `is_still` says that nothing can be writing to it."""
     uri = (root / DATABASE).absolute().as_uri()
     # Beside a read-only copy no WAL index can be made, and none is needed.
     is_sealed = not os.access(root, os.W_OK) and not (root / f"{DATABASE}-wal").exists()
-    return f"{uri}?mode=ro&immutable=1" if is_sealed else f"{uri}?mode={mode}"
+    return f"{uri}?mode=ro&immutable=1" if is_sealed or is_still else f"{uri}?mode={mode}"
 
 
-def _connect(root: Path, lock_timeout: float) -> sqlite3.Connection:
+def _connect(root: Path, lock_timeout: float, first: str = "") -> sqlite3.Connection:
     if sqlite3.sqlite_version_info < (3, 37):
         raise LedgerError(
             "STORAGE_ERROR", "This Python has SQLite older than 3.37. Use a newer Python."
         )
-    db = sqlite3.connect(address(root, "rw"), uri=True, timeout=lock_timeout, isolation_level=None)
+    db = sqlite3.connect(_address(root, "rw"), uri=True, timeout=lock_timeout, isolation_level=None)
     db.row_factory = sqlite3.Row
     try:
         db.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA recursive_triggers = ON; PRAGMA synchronous = FULL;"
+            f"{first} PRAGMA foreign_keys = ON; PRAGMA recursive_triggers = ON;"
+            "PRAGMA synchronous = FULL;"
             "PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 4194304"
         )
     except sqlite3.Error:
@@ -191,8 +211,7 @@ def _revision(store: Store) -> str | None:
 def _prepare(store: Store, *, upgrade: bool) -> None:
     from ledger.store import migrate
 
-    is_read_only = not os.access(store.root, os.W_OK)
-    with nullcontext() if is_read_only else store.locked():
+    with store.locked() if store.is_writable else nullcontext():
         found = _revision(store)
         if found == REVISION:
             return
@@ -202,12 +221,18 @@ def _prepare(store: Store, *, upgrade: bool) -> None:
                 "A newer release wrote this ledger, and it was left untouched. "
                 "Upgrade evidence-ledger, or set EVIDENCE_ROOT to another folder.",
             )
-        if is_read_only:
+        if not store.is_writable:
             store.db = _upgraded_copy(store.db)
             return
         _switch_to_wal(store.db)
-        if upgrade:
-            migrate.upgrade(store.db)
+        try:
+            if upgrade:
+                migrate.upgrade(store.db)
+                reserve.set_aside(store.root)
+        except sqlite3.OperationalError as error:
+            if found is None or not is_disk_full(error):
+                raise
+            store.db = _upgraded_copy(store.db)
 
 
 def _upgraded_copy(db: sqlite3.Connection) -> sqlite3.Connection:
@@ -243,6 +268,12 @@ _UNWRITABLE = {
     sqlite3.SQLITE_IOERR,
     sqlite3.SQLITE_PERM,
 }
+
+
+def is_disk_full(error: sqlite3.Error) -> bool:
+    """Whether lack of space can explain it. Where SQLite cannot tell, it says only "I/O error"."""
+    code: int = getattr(error, "sqlite_errorcode", 0)
+    return code & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
 def busy_error() -> LedgerError:

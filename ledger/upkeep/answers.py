@@ -63,17 +63,32 @@ def _problem(problem: Problem) -> str:
 def backup(result: BackupResult) -> str:
     return paragraphs(
         f"Copied {_entries(result['entries'])} and {plural(result['blobs'], 'blob')} to "
-        f"{code(result['path'])}. Set EVIDENCE_ROOT to it to open it. It holds the ledger's "
-        "private key, so keep it private.",
+        f"{code(result['path'])}. Set EVIDENCE_ROOT to it to open it.",
+        "It holds the ledger's private key, so keep it private, or pass --without-key."
+        if result["holdsKey"]
+        else "It does not hold a private key. To verify it against a head, pass the ledger's "
+        "verifier key as --key.",
         section("Problems", result["problems"], _problem),
     )
 
 
 def forgetting(result: ForgetResult) -> str:
+    if result["kind"] == "unfinished":
+        done = "Finished" if "compacted" in result else "This would finish"
+        return paragraphs(
+            f"Nothing has that name now. {done} an earlier removal, which had been interrupted.",
+            "" if result.get("compacted", True) else _NOT_COMPACTED,
+        )
+    others = result["otherVersions"]
     return paragraphs(
         _removal(result),
+        section("Other versions of the URL, which stay", others, code),
+        "To erase those too, pass --all-versions." if others else "",
+        "Later checks will not know of this run, even if it failed."
+        if result["kind"] == "run"
+        else "",
         section("URLs", result["urls"], code),
-        section("Audits that quote or cite it, and go whole", result["audits"], code),
+        section("Audits that go with it, whole", result["audits"], code),
         _beyond_reach(result),
     )
 
@@ -93,7 +108,7 @@ def _beyond_reach(result: ForgetResult) -> str:
             result["stillMentionedIn"],
             lambda mention: f"{mention['kind']} {code(mention['id'])}",
         ),
-        copies or "No export or sync of it is on record.",
+        copies or ("" if result["kind"] == "text" else "No export or sync of it is on record."),
         "Backups keep their own copy, and so does a store that it was imported from.",
     )
 

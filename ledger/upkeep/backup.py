@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import stat
 from collections.abc import Collection
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from ledger.store.connection import DATABASE, Store
 from ledger.system.durability import flush
 from ledger.system.folders import is_inside
 from ledger.upkeep import erasure
-from ledger.upkeep.verification.tally import Tally
+from ledger.upkeep.verification.tally import Tally, missing_blob
 
 if TYPE_CHECKING:
     from ledger.models.upkeep import BackupResult
@@ -28,18 +28,24 @@ _DRAFT = f"{DATABASE}.partial"
 _PAGES_PER_STEP = 4096
 
 
-def backup(store: Store, folder: str | os.PathLike[str], progress: Progress) -> BackupResult:
+def backup(
+    store: Store, folder: str | os.PathLike[str], progress: Progress, *, with_key: bool
+) -> BackupResult:
     """The database arrives last, so a copy that was cut short never opens as a ledger.
 
     Raises:
         LedgerError: INVALID_ARGUMENT or BACKUP_FAILED; nothing is left in `folder`.
     """
-    heads.ensure_key(store)
+    if with_key:
+        # So that the copy and the original sign as one. A ledger that cannot be written has no say.
+        with suppress(OSError):
+            heads.ensure_key(store)
+        with_key = (store.root / heads.KEY_FILE).exists()
     try:
         target = _claim(store, folder)
         with ExitStack() as undo:
             undo.callback(_empty, target)
-            result = _copy(store, target, progress)
+            result = _copy(store, target, progress, with_key)
             undo.pop_all()
     except (OSError, sqlite3.OperationalError) as error:
         raise LedgerError(
@@ -69,12 +75,12 @@ def _claim(store: Store, folder: str | os.PathLike[str]) -> Path:
     )
 
 
-def _copy(store: Store, target: Path, progress: Progress) -> BackupResult:
+def _copy(store: Store, target: Path, progress: Progress, with_key: bool) -> BackupResult:
     copies = Blobs(target)
     # Blobs never change, so nearly all can be copied before writers are made to wait.
     early = _copy_blobs(store, copies, erasure.cited_blobs(store), progress)
     with ExitStack() as snapshot:
-        with store.locked():
+        with store.locked() if store.is_writable else nullcontext():
             snapshot.enter_context(store.read())
             wanted = erasure.cited_blobs(store)
             _copy_blobs(store, copies, wanted.keys() - early, progress)
@@ -82,7 +88,8 @@ def _copy(store: Store, target: Path, progress: Progress) -> BackupResult:
         _copy_database(store, target / _DRAFT, progress)
     for sha256 in early - wanted.keys():
         copies.remove(sha256)
-    shutil.copyfile(store.root / heads.KEY_FILE, _create_private(target / heads.KEY_FILE))
+    if with_key:
+        shutil.copyfile(store.root / heads.KEY_FILE, _create_private(target / heads.KEY_FILE))
     tally = _check(copies, wanted, progress)
     flush(list(target.rglob("*")))
     for sha256 in copies:
@@ -93,6 +100,7 @@ def _copy(store: Store, target: Path, progress: Progress) -> BackupResult:
         "path": str(target),
         "entries": size,
         "blobs": tally.checked["blobs"],
+        "holdsKey": with_key,
         "problems": tally.problems,
     }
 
@@ -117,6 +125,7 @@ def _copy_database(store: Store, draft: Path, progress: Progress) -> None:
 
     with closing(sqlite3.connect(_create_private(draft))) as copy:
         store.db.backup(copy, pages=_PAGES_PER_STEP, progress=report)
+        copy.execute("PRAGMA journal_mode = WAL").fetchall()
 
 
 def _check(copies: Blobs, wanted: dict[str, str], progress: Progress) -> Tally:
@@ -126,7 +135,7 @@ def _check(copies: Blobs, wanted: dict[str, str], progress: Progress) -> Tally:
         progress("Checking the copy", done, len(wanted))
         state = copies.state(sha256)
         if state == "missing":
-            tally.add("BLOB_MISSING", f"blob {sha256}", f"The {what} is gone.")
+            tally.add("BLOB_MISSING", f"blob {sha256}", missing_blob(what, sha256))
             continue
         tally.checked["blobs"] += 1
         if state == "damaged":

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from ledger.log import entries
 from ledger.log.facts import Kind
-from ledger.reports.bundle import cited_listings
-from ledger.store.connection import Store
+from ledger.store import reserve
+from ledger.store.connection import Store, is_disk_full
+from ledger.system.durability import flush
+from ledger.workspace.git.state import cited_listings
 
 if TYPE_CHECKING:
     from ledger.models.upkeep import Removal
@@ -46,7 +50,7 @@ def cited_git_listings(store: Store) -> set[str]:
     for (git,) in store.db.execute("SELECT DISTINCT git FROM checkpoints"):
         # An altered checkpoint cites nothing; `verify` names it.
         with suppress(ValueError, TypeError):
-            found.update(filter(is_sha256, cited_listings({"git": git})))
+            found.update(filter(is_sha256, cited_listings(git)))
     return found
 
 
@@ -59,19 +63,62 @@ def summary(facts: Iterable[tuple[Kind, str]], blob_sizes: Collection[int]) -> R
     return {"facts": dict(counts), "blobs": len(blob_sizes), "blobBytes": sum(blob_sizes)}
 
 
-def compact(store: Store) -> bool:
-    """Rebuild the database without its free pages, and empty the WAL. Call under the lock.
+def drop_texts(store: Store, sha256s: Iterable[str]) -> None:
+    store.db.executemany("DELETE FROM kept_texts WHERE sha256 = ?", [(each,) for each in sha256s])
+
+
+def drop_unheld_rows(store: Store) -> None:
+    """Inside a write: delete the rows that only erased checkpoints needed."""
+    db = store.db
+    # A chain's stat cache vouches for its open intervals, so it cannot outlive any of them.
+    db.execute(
+        "DELETE FROM stat_cache WHERE chain_id NOT IN (SELECT chain_id FROM checkpoints)"
+        " OR chain_id IN (SELECT chain_id FROM file_versions"
+        f" WHERE valid_to IS NULL AND NOT {VERSION_IS_HELD})"
+    )
+    db.execute(f"DELETE FROM file_versions WHERE NOT {VERSION_IS_HELD}")
+    db.execute("DELETE FROM chains WHERE chain_id NOT IN (SELECT chain_id FROM checkpoints)")
+    db.execute(
+        "DELETE FROM git_listings WHERE sha256 NOT IN (SELECT value FROM json_each(?))",
+        (json.dumps(sorted(cited_git_listings(store))),),
+    )
+
+
+_UNFINISHED = "removal.unfinished"
+
+
+def is_unfinished(store: Store) -> bool:
+    """Whether erased bytes may still be on the disk, because a removal stopped part of the way."""
+    return (store.root / _UNFINISHED).exists()
+
+
+@contextmanager
+def under_way(store: Store) -> Iterator[None]:
+    """Hold the lock and the reserved disk space for a removal, which must end in `finish`."""
+    # Opening a stage sweeps the stages of dead processes.
+    with store.locked(), reserve.released(store.root), store.staging():
+        (store.root / _UNFINISHED).touch(0o600)
+        flush([store.root])
+        yield
+
+
+def finish(store: Store) -> bool:
+    """Delete uncited blobs, rebuild the database without its free pages, and empty the WAL.
 
     Returns False if old pages remain: a reader still uses them, or the disk has no room for the
     rebuilt copy. Either way the removal stands.
     """
+    entries.drop_uncited(store, stored_blobs(store) - cited_blobs(store).keys())
+    store.db.execute(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}")
+    store.db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()  # so that the WAL is reused
     try:
         store.db.execute("VACUUM")
         rebuilt = True
     except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        if not is_disk_full(error):
             raise
         rebuilt = False
-    store.db.execute(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}")
     blocked, _, _ = store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if rebuilt and not blocked:
+        (store.root / _UNFINISHED).unlink()
     return rebuilt and not blocked

@@ -1,19 +1,24 @@
-"""Erase an artifact, with every record that holds its bytes, text, URLs or notes."""
+"""Erase a source, a run, an audit or a workspace, with every record that would repeat it."""
 
 from __future__ import annotations
 
 import json
+import os
 import re
 import sqlite3
-from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from ledger.errors import LedgerError, quoted
+from ledger.escaping import storable
 from ledger.log import entries
 from ledger.log.facts import FACTS, Kind
+from ledger.masking import mask
 from ledger.sources import history, search, urls
 from ledger.store.connection import Store
 from ledger.sync import layout
 from ledger.upkeep import erasure
+from ledger.workspace import roots
 
 if TYPE_CHECKING:
     from ledger.models.upkeep import Export, ForgetResult
@@ -34,11 +39,14 @@ _MAY_MENTION: tuple[tuple[Kind, str, str], ...] = (
 
 
 class _Plan(NamedTuple):
-    sha256: str | None
-    """None when a URL only ever failed."""
-    captures: list[sqlite3.Row]
-    facts: list[tuple[Kind, str]]
+    kind: Literal["source", "run", "audit", "workspace", "text", "unfinished"]
+    facts: Sequence[tuple[Kind, str]] = ()
     """Each comes before those that it cites."""
+    blobs: Sequence[tuple[str, int]] = ()
+    """The SHA-256 and size of each artifact and kept text that goes, the newest first."""
+    captures: Sequence[sqlite3.Row] = ()
+    other_versions: Sequence[str] = ()
+    root: str | None = None
 
     @property
     def capture_ids(self) -> list[str]:
@@ -46,39 +54,146 @@ class _Plan(NamedTuple):
 
     @property
     def blob_sizes(self) -> list[int]:
-        return [capture["size_bytes"] for capture in self.captures if capture["sha256"]][:1]
+        return [size for _, size in self.blobs]
+
+    def ids(self, kind: Kind) -> list[str]:
+        return [fact_id for its_kind, fact_id in self.facts if its_kind == kind]
 
 
-def preview(store: Store, source: str) -> ForgetResult:
+def preview(store: Store, target: str, all_versions: bool) -> ForgetResult:
     """What `forget` would do. Raises EVIDENCE_NOT_FOUND."""
     with store.read():
-        return _describe(store, _plan(store, source))
+        return _describe(store, _plan(store, target, all_versions))
 
 
-def forget(store: Store, source: str) -> ForgetResult:
+def forget(store: Store, target: str, all_versions: bool) -> ForgetResult:
     """Raises EVIDENCE_NOT_FOUND."""
     with store.locked():
-        with store.write():
-            plan = _plan(store, source)
-            result = _describe(store, plan)
-            listed = json.dumps(plan.capture_ids)
-            store.db.execute(f"DELETE FROM outbox WHERE capture_id IN {_LISTED}", (listed,))
-            store.db.execute("DELETE FROM kept_texts WHERE sha256 = ?", (plan.sha256,))
-            result["removalId"] = entries.remove(store, "forget", plan.facts, plan.blob_sizes)
-            if plan.sha256:
-                search.erase_from_index(store, plan.sha256)
-        entries.drop_uncited(store, filter(None, [plan.sha256]))
-        result["compacted"] = erasure.compact(store)
+        plan = _plan(store, target, all_versions)
+        result = _describe(store, plan)
+        with erasure.under_way(store):
+            if plan.facts or plan.blobs:
+                with store.write():
+                    result["removalId"] = _erase(store, plan)
+            result["compacted"] = erasure.finish(store)
     return result
 
 
-def _plan(store: Store, source: str) -> _Plan:
+def _erase(store: Store, plan: _Plan) -> str:
+    listed = json.dumps(plan.capture_ids)
+    store.db.execute(f"DELETE FROM outbox WHERE capture_id IN {_LISTED}", (listed,))
+    erasure.drop_texts(store, (sha256 for sha256, _ in plan.blobs))
+    removal_id = entries.remove(store, "forget", plan.facts, plan.blob_sizes)
+    for sha256, _ in plan.blobs if plan.captures else ():
+        search.erase_from_index(store, sha256)
+    if plan.ids("checkpoint"):
+        erasure.drop_unheld_rows(store)
+    for table, column in _HOOK_MEMORY if plan.root else ():
+        store.db.execute(
+            f"DELETE FROM {table} WHERE instr({column} || :slash, :root || :slash) = 1",
+            {"root": plan.root, "slash": os.sep},
+        )
+    return removal_id
+
+
+def _plan(store: Store, target: str, all_versions: bool) -> _Plan:
+    name = storable(target).strip()
+    plan = (
+        _of_source(store, name, all_versions)
+        or _of_audit(store, name.lower())
+        or _of_run(store, name.lower())
+        or _of_text(store, name.lower())
+        or _of_workspace(store, target)
+    )
+    if plan:
+        return plan
+    if erasure.is_unfinished(store):
+        return _Plan("unfinished")
+    raise LedgerError(
+        "EVIDENCE_NOT_FOUND",
+        f"The ledger holds nothing under {quoted(mask(name))}. Name a URL, an evidence id, a "
+        "SHA-256, a run's or an audit's id, or a workspace's folder.",
+    )
+
+
+def _in_order(**groups: Collection[str]) -> list[tuple[Kind, str]]:
+    """Facts by kind, each before those that it cites."""
+    order: tuple[Kind, ...] = ("audit", "run", "checkpoint", "sync", "extraction", "capture")
+    return [(kind, each) for kind in order for each in dict.fromkeys(groups.get(kind, ()))]
+
+
+def _of_audit(store: Store, audit_id: str) -> _Plan | None:
+    found = _ids(store, f"SELECT audit_id FROM audits WHERE audit_id IN {_LISTED}", [audit_id])
+    return _Plan("audit", _in_order(audit=found)) if found else None
+
+
+def _of_run(store: Store, run_id: str) -> _Plan | None:
+    runs = _ids(store, f"SELECT run_id FROM runs WHERE run_id IN {_LISTED}", [run_id])
+    if not runs:
+        return None
+    citing = store.db.execute(
+        "SELECT audit_id FROM findings"
+        " WHERE instr(printf('%s %s %s', evidence, reason, detail), ?)",
+        (run_id,),
+    )
+    # Another run that printed the same bytes loses its output too: they are what must go.
+    outputs = _ids(store, f"SELECT output_sha256 FROM runs WHERE run_id IN {_LISTED}", runs)
+    facts = _in_order(audit=[row[0] for row in citing], run=runs)
+    return _Plan("run", facts, _kept_texts(store, outputs))
+
+
+def _of_text(store: Store, sha256: str) -> _Plan | None:
+    """One kept copy of a file or of a command's output. Its records stay, as after an eviction."""
+    blobs = _kept_texts(store, [sha256])
+    return _Plan("text", blobs=blobs) if blobs else None
+
+
+# Where hooks remember a workspace's paths between events.
+_HOOK_MEMORY = (("hook_turns", "root"), ("hook_commands", "directory"), ("hook_edits", "path"))
+_TEXTS_OF_ROOTS = """
+    SELECT sha256 FROM (
+        SELECT output_sha256 AS sha256, root FROM runs
+        UNION ALL SELECT sha256, root FROM file_versions JOIN chains USING (chain_id)
+    ) WHERE sha256 IN (SELECT sha256 FROM kept_texts) GROUP BY sha256 HAVING min(root = ?)
+"""
+
+
+def _of_workspace(store: Store, folder: str) -> _Plan | None:
+    if not folder.strip() or "\0" in folder:
+        return None
+    root = roots.real(folder)
+    kinds: tuple[Kind, ...] = ("audit", "run", "checkpoint")
+    query = f"SELECT %s FROM %s WHERE root IN {_LISTED}"
+    facts = _in_order(
+        **{
+            kind: _ids(store, query % (FACTS[kind].key, FACTS[kind].table), [root])
+            for kind in kinds
+        }
+    )
+    if not facts:
+        return None
+    only_here = [row[0] for row in store.db.execute(_TEXTS_OF_ROOTS, (root,))]
+    return _Plan("workspace", facts, _kept_texts(store, only_here), root=root)
+
+
+def _kept_texts(store: Store, sha256s: Collection[str]) -> list[tuple[str, int]]:
+    query = f"SELECT sha256, size_bytes FROM kept_texts WHERE sha256 IN {_LISTED}"
+    return list(map(tuple, store.db.execute(query, (json.dumps(list(sha256s)),))))
+
+
+def _of_source(store: Store, source: str, all_versions: bool) -> _Plan | None:
     named = history.captures_of(store, source)
     if not named:
-        raise history.not_found(source)
-    sha256 = next(filter(None, (capture["sha256"] for capture in named)), None)
-    own = store.db.execute("SELECT * FROM captures WHERE sha256 = ?", (sha256,)).fetchall() or named
-    orphaned = _urls_of_no_other(store, own, sha256)
+        return None
+    same_url = list(named)
+    if not history.is_url(source):
+        for url in {capture["url"] for capture in named}:
+            same_url += history.captures_of(store, url)
+    versions = {row["sha256"]: row for row in same_url if row["sha256"]}
+    going = list(versions)[: None if all_versions else 1]
+    query = f"SELECT * FROM captures WHERE sha256 IN {_LISTED}"
+    own = store.db.execute(query, (json.dumps(going),)).fetchall() or named
+    orphaned = _urls_of_no_other(store, own, going)
     failed = store.db.execute(
         f"SELECT * FROM captures WHERE sha256 IS NULL"
         f" AND (canonical_url IN {_LISTED} OR canonical_final_url IN {_LISTED})",
@@ -86,25 +201,24 @@ def _plan(store: Store, source: str) -> _Plan:
     )
     captures = list({row["capture_id"]: row for row in (*own, *failed)}.values())
     ids = [capture["capture_id"] for capture in captures]
-    syncs = _ids(store, f"SELECT sync_id FROM sync_results WHERE capture_id IN {_LISTED}", ids)
-    texts = _ids(
-        store, f"SELECT extraction_id FROM extractions WHERE sha256 IN {_LISTED}", [sha256]
+    facts = _in_order(
+        audit=_audits(store, captures, orphaned),
+        sync=_ids(store, f"SELECT sync_id FROM sync_results WHERE capture_id IN {_LISTED}", ids),
+        extraction=_ids(
+            store, f"SELECT extraction_id FROM extractions WHERE sha256 IN {_LISTED}", going
+        ),
+        capture=ids,
     )
-    groups: dict[Kind, list[str]] = {
-        "audit": _audits(store, captures, orphaned),
-        "sync": syncs,
-        "extraction": texts,
-        "capture": ids,
-    }
-    return _Plan(sha256, captures, [(kind, each) for kind in groups for each in groups[kind]])
+    blobs = [(sha256, versions.pop(sha256)["size_bytes"]) for sha256 in going]
+    return _Plan("source", facts, blobs, captures, [v["evidence_id"] for v in versions.values()])
 
 
-def _urls_of_no_other(store: Store, own: list[sqlite3.Row], sha256: str | None) -> set[str]:
-    """The canonical URLs of these captures that no other artifact has."""
+def _urls_of_no_other(store: Store, own: list[sqlite3.Row], going: list[str]) -> set[str]:
+    """The canonical URLs of these captures that no remaining artifact has."""
     others = store.db.execute(
         "SELECT capture_id, url, final_url FROM captures"
-        " WHERE sha256 IS NOT NULL AND sha256 IS NOT ?",
-        (sha256,),
+        f" WHERE sha256 IS NOT NULL AND sha256 NOT IN {_LISTED}",
+        (json.dumps(going),),
     ).fetchall()
     return set(map(urls.canonical, _urls(store, own))).difference(
         map(urls.canonical, _urls(store, others))
@@ -125,7 +239,7 @@ def _audits(store: Store, captures: list[sqlite3.Row], orphaned: set[str]) -> li
     return sorted(set(citing))
 
 
-def _urls(store: Store, captures: list[sqlite3.Row]) -> set[str]:
+def _urls(store: Store, captures: Sequence[sqlite3.Row]) -> set[str]:
     """Where these captures began, where they ended, and each redirect between."""
     ids = [capture["capture_id"] for capture in captures]
     hops = _ids(store, f"SELECT url FROM redirects WHERE capture_id IN {_LISTED}", ids)
@@ -138,10 +252,12 @@ def _ids(store: Store, query: str, values: Collection[str | None]) -> list[str]:
 
 def _describe(store: Store, plan: _Plan) -> ForgetResult:
     held = _urls(store, plan.captures)
-    audits = [fact_id for kind, fact_id in plan.facts if kind == "audit"]
+    audits = plan.ids("audit")
     sent, perhaps_sent = _on_github(store, plan)
     return {
-        "sha256": plan.sha256,
+        "kind": plan.kind,
+        "sha256": plan.blobs[0][0] if plan.blobs and plan.kind != "workspace" else None,
+        "otherVersions": list(plan.other_versions),
         **erasure.summary(plan.facts, plan.blob_sizes),
         "urls": sorted(held),
         "audits": audits,
@@ -170,14 +286,21 @@ def _on_github(store: Store, plan: _Plan) -> tuple[set[str], set[str]]:
 
 
 def _exports(store: Store, plan: _Plan, audits: list[str]) -> list[Export]:
-    """The reports, written since it was first retrieved, whose subject can take it in."""
+    """The reports, written since it was first recorded, whose subject can take it in."""
     baselines = _ids(
         store, f"SELECT from_checkpoint FROM audits WHERE audit_id IN {_LISTED}", audits
     )
-    subjects = ["all", "sources", plan.captures[0]["evidence_id"], *audits, *baselines]
+    subjects = ["all", *audits, *baselines, *plan.ids("checkpoint")]
+    subjects += {name for capture in plan.captures for name in ("sources", capture["evidence_id"])}
+    times = _ids(
+        store,
+        "SELECT recorded_at FROM log_entries JOIN log_openings USING (position)"
+        f" WHERE subject IN {_LISTED}",
+        [fact_id for _, fact_id in plan.facts],
+    )
     rows = store.db.execute(
         f"SELECT * FROM exports WHERE subject IN {_LISTED} AND exported_at >= ? ORDER BY seq",
-        (json.dumps(subjects), min(capture["retrieved_at"] for capture in plan.captures)),
+        (json.dumps(subjects), min(times, default=None)),
     )
     return [
         {

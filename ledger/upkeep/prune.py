@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import re
+import sqlite3
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,7 +12,7 @@ from ledger import clock
 from ledger.errors import LedgerError, quoted
 from ledger.log import entries
 from ledger.log.facts import Kind
-from ledger.store.connection import Store
+from ledger.store.connection import Store, is_disk_full
 from ledger.upkeep import erasure
 
 if TYPE_CHECKING:
@@ -21,45 +21,67 @@ if TYPE_CHECKING:
 _SECONDS = {"second": 1, "hour": 3600, "day": 86_400, "week": 604_800, "year": 31_536_000}
 _AGE = r"(\d+(?:\.\d+)?) ?(s|h|d|w|y|(?:second|hour|day|week|year)s?)?"
 
+# The log is cut in one place, so that a clock that was set back cannot make a later record go
+# while an earlier one stays. It is cut at the first recent entry. A date that is still to come
+# says nothing, so such an entry goes only if an old one follows it.
+_CUT = """
+    SELECT min(
+        (SELECT ifnull(min(position), 9e18) FROM log_entries
+            WHERE recorded_at >= :before AND recorded_at <= :now),
+        (SELECT ifnull(max(position) + 1, 0) FROM log_entries WHERE recorded_at < :before)
+    )
+"""
+
 # A workspace's runs go only from the oldest up. Were a failure to go while an earlier success
 # stayed, a later check would call the tests passed. Likewise, where an audit keeps an old baseline
 # the newest one stays too, or `latest` would come to mean the old one and confirm earlier work.
 _STAYING = """
-    WITH staying_audits AS (SELECT * FROM audits WHERE audited_at >= :before),
+    WITH logged_runs AS (
+        SELECT runs.*, position FROM runs JOIN log_openings ON kind = 'run' AND subject = run_id
+    ),
+    logged_audits AS (
+        SELECT a.*, position
+        FROM audits a JOIN log_openings o ON o.kind = 'audit' AND subject = audit_id
+    ),
+    old_checkpoints AS (
+        SELECT * FROM checkpoints WHERE seq < :cut OR (kind = 'imported' AND taken_at < :before)
+    ),
+    staying_audits AS (SELECT * FROM logged_audits WHERE position >= :cut),
     horizons AS (
-        SELECT root, min(moment) AS moment FROM (
-            SELECT c.root, c.taken_at AS moment
+        SELECT root, min(position) AS position FROM (
+            SELECT c.root, c.seq AS position
             FROM staying_audits a JOIN checkpoints c ON c.checkpoint_id = a.from_checkpoint
             UNION ALL
-            SELECT r.root, r.started_at
+            SELECT r.root, c.seq
             FROM staying_audits JOIN findings USING (audit_id) JOIN runs r ON r.run_id = evidence
+            JOIN checkpoints c ON c.checkpoint_id = r.before_checkpoint
         ) GROUP BY root
     ),
     staying_runs AS (
-        SELECT r.* FROM runs r LEFT JOIN horizons h USING (root)
-        WHERE finished_at >= :before OR finished_at >= h.moment
+        SELECT r.* FROM logged_runs r LEFT JOIN horizons h USING (root)
+        WHERE r.position >= :cut OR r.position >= h.position
     ),
     staying_checkpoints AS (
-        SELECT * FROM checkpoints WHERE taken_at >= :before OR checkpoint_id IN (
+        SELECT * FROM checkpoints
+        WHERE seq NOT IN (SELECT seq FROM old_checkpoints) OR checkpoint_id IN (
             SELECT from_checkpoint FROM staying_audits
             UNION SELECT to_checkpoint FROM staying_audits
             UNION SELECT before_checkpoint FROM staying_runs
             UNION SELECT after_checkpoint FROM staying_runs
             UNION SELECT (
                 SELECT checkpoint_id FROM checkpoints c
-                WHERE c.root = horizons.root AND kind IN ('requested', 'turn')
-                ORDER BY taken_at DESC, seq DESC
+                WHERE c.root = horizons.root AND kind IN ('requested', 'turn') ORDER BY seq DESC
             ) FROM horizons
         )
     )
 """
 # Each old fact, and whether it stays. A kind comes before those that it cites.
 _OLD_FACTS: dict[Kind, str] = {
-    "audit": "SELECT audit_id, 0 FROM audits WHERE audited_at < :before",
+    "audit": "SELECT audit_id, 0 FROM logged_audits WHERE position < :cut",
     "run": "SELECT run_id, seq IN (SELECT seq FROM staying_runs)"
-    " FROM runs WHERE finished_at < :before",
+    " FROM logged_runs WHERE position < :cut",
     "checkpoint": "SELECT checkpoint_id, seq IN (SELECT seq FROM staying_checkpoints)"
-    " FROM checkpoints WHERE taken_at < :before",
+    " FROM old_checkpoints",
 }
 _OLD_TEXTS = """
     SELECT sha256 FROM kept_texts WHERE kept_at < :before
@@ -108,27 +130,50 @@ def _read(text: str, now: datetime) -> datetime:
 def preview(store: Store, before: str) -> PruneResult:
     """What `prune` would do."""
     with store.read():
-        return _plan(store, before).describe()
+        return _plan(store, before, _cut(store, before)).describe()
 
 
 def prune(store: Store, before: str) -> PruneResult:
     """Also clears what killed processes left behind, so it finishes an interrupted removal."""
-    # Opening a stage sweeps the stages of dead processes.
-    with store.locked(), store.staging():
-        with store.write():
-            plan = _plan(store, before)
-            result = plan.describe()
-            if plan.facts or plan.texts or plan.blob_sizes:
-                sizes = plan.blob_sizes.values()
-                result["removalId"] = entries.remove(store, "prune", plan.facts, sizes)
-                _drop_unheld_rows(store, plan)
-        entries.drop_uncited(store, plan.blob_sizes)
-        result["compacted"] = erasure.compact(store)
+    with erasure.under_way(store):
+        cuts, done = [_cut(store, before)], 0
+        plan = _plan(store, before, cuts[0])
+        result = plan.describe()
+        while cuts:
+            try:
+                if removal_id := _erase(store, plan):
+                    result["removalId"] = removal_id
+                done = cuts.pop()
+            except sqlite3.OperationalError as error:
+                # With too little room for the whole transaction, the older half goes first.
+                if not is_disk_full(error) or cuts[-1] - done < 2:
+                    raise
+                cuts.append((done + cuts[-1]) // 2)
+            if cuts:
+                store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+                plan = _plan(store, before, cuts[-1])
+        result["compacted"] = erasure.finish(store)
     return result
 
 
-def _plan(store: Store, before: str) -> _Plan:
-    values = {"before": before}
+def _erase(store: Store, plan: _Plan) -> str | None:
+    if not (plan.facts or plan.texts or plan.blob_sizes):
+        return None
+    with store.write():
+        removal_id = entries.remove(store, "prune", plan.facts, plan.blob_sizes.values())
+        erasure.drop_texts(store, plan.texts)
+        erasure.drop_unheld_rows(store)
+    entries.drop_uncited(store, plan.blob_sizes)
+    return removal_id
+
+
+def _cut(store: Store, before: str) -> int:
+    """The position in the log from which everything stays."""
+    return int(store.db.execute(_CUT, {"before": before, "now": clock.now()}).fetchone()[0])
+
+
+def _plan(store: Store, before: str, cut: int) -> _Plan:
+    values = {"before": before, "cut": cut}
     old = [
         (kind, fact_id, stays)
         for kind, query in _OLD_FACTS.items()
@@ -143,20 +188,3 @@ def _plan(store: Store, before: str) -> _Plan:
         with suppress(FileNotFoundError):  # A preview does not hold the lock.
             sizes[sha256] = store.blobs.path(sha256).stat().st_size
     return _Plan(before, facts, len(old) - len(facts), texts, sizes)
-
-
-def _drop_unheld_rows(store: Store, plan: _Plan) -> None:
-    db = store.db
-    db.executemany("DELETE FROM kept_texts WHERE sha256 = ?", [(text,) for text in plan.texts])
-    # A chain's stat cache vouches for its open intervals, so it cannot outlive any of them.
-    db.execute(
-        "DELETE FROM stat_cache WHERE chain_id NOT IN (SELECT chain_id FROM checkpoints)"
-        " OR chain_id IN (SELECT chain_id FROM file_versions"
-        f" WHERE valid_to IS NULL AND NOT {erasure.VERSION_IS_HELD})"
-    )
-    db.execute(f"DELETE FROM file_versions WHERE NOT {erasure.VERSION_IS_HELD}")
-    db.execute("DELETE FROM chains WHERE chain_id NOT IN (SELECT chain_id FROM checkpoints)")
-    db.execute(
-        "DELETE FROM git_listings WHERE sha256 NOT IN (SELECT value FROM json_each(?))",
-        (json.dumps(sorted(erasure.cited_git_listings(store))),),
-    )

@@ -64,12 +64,12 @@ def get(store: Store, checkpoint_id: str) -> Checkpoint:
 
 
 def find(store: Store, root: str, checkpoint_id: str) -> Checkpoint:
-    """A checkpoint of `root`. `latest` is the newest that a caller or a turn asked for."""
+    """A checkpoint of `root`. `latest` is the last in the log that a caller or turn asked for."""
     checkpoint_id = checkpoint_id.strip()
     if checkpoint_id == LATEST:
         row = store.db.execute(
             "SELECT checkpoint_id FROM checkpoints WHERE root = ? AND kind IN ('requested', 'turn')"
-            " ORDER BY taken_at DESC, seq DESC LIMIT 1",
+            " ORDER BY seq DESC LIMIT 1",
             (root,),
         ).fetchone()
         if not row:
@@ -90,10 +90,9 @@ def find(store: Store, root: str, checkpoint_id: str) -> Checkpoint:
 
 
 def listed(store: Store, root: str) -> list[ListedCheckpoint]:
-    """The checkpoints of `root`, newest first, without those that checks and runs took."""
+    """The checkpoints of `root`, last recorded first, without those of checks and runs."""
     rows = store.db.execute(
-        "SELECT * FROM checkpoints WHERE root = ? AND kind <> 'observed'"
-        " ORDER BY taken_at DESC, seq DESC",
+        "SELECT * FROM checkpoints WHERE root = ? AND kind <> 'observed' ORDER BY seq DESC",
         (root,),
     )
     return list(map(_listed, rows))

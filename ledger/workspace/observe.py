@@ -113,11 +113,11 @@ def ensure_chain(store: Store, root: str, scope: Scope) -> int:
 
 
 def was_pruned_under(store: Store, scan: Scan) -> bool:
-    """Whether a prune may have removed rows that the scan took as given."""
+    """Whether a `prune` or `forget` may have removed rows that the scan took as given."""
     return bool(
         store.db.execute(
             "SELECT 1 FROM log_openings JOIN removals ON removal_id = subject"
-            " WHERE position >= ? AND +kind = 'removal' AND reason = 'prune'",
+            " WHERE position >= ? AND +kind = 'removal' AND reason <> 'evict'",
             (scan.base,),
         ).fetchone()
     )

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ledger.errors import LedgerError, quoted, require_at_most
 from ledger.escaping import storable
+from ledger.log import facts
 
 DEFAULT_IGNORES = (".git", ".murphy", "node_modules")
 MAX_PATTERNS = 500
@@ -65,24 +67,77 @@ class Scope(NamedTuple):
         return ignores
 
     def to_json(self) -> str:
-        return json.dumps(self._asdict(), ensure_ascii=False, separators=(",", ":"))
+        """The stored form, which is also the key of a chain, so equal scopes give equal text.
+
+        Version 1 has these four keys, in this order, and no `v`. A later field must be left out
+        while it has its default, or no earlier checkpoint could be compared with a new one.
+        """
+        stored = {
+            "patterns": self.patterns,
+            "default_ignores": self.default_ignores,
+            "max_files": self.max_files,
+            "max_file_bytes": self.max_file_bytes,
+        }
+        return json.dumps(stored, ensure_ascii=False, separators=(",", ":"))
 
     @classmethod
     def from_json(cls, text: str) -> Scope:
-        scope = cls(**json.loads(text))
-        return scope._replace(patterns=tuple(scope.patterns))
+        """Raises LEDGER_TOO_NEW for a version that this release does not know."""
+        stored = facts.versioned(text, newest=1)
+        return cls(
+            patterns=tuple(stored["patterns"]),
+            default_ignores=stored["default_ignores"],
+            max_files=stored["max_files"],
+            max_file_bytes=stored["max_file_bytes"],
+        )
 
 
 def compile_patterns(patterns: Iterable[str]) -> Callable[[str], bool]:
-    """Gitignore matching. Raises ValueError for a pattern that git would not read either."""
-    import re
+    """Gitignore matching, in time that is at most the pattern's length times the path's.
 
+    Raises:
+        ValueError: For a pattern that git would not read either.
+    """
     from pathspec import GitIgnoreSpec
 
     try:
-        return GitIgnoreSpec.from_lines(patterns, backend="simple").match_file
+        spec = GitIgnoreSpec.from_lines(patterns, backend="simple")
+        for pattern in spec.patterns:
+            if pattern.regex:
+                pattern.regex = re.compile(_without_backtracking(str(pattern.regex.pattern)))
     except re.error as error:
         raise ValueError(error) from error
+    return spec.match_file
+
+
+# How pathspec spells `*`, and `**` at the start and in the middle, each with its shortest form.
+_STAR = "[^/]*"
+_ANY_FOLDERS = {"(?:.+/)?": "(?:.+?/)??", "(?:/.+)?": "(?:/.+?)??"}
+_TOKEN = r"(?s)\(\?:(?:\.\+/|/\.\+)\)\?|\[\^/]\*|\\.|\[\^?]?(?:\\.|[^]\\])*]|."
+
+
+def _without_backtracking(expression: str) -> str:
+    """The same regular expression, made to commit to the first match between two wildcards.
+
+    No later match can do better, as the second wildcard takes up the difference. Trying them all
+    would take time that is exponential in the number of wildcards.
+    """
+    tokens: list[str] = re.findall(_TOKEN, expression)
+    star = folders = None
+    for index, token in enumerate(tokens):
+        if token == _STAR:
+            if star is not None:
+                tokens[star] = "(?>[^/]*?"
+                tokens[index - 1] += ")"
+            star = index
+        elif token == "/":
+            star = None
+        elif token in _ANY_FOLDERS:
+            if folders is not None:
+                tokens[folders] = "(?>" + _ANY_FOLDERS[tokens[folders]]
+                tokens[index - 1] += "(?=/))"
+            star, folders = None, index
+    return "".join(tokens)
 
 
 def _tidy(given: Iterable[str], defaults: bool) -> tuple[str, ...]:

@@ -26,7 +26,7 @@ from tests.support.workspace import Workspace
 
 WRITERS = 3
 ROUNDS_PER_LEDGER = 4
-PERMANENT = {"blobs", "tmp", "ledger.db", "write.lock", "signing.key"}
+PERMANENT = {"blobs", "tmp", "ledger.db", "ledger.reserve", "write.lock", "signing.key"}
 WORK = {"checkpoint": 6, "check": 4, "archive": 4, "forget": 1, "prune": 1, "head": 1}
 
 
@@ -147,8 +147,8 @@ class Trial:
         root = self.ledger.settings.root
         self.ledger.checkpoint(self.folder / "work0")
         assert list((root / "tmp").iterdir()) == []
-        assert {path.name for path in root.iterdir()} <= PERMANENT
         self.ledger.prune("100y")
+        assert {path.name for path in root.iterdir()} <= PERMANENT
         assert not any("no record cites" in caveat for caveat in self.ledger.verify()["caveats"])
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from ledger import Ledger, LedgerError
 from ledger.upkeep import erasure
-from tests.support.processes import run
+from tests.support.processes import run, unprivileged
 from tests.support.upkeep import blob_path, column, files_holding
 
 
@@ -74,3 +74,27 @@ def test_a_cancelled_backup_leaves_nothing(full, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         Ledger(progress=cancel).backup(tmp_path / "copy")
     assert list((tmp_path / "copy").iterdir()) == []
+
+
+def test_the_key_can_be_left_out(full, tmp_path):
+    head = full.head()
+    assert "does not hold a private key" in run("backup", "copy", "--without-key").stdout
+    assert files_holding(tmp_path / "copy", "PRIVATE KEY") == []
+    assert Ledger("copy").verify(head=head["head"], key=head["key"])["problems"] == []
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+def test_a_read_only_ledger_is_copied(ledger, folder, has_key):
+    ledger.checkpoint(folder.write({"a.txt": "kept"}))
+    if has_key:
+        ledger.head()
+    for path in (*ledger.settings.root.iterdir(), ledger.settings.root):
+        path.chmod(0o500)
+    assert ("It holds" in run("backup", "copy", prefix=unprivileged()).stdout) == has_key
+    assert Ledger("copy").verify()["checked"] == {"entries": 1, "blobs": 1, "workspaces": 1}
+
+
+def test_head_says_when_it_had_to_make_a_key(full):
+    assert run("head").stderr == ""
+    (full.settings.root / "signing.key").unlink()
+    assert "a new one was made" in run("head").stderr

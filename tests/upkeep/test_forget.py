@@ -4,11 +4,12 @@ import sys
 import pytest
 
 from ledger import LedgerError
-from ledger.upkeep import erasure
+from ledger.upkeep import answers, erasure
 from tests.support.github import status
 from tests.support.processes import run, run_json
-from tests.support.upkeep import column, files_holding
+from tests.support.upkeep import blob_path, column, files_holding
 from tests.support.web import page
+from tests.support.workspace import Workspace
 
 SECRETS = ("zqxbody", "zqxtitle", "zqxpath", "zqxhop", "zqxnote", "zqxmisquote")
 SENTENCE = "The launch word is zqxbody today."
@@ -139,3 +140,71 @@ def test_the_command_shows_what_would_go_and_asks(site, ledger):
     assert traces(ledger)
     assert run_json("forget", url, "--yes")["removalId"]
     assert traces(ledger) == []
+
+
+def test_other_versions_are_offered_and_can_go_at_once(site, ledger):
+    ids = [
+        ledger.archive_source(site.serve("/zqxpath", f"zqxbody {n}", "text/plain"))["evidence_id"]
+        for n in range(3)
+    ]
+    preview = ledger.forget(url := site.url("/zqxpath"), dry_run=True)
+    assert preview["otherVersions"] == [ids[1], ids[0]]
+    assert "--all-versions" in answers.forgetting(preview)
+    assert run_json("forget", url, "--all-versions", "--yes")["blobs"] == 3
+    assert traces(ledger) == []
+    assert ledger.verify()["problems"] == []
+
+
+def test_a_run_goes_with_its_output_and_the_audits_that_rest_on_it(full):
+    (run_id,) = column(full, "SELECT run_id FROM runs")
+    assert files_holding(full.settings.root / "blobs", "1 passed")
+    result = full.forget(run_id)
+    assert (result["kind"], result["facts"]) == ("run", {"audit": 1, "run": 1})
+    assert files_holding(full.settings.root, "1 passed") == []
+    assert full.verify()["problems"] == []
+
+
+def test_an_audit_goes_alone(ledger, folder):
+    ledger.checkpoint(folder)
+    audit_id = ledger.check_claims(folder, "latest", (), "I know zqxnote")["auditId"]
+    exported = ledger.export_report(audit_id, "json", "report.json")["path"]
+    result = ledger.forget(audit_id)
+    assert (result["facts"], result["exported"][0]["path"]) == ({"audit": 1}, exported)
+    assert traces(ledger) == []
+    assert ledger.verify()["problems"] == []
+
+
+def test_a_workspace_goes_whole_even_once_its_folder_has_gone(ledger, folder, tmp_path):
+    doomed = Workspace(tmp_path / "zqxpath").write({"zqxtitle": "zqxbody", "both": "shared\n"})
+    baseline = ledger.checkpoint(folder.write({"both": "shared\n"}))["checkpointId"]
+    ledger.checkpoint(doomed, "zqxnote")
+    run("run", "--", sys.executable, "-c", "print('zqx' + 'hop')", cwd=doomed)
+    ledger.check_claims(doomed, "latest", "zqxmisquote")
+    doomed.path.rename(tmp_path / "elsewhere")
+    assert traces(ledger) == list(SECRETS)
+    assert ledger.forget(doomed.path)["kind"] == "workspace"
+    assert traces(ledger) == []
+    assert "-shared" in ledger.file_diff(folder.write({"both": "new\n"}), baseline, "both")["diff"]
+    assert ledger.verify()["problems"] == []
+
+
+def test_a_lost_blob_can_be_written_off_as_verify_suggests(full):
+    (sha256,) = column(full, "SELECT output_sha256 FROM runs")
+    blob_path(full, sha256).unlink()
+    assert f"forget {sha256}" in full.verify()["problems"][0]["reason"]
+    assert full.forget(sha256)["removalId"]
+    assert full.verify()["problems"] == full.backup("copy")["problems"] == []
+    assert column(full, "SELECT output_sha256 FROM runs") == [sha256]
+
+
+def test_repeating_it_finishes_one_that_stopped_after_its_commit(site, ledger, monkeypatch):
+    evidence_id = archive_secret(ledger, site)["evidence_id"]
+    with monkeypatch.context() as patch:
+        patch.setattr(erasure, "finish", lambda _: sys.exit())
+        with pytest.raises(SystemExit):
+            ledger.forget(evidence_id)
+    assert traces(ledger)
+    assert "Finished an earlier removal" in run("forget", evidence_id, "--yes").stdout
+    assert traces(ledger) == []
+    with pytest.raises(LedgerError, match="EVIDENCE_NOT_FOUND"):
+        ledger.forget(evidence_id)

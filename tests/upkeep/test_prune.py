@@ -150,3 +150,25 @@ def test_the_command_erases_nothing_unasked(ledger, folder):
     assert "This would erase 1 checkpoint" in run("prune", "--older-than", "0", expect=2).stderr
     assert "removalId" not in run_json("prune", "--older-than", "0", "--dry-run", "--yes")
     assert "Erased 1 checkpoint" in run("prune", "--older-than", "0", input="y\n").stdout
+
+
+def test_order_comes_from_the_log_when_the_clock_was_set_back(ledger, folder, monkeypatch):
+    first = ledger.checkpoint(folder.write({"app.py": "1"}))["checkpointId"]
+    with monkeypatch.context() as patch:
+        patch.setattr(clock, "now", lambda: "2021-01-01T00:00:00.000Z")
+        second = ledger.checkpoint(folder.write({"app.py": "2"}))["checkpointId"]
+    assert [each["id"] for each in ledger.list_checkpoints(folder)["checkpoints"]] == [
+        second,
+        first,
+    ]
+    assert ledger.prune("1d")["facts"] == {}
+    assert ledger.check_claims(folder, "latest", "app.py")["counts"]["contradicted"] == 1
+
+
+def test_a_clock_that_once_ran_ahead_does_not_stop_pruning(ledger, folder, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(clock, "now", lambda: "2999-01-01T00:00:00.000Z")
+        ledger.checkpoint(folder)
+    assert ledger.prune(moment())["facts"] == {}
+    ledger.checkpoint(folder)
+    assert ledger.prune(moment())["facts"] == {"checkpoint": 2}

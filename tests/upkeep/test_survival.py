@@ -11,6 +11,7 @@ import pytest
 
 from ledger import Ledger, LedgerError
 from tests.support.processes import CHECKOUT, run
+from tests.support.upkeep import column
 
 resource = pytest.importorskip("resource", reason="these tests need fork, SIGKILL and rlimits")
 
@@ -66,13 +67,35 @@ def test_a_full_disk_gives_a_clear_error_wherever_it_strikes(site, small_disk, r
     assert list((small_disk / "ledger" / "tmp").iterdir()) == []
 
 
-def test_prune_makes_room_on_a_disk_too_full_to_rebuild_the_database(small_disk, repo):
+def test_a_full_disk_can_be_read_backed_up_and_pruned(small_disk, repo, tmp_path):
     ledger = Ledger(small_disk / "ledger")
-    ledger.checkpoint(repo.write({"draft.txt": "text"}))
-    fill(small_disk, 200_000)
-    result = ledger.prune("0d")
-    assert (result["blobs"], result["compacted"]) == (1, False)
+    ledger.checkpoint(repo.write({"draft.txt": os.urandom(50_000).hex()}), "kept")
+    fill(small_disk, 0)
+    assert ledger.list_checkpoints(repo)["total"] == 1
+    assert ledger.query_ledger("SELECT label FROM checkpoints")["rows"] == [["kept"]]
+    assert ledger.verify()["problems"] == ledger.backup(tmp_path / "copy")["problems"] == []
+    assert ledger.prune("0d")["blobs"] == 1
+    assert shutil.disk_usage(small_disk).free > 90_000
     assert ledger.verify()["problems"] == []
+
+
+def test_prune_goes_in_steps_where_one_transaction_would_not_fit(small_disk, folder):
+    subprocess.run(["mount", "-o", "remount,size=8m", small_disk], check=True)
+    ledger = Ledger(small_disk / "ledger")
+    for turn in range(8):
+        folder.write({f"{number:0200}": str(turn) for number in range(300)})
+        ledger.checkpoint(folder)
+    fill(small_disk, 0)
+    assert ledger.prune("0d")["facts"] == {"checkpoint": 8}
+    assert len(column(ledger, "SELECT 1 FROM removals")) > 1
+    assert shutil.disk_usage(small_disk).free > 1 << 20
+    assert ledger.verify()["problems"] == []
+
+
+def test_an_older_ledger_on_a_full_disk_can_be_read(small_disk):
+    shutil.unpack_archive(CHECKOUT / "tests/releases/0.1.0.zip", small_disk)
+    fill(small_disk, 0)
+    assert Ledger(small_disk / "ledger").search_sources("Fundy")["results"]
 
 
 def test_a_backup_to_a_full_disk_leaves_nothing(full, small_disk):

@@ -20,6 +20,7 @@ from ledger.progress import Progress
 from ledger.reports import bundle as layout
 from ledger.upkeep.verification.anchors import SIGNER_UNCHECKED
 from ledger.upkeep.verification.tally import Tally
+from ledger.workspace.git.state import cited_listings
 
 if TYPE_CHECKING:
     from ledger.models.upkeep import VerifyResult
@@ -157,7 +158,7 @@ class _Bundle:
         if f"blobs/{row.get('output_sha256')}" in self._sums:
             self._cite("blobs", row["output_sha256"])
         if "manifest_sha256" in row:
-            for sha256 in layout.cited_listings(row):
+            for sha256 in cited_listings(row["git"]):
                 self._cite("listings", sha256)
             if self._cite("manifests", row["manifest_sha256"]):
                 digests = self._read(f"manifests/{row['manifest_sha256']}")

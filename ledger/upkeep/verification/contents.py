@@ -8,7 +8,7 @@ from ledger.progress import Progress
 from ledger.store.blobs import BlobState
 from ledger.store.connection import Store
 from ledger.upkeep import erasure
-from ledger.upkeep.verification.tally import GARBAGE, Tally
+from ledger.upkeep.verification.tally import GARBAGE, Tally, missing_blob
 from ledger.workspace import checkpoints, manifest, names, stat_cache
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.integrity import Replay
@@ -35,7 +35,7 @@ def check_blobs(store: Store, tally: Tally, progress: Progress) -> None:
     wanted = erasure.cited_blobs(store)
     for sha256 in missing:
         if sha256 in wanted and not store.blobs.path(sha256).is_file():
-            tally.add("BLOB_MISSING", f"blob {sha256}", f"The {wanted[sha256]} is gone.")
+            tally.add("BLOB_MISSING", f"blob {sha256}", missing_blob(wanted[sha256], sha256))
     if leftovers := len(stored - wanted.keys() - set(missing)):
         tally.caveats.append(
             f"Blobs that no record cites: {leftovers:,}. An interrupted write or removal leaves "

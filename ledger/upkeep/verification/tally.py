@@ -28,6 +28,13 @@ GARBAGE = (
 _LONGEST_SUBJECT = 500
 
 
+def missing_blob(what: str, sha256: str) -> str:
+    return (
+        f"The {what} is gone. Copy it from a backup, or log its loss with "
+        f"`evidence-ledger forget {sha256}`."
+    )
+
+
 class Tally:
     def __init__(self) -> None:
         self.problems: list[Problem] = []

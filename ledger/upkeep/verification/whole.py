@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ledger.errors import LedgerError
 from ledger.log.notes import Note, VerifierKey
-from ledger.progress import Progress
+from ledger.progress import Progress, cancellable
 from ledger.settings import Settings
 from ledger.store.connection import Store, open_store
 from ledger.upkeep.verification import anchors, contents, database
@@ -34,35 +36,40 @@ def verify(
 ) -> VerifyResult:
     """Damage is a problem in the result, never an exception. `key` replaces the ledger's own."""
     tally = Tally()
-    try:
-        with open_store(settings.root) as store:
-            # Text that is not UTF-8 must reach the check that names its row.
-            store.db.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
-            own = anchors.own_key(store, tally)
-            signer = key or own
-            if key and key != own and not (saved or remote):
-                tally.add("SIGNATURE_INVALID", key.name, "It is not this ledger's key.")
-            # Fetched before the snapshot begins, so that it cannot be ahead of it.
-            published = anchors.fetch_remote(settings, tally, signer, progress) if remote else None
-            with store.read():
-                chains = _check_database(store, tally, progress)
-                with tally.surviving("the tree"):
-                    if saved:
-                        anchors.check_head(store, tally, "saved", saved, signer)
-                    if published:
-                        anchors.check_head(store, tally, "remote", published, signer)
-            if chains is not None:
-                with tally.surviving("the blobs"):
-                    contents.check_blobs(store, tally, progress)
-                contents.check_stat_cache(store, tally, chains, access, progress)
-    except LedgerError as error:
-        if error.code != "LEDGER_DAMAGED":
-            raise
-        tally.add("DATABASE_DAMAGED", "the database", error.message)
+    with cancellable(), _noting_damage(tally), open_store(settings.root) as store:
+        # Text that is not UTF-8 must reach the check that names its row.
+        store.db.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+        own = anchors.own_key(store, tally)
+        signer = key or own
+        if key and key != own and not (saved or remote):
+            tally.add("SIGNATURE_INVALID", key.name, "It is not this ledger's key.")
+        # Fetched before the snapshot begins, so that it cannot be ahead of it.
+        published = anchors.fetch_remote(settings, tally, signer, progress) if remote else None
+        with store.read():
+            chains = _check_database(store, tally, progress)
+            with tally.surviving("the tree"):
+                if saved:
+                    anchors.check_head(store, tally, "saved", saved, signer)
+                if published:
+                    anchors.check_head(store, tally, "remote", published, signer)
+        if chains is not None:
+            with tally.surviving("the blobs"):
+                contents.check_blobs(store, tally, progress)
+            contents.check_stat_cache(store, tally, chains, access, progress)
     if not tally.problems and not (saved or remote):
         empty = "The ledger is empty. If it should not be, check EVIDENCE_ROOT."
         tally.caveats.append(_UNANCHORED if tally.checked["entries"] else empty)
     return tally.result()
+
+
+@contextmanager
+def _noting_damage(tally: Tally) -> Iterator[None]:
+    try:
+        yield
+    except LedgerError as error:
+        if error.code != "LEDGER_DAMAGED":
+            raise
+        tally.add("DATABASE_DAMAGED", "the database", error.message)
 
 
 def _check_database(store: Store, tally: Tally, progress: Progress) -> list[Checkpoint] | None:

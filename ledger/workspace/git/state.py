@@ -6,7 +6,7 @@ import codecs
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -68,38 +68,72 @@ class GitState(NamedTuple):
         return git
 
 
+# The stored form, version 1: each key of a checkpoint's `git`, the field that it holds, and how
+# its JSON is read. A key is left out while its value is empty, so adding one changes no old record.
+# Keys never change; a new meaning for one needs a `v` of 2.
+_STORED: dict[str, tuple[str, Callable[[Any], object]]] = {
+    "available": ("available", bool),
+    "error": ("error", str),
+    "prefix": ("prefix", str),
+    "status": ("status", tuple),
+    "status_count": ("status_count", int),
+    "filtered": ("filtered", int),
+    "hidden": ("hidden", int),
+    "branches": ("branches", dict),
+    "tags": ("tags", dict),
+    "stash": ("stash", tuple),
+    "nested": ("nested", dict),
+    "ignored": ("ignored", frozenset),
+    "blind": ("blind", tuple),
+    "settings": ("settings", dict),
+}
+
+
 def save(store: Store, state: GitState) -> dict[str, str | None]:
     """Inside a write: store the listings, and return the checkpoint's three git columns."""
-    fields: dict[str, Any] = {
-        name: sorted(value) if isinstance(value, frozenset) else value
-        for name, value in state._asdict().items()
-        if value
+    stored: dict[str, Any] = {
+        key: sorted(value) if isinstance(value, frozenset) else value
+        for key, (field, _) in _STORED.items()
+        if (value := getattr(state, field))
     }
-    for name in fields.keys() & LISTINGS:
-        listing = facts.canonical(fields[name])
-        fields[name] = hashlib.sha256(listing.encode()).hexdigest()
+    for key in stored.keys() & LISTINGS:
+        listing = facts.canonical(stored[key])
+        stored[key] = hashlib.sha256(listing.encode()).hexdigest()
         store.db.execute(
             "INSERT OR IGNORE INTO git_listings (sha256, listing) VALUES (?, ?)",
-            (fields[name], listing),
+            (stored[key], listing),
         )
-    head, branch = fields.pop("head", None), fields.pop("branch", None)
-    return {"git_head": head, "git_branch": branch, "git": facts.canonical(fields)}
+    return {
+        "git_head": state.head or None,
+        "git_branch": state.branch or None,
+        "git": facts.canonical(stored),
+    }
 
 
 def load(store: Store, head: str | None, branch: str | None, git: str) -> GitState:
-    """The inverse of `save`. Raises LEDGER_TAMPERED if a listing is not the one that was cited."""
-    fields = json.loads(git)
-    for name in fields.keys() & LISTINGS:
+    """The inverse of `save`. Keys that a later release added are passed over.
+
+    Raises:
+        LedgerError: LEDGER_TAMPERED if a listing is not the one that was cited; LEDGER_TOO_NEW.
+    """
+    stored = facts.versioned(git, newest=1)
+    for key in stored.keys() & LISTINGS:
         row = store.db.execute(
-            "SELECT listing FROM git_listings WHERE sha256 = ?", (fields[name],)
+            "SELECT listing FROM git_listings WHERE sha256 = ?", (stored[key],)
         ).fetchone()
-        if not row or hashlib.sha256(row[0].encode()).hexdigest() != fields[name]:
+        if not row or hashlib.sha256(row[0].encode()).hexdigest() != stored[key]:
             raise entries.tampered("A checkpoint's git state")
-        fields[name] = json.loads(row[0])
-    for name, value in fields.items():
-        if isinstance(value, list):
-            fields[name] = frozenset(value) if name == "ignored" else tuple(value)
+        stored[key] = json.loads(row[0])
+    fields: dict[str, Any] = {
+        field: read(stored[key]) for key, (field, read) in _STORED.items() if key in stored
+    }
     return GitState(head=head or "", branch=branch or "", **fields)
+
+
+def cited_listings(git: str) -> list[str]:
+    """The hashes of the listings that a checkpoint's `git` column commits to."""
+    stored = json.loads(git)
+    return [stored[key] for key in LISTINGS if key in stored]
 
 
 _LAST_PATH = re.compile(rb'"(?:[^"\\]|\\.)*"$|[^ ]+$')
