@@ -1,5 +1,7 @@
 """The one exception that Evidence Ledger raises on purpose."""
 
+from ledger.masking import CONTEXT, mask
+
 
 class LedgerError(Exception):
     """A refusal or failure, with a stable `code` and a `message` that ends in the next step.
@@ -18,7 +20,8 @@ class LedgerError(Exception):
 
 
 def quoted(argument: str) -> str:
-    """A caller's argument as an error repeats it: short, on one line, and in quotes."""
+    """A caller's argument as an error repeats it: masked, short, on one line, and in quotes."""
+    argument = mask(argument[:CONTEXT])
     return repr(argument if len(argument) <= 200 else argument[:200] + "…")
 
 

@@ -6,12 +6,14 @@ telling name is not found, unless it is passed to `Masker` as a known value.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar, cast
 from urllib.parse import unquote
 
 from ledger import regex
+
+T = TypeVar("T")
 
 MASK = "***"
 MIN_KNOWN_LENGTH = 6
@@ -152,6 +154,54 @@ class MaskingStream:
 
 _PLAIN = Masker()
 
+EXACT_KEYS = frozenset({"path", "root", "text", "nextCursor"})
+"""Where masking would break the next call: names to pass back, and a source's quotable text."""
+
+
+class RecordMasker:
+    """Masks every string in results and records, and counts the distinct secrets among them."""
+
+    def __init__(self, exact_keys: Collection[str] = EXACT_KEYS) -> None:
+        self._exact_keys = exact_keys
+        self._seen: set[int] = set()
+
+    @property
+    def secrets(self) -> int:
+        return len(self._seen)
+
+    def __call__(self, value: T) -> T:
+        """A masked copy. An iterator stays one, and is masked as it is read."""
+        return cast("T", self._copy(value))
+
+    def _copy(self, value: Any) -> Any:
+        match value:
+            case str():
+                spans = _find(value)
+                self._seen.update(hash(value[s.start : s.end]) for s in spans if s.counts)
+                return _PLAIN._replace(value, spans).text if spans else value
+            case dict():
+                return {k: self._entry(k, item) for k, item in value.items()}
+            case list():
+                return list(map(self._copy, value))
+            case tuple():
+                return getattr(value, "_make", tuple)(map(self._copy, value))
+            case Iterator():
+                return map(self._copy, value)
+        return value
+
+    def _entry(self, key: str, value: Any) -> Any:
+        if key in self._exact_keys and isinstance(value, str):
+            return value
+        if key.lower().endswith("headers") and isinstance(value, list):
+            lines = (self._copy(f"{name}: {field}") for name, field in value)
+            return [line.split(": ", 1) for line in lines]
+        return self._copy(value)
+
+
+def mask_record(value: T) -> T:
+    """A copy of a result with `MASK` in place of each secret, apart from those at `EXACT_KEYS`."""
+    return RecordMasker()(value)
+
 
 def mask(text: str) -> str:
     """`text` with `MASK` in place of each secret."""
@@ -168,7 +218,12 @@ def mask_words(words: Sequence[str]) -> list[str]:
     return _PLAIN.words(words)
 
 
+_HASH_OR_TIME = regex.deferred(r"[0-9a-f]*+|[\d:.TZ-]*+")
+
+
 def _find(text: str) -> list[_Span]:
+    if _HASH_OR_TIME.fullmatch(text):  # Most of a ledger's cells.
+        return []
     rules = (_by_shape, _by_name, _in_urls, _in_options, _private_keys)
     return _merged([span for rule in rules for span in rule(text)])
 
@@ -337,7 +392,10 @@ def _named_value(text: str, name_start: int, separator: re.Match[str]) -> _Span 
     if not strength:
         return None
     if form == "argument":
-        is_option = name.startswith("-")
+        # An option, or a header as JSON pairs it with its value.
+        is_option = name.startswith("-") or (
+            text.endswith('["', 0, name_start) and "," in separator[0] and _is_header(name)
+        )
         if not is_option and not _TAKES_ARGUMENT.search(text, max(name_start - 80, 0), name_start):
             return None
         if text.startswith("-", start):
@@ -358,6 +416,10 @@ def _named_value(text: str, name_start: int, separator: re.Match[str]) -> _Span 
     if not sample or not _is_secret_value(name, "quoted" if quote else form, sample):
         return None
     return _Span(*(value.match(text, start) or sample).span())
+
+
+def _is_header(name: str) -> bool:
+    return "-" in name or name.lower() == "authorization"
 
 
 def _quoted(quote: str) -> re.Pattern[str]:

@@ -47,6 +47,7 @@ def test_each_kind_of_secret_is_hidden_and_counted_once(kind, prefix):
         '"args": ["--api-key", "%s"]',
         '"args": [\n  "--api-key",\n  "%s"\n]',
         "- name: DB_PASSWORD\n  value: %s",
+        '[["X-Auth-Token","%s"],["Server","x"]]',
         "redis://:%s@cache",
         "See [it](https://example.org/?sig=%s).",
     ],
@@ -127,3 +128,35 @@ def test_a_secret_longer_than_what_a_stream_holds_is_hidden_whole():
 @given(st.text("?&;#=%3Dak/ ", max_size=30), st.text("?&;#=%3Dak/ ", max_size=30))
 def test_no_surroundings_uncover_a_secret_in_a_url(before, after):
     assert "hunter2" not in Masker().url(f"https://a.org/?{before}&token=hunter2{after}").text
+
+
+URL = "https://example.org/a"
+
+
+@pytest.mark.parametrize(
+    "name",
+    """token access_token apiKey API-KEY apikey key key2 sig X-Amz-Signature X-Amz-Credential
+    AWSAccessKeyId Key-Pair-Id client_secret password pwd auth Authorization code PHPSESSID
+    %74oken user[token] rlkey""".split(),  # noqa: SIM905
+)
+def test_a_parameter_is_known_by_its_name(name):
+    assert mask(f"{URL}?a=1&{name}=s3;x?y&b=2#top") == f"{URL}?a=1&{name}=***&b=2#top"
+
+
+@pytest.mark.parametrize(
+    ("rest", "masked"),
+    [
+        ("#access_token=s3&state=1", "#access_token=***&state=1"),
+        (";jsessionid=s3", ";jsessionid=***"),
+        ("?a=1;token=s3", "?a=1;token=***"),
+        ("?token=two words&token=s3", "?token=***&token=***"),
+        ("?next=/b?token=s3", "?next=/b?token=***"),
+        ("?next=%2Fb%3Fa%3D1%26token%3Ds3&b=2", "?next=***&b=2"),
+        ("?next=%252Fb%253Ftoken%253Ds3", "?next=***"),
+        ("?t=eyJhbGciOiJub25lIn0.e30.c2ln", "?t=***"),
+        (f"/ghp_{'a' * 36}/b", "/***/b"),
+        ("?u=%2Fb%3Fp%3D1", "?u=%2Fb%3Fp%3D1"),
+    ],
+)
+def test_a_secret_is_found_wherever_a_url_holds_it(rest, masked):
+    assert Masker().url(URL + rest).text == URL + masked

@@ -24,7 +24,21 @@ class ReadingOperations(Operations):
         timeout: float = limits.SECONDS,
         max_memory_mb: int = limits.MEMORY_MB,
     ) -> QueryResult:
-        """Run one read-only SQL statement. `truncated` says that there were more rows."""
+        """Run one read-only SQL statement.
+
+        Args:
+            sql: One statement, in SQLite's dialect.
+            max_rows: The most rows to return.
+            timeout: How many seconds the query may work.
+            max_memory_mb: How much memory SQLite may use, sorts included.
+
+        Returns:
+            `columns`, and `rows` exactly as they are stored. `truncated` says that there were more.
+
+        Raises:
+            LedgerError: INVALID_QUERY, QUERY_REFUSED if it is not a read, QUERY_TIMEOUT,
+                QUERY_TOO_LARGE, QUERY_FAILED, or INVALID_ARGUMENT for a limit.
+        """
         from ledger.query.running import collect
 
         with self.stream_query(
@@ -42,7 +56,17 @@ class ReadingOperations(Operations):
     ) -> Rows:
         """`query_ledger` for a result of any size: `with ledger.stream_query(sql) as rows`.
 
-        The time that the caller spends on the rows does not count towards `timeout`.
+        Args:
+            sql: One statement, in SQLite's dialect.
+            max_rows: Stop after this many rows. By default there is no limit.
+            timeout: How many seconds the query may work. The caller's own time does not count.
+            max_memory_mb: How much memory SQLite may use, sorts included.
+
+        Returns:
+            The running query, with its `columns`, to iterate over once.
+
+        Raises:
+            LedgerError: As `query_ledger` does, both here and during the iteration.
         """
         from ledger.query.running import Rows
 
@@ -59,12 +83,27 @@ class ReadingOperations(Operations):
         since: str | None = None,
         until: str | None = None,
         root: Root | None = None,
+        allow_secrets: bool = False,
     ) -> ExportResult:
-        """Write a report on an audit id, a checkpoint id, an evidence id, `sources` or `all`.
+        """Write a report, with secrets masked. A failure writes nothing.
 
-        `format` is md, html, json, csv, warc or bundle. `output` is a path, which only `force`
-        replaces, or an open binary file; by default it is a new file in the ledger's `exports/`.
-        `since` and `until` are ISO 8601 dates or times, both included. A failure writes nothing.
+        Args:
+            subject: An audit id, a checkpoint id, an evidence id, `sources` or `all`.
+            format: `md`, `html`, `json`, `csv`, `warc` or `bundle`.
+            output: A path or an open binary file. By default, a new file under `exports/`.
+            force: Replace the file at `output` if there is one.
+            since: Only records from this ISO 8601 date or time on.
+            until: Only records up to and including this one.
+            root: Only records of this workspace.
+            allow_secrets: Write a bundle even if its signed records, which cannot be masked, hold
+                secrets.
+
+        Returns:
+            The report's `path`, size and SHA-256, `secretsMasked`, and `warnings`.
+
+        Raises:
+            LedgerError: SUBJECT_NOT_FOUND, INVALID_ARGUMENT, OUTPUT_EXISTS, OUTPUT_REFUSED,
+                EXPORT_FAILED, SECRETS_IN_BUNDLE, or LEDGER_TAMPERED if a record was altered.
         """
         from ledger.reports import export
         from ledger.reports.report import Report
@@ -73,4 +112,4 @@ class ReadingOperations(Operations):
         with self._open() as store:
             about = parse(store, subject, since=since, until=until, root=root)
             report = Report(store, about, self._access.shows_contents, self._progress)
-            return export.export(report, format, output, force=force)
+            return export.export(report, format, output, force=force, allow_secrets=allow_secrets)

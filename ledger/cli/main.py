@@ -9,6 +9,7 @@ import click
 
 from ledger.errors import LedgerError
 from ledger.escaping import printable_line
+from ledger.masking import mask
 from ledger.version import __version__
 
 # Heading -> command -> its module, which is imported only when the command is wanted.
@@ -77,7 +78,7 @@ class _Commands(click.Group):
 def _refuse(message: str, cause: BaseException | None) -> NoReturn:
     click.echo(printable_line(message), err=True)
     if cause:
-        click.echo(f"Cause: {printable_line(str(cause))}", err=True)
+        click.echo(f"Cause: {printable_line(mask(str(cause)))}", err=True)
     sys.exit(2)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 import click
@@ -10,6 +10,8 @@ import click
 from ledger.api import Ledger
 from ledger.cli.shared import json_option, load_settings, open_ledger, read_text, say, show
 from ledger.escaping import printable_line
+from ledger.masking import mask_record
+from ledger.models.upkeep import Row
 from ledger.query import limits
 from ledger.query.running import Rows
 from ledger.reports import export
@@ -83,6 +85,10 @@ def sql(
         say(f"Cut at {plural(max_rows or 0, 'row')}. Raise --max-rows for the rest.", err=True)
 
 
+def _masked(rows: Rows) -> Iterator[Row]:
+    return mask_record(iter(rows))
+
+
 def _table(rows: Rows) -> None:
     from rich.cells import cell_len
 
@@ -91,7 +97,7 @@ def _table(rows: Rows) -> None:
         return "  ".join(padded).rstrip(" ") + "\n"
 
     header = list(map(printable_line, rows.columns))
-    body = (["NULL" if v is None else printable_line(str(v)) for v in row] for row in rows)
+    body = (["NULL" if v is None else printable_line(str(v)) for v in row] for row in _masked(rows))
     sample = list(islice(body, _SAMPLED_ROWS))
     widths = [
         min(_WIDEST_COLUMN, max(map(cell_len, column)))
@@ -107,7 +113,7 @@ def _json(rows: Rows) -> None:
     write(f'{{\n  "columns": {json.dumps(rows.columns)},\n  "rows": [')
     truncated = True
     try:
-        for number, row in enumerate(rows):
+        for number, row in enumerate(_masked(rows)):
             write(f"{',' if number else ''}\n    {json.dumps(row)}")
         truncated = rows.truncated
     finally:
@@ -117,7 +123,7 @@ def _json(rows: Rows) -> None:
 def _csv(rows: Rows) -> None:
     write_row = csv.safe_writer(sys.stdout.buffer)
     write_row(rows.columns)
-    for row in rows:
+    for row in _masked(rows):
         write_row(row)
 
 
@@ -134,6 +140,9 @@ def _csv(rows: Rows) -> None:
 @click.option("--since", metavar="TIME", help="Only records from this UTC date or time on.")
 @click.option("--until", metavar="TIME", help="Only records up to and including this one.")
 @click.option("--root", metavar="FOLDER", help="Only records of this workspace.")
+@click.option(
+    "--allow-secrets", is_flag=True, help="Write a bundle even if its records hold secrets."
+)
 @json_option
 def report(
     subject: str,
@@ -143,6 +152,7 @@ def report(
     since: str | None,
     until: str | None,
     root: str | None,
+    allow_secrets: bool,
     as_json: bool,
 ) -> None:
     """Write a report for people or for other programs.
@@ -150,7 +160,8 @@ def report(
     SUBJECT is an audit id, a checkpoint id, an evidence id, `sources` or `all`.
 
     Without --output, text goes to standard output. A WARC or a bundle, and anything with --json,
-    goes to the ledger's exports folder.
+    goes to the ledger's exports folder. Secrets are masked. A bundle's signed records cannot be,
+    so one that would hold any is refused.
 
     \b
     Examples:
@@ -172,6 +183,7 @@ def report(
         since=since,
         until=until,
         root=root,
+        allow_secrets=allow_secrets,
     )
     for warning in () if as_json else result["warnings"]:
         say(f"Warning: {warning}", err=True)

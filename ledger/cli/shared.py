@@ -14,6 +14,7 @@ from ledger import saved_text
 from ledger.api import Ledger
 from ledger.errors import LedgerError
 from ledger.escaping import printable_block
+from ledger.masking import mask, mask_record
 from ledger.progress import quiet
 from ledger.settings import Settings
 
@@ -46,13 +47,19 @@ def _bar() -> ProgressBar:
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """Print text that may hold foreign parts, in place of the progress bar."""
-    _bar().clear()
-    click.echo(printable_block(text), err=err)
+    """Print text that may hold foreign parts or secrets, in place of the progress bar."""
+    _print(mask(text), err=err)
 
 
 def show(result: T, render: Callable[[T], str], as_json: bool) -> None:
-    say(json.dumps(result, indent=2) if as_json else render(result))
+    """Print a result. It is masked first, as escaping or shortening could disguise a secret."""
+    result = mask_record(result)
+    _print(json.dumps(result, indent=2) if as_json else render(result))
+
+
+def _print(text: str, *, err: bool = False) -> None:
+    _bar().clear()
+    click.echo(printable_block(text), err=err)
 
 
 def confirm(question: str, yes: bool) -> None:

@@ -11,6 +11,7 @@ import click
 
 from ledger.cli.shared import confirm, json_option, open_ledger, read_text, say, show, yes_option
 from ledger.escaping import printable_line
+from ledger.masking import mask_record
 from ledger.reports.answers import plural
 from ledger.upkeep import answers
 
@@ -122,7 +123,7 @@ def forget(target: str, all_versions: bool, dry_run: bool, yes: bool, as_json: b
     ledger = open_ledger()
     result = ledger.forget(target, all_versions=all_versions, dry_run=True)
     if not dry_run:
-        _ask(answers.forgetting(result), yes)
+        _ask(answers.forgetting(mask_record(result)), yes)
         if result["kind"] == "source" and not all_versions:
             # What was shown, even if the URL has served something newer since.
             target = result["sha256"] or target

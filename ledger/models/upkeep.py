@@ -59,6 +59,8 @@ class ExportResult(TypedDict):
     format: Format
     sizeBytes: int
     sha256: str
+    secretsMasked: int
+    """How many distinct secrets were masked in the records that the report was made from."""
     warnings: list[str]
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 from ledger.errors import LedgerError, quoted
 from ledger.escaping import storable
-from ledger.reports import output
+from ledger.reports import output, unmaskable, wording
 from ledger.reports.formats import csv, html, json, markdown
 from ledger.reports.report import Report
 from ledger.store import connection
@@ -54,13 +54,18 @@ _WRITERS = {"md": markdown.write, "html": html.write, "json": json.write, "csv":
 
 
 def export(
-    report: Report, form: str, target: str | os.PathLike[str] | BinaryIO | None, *, force: bool
+    report: Report,
+    form: str,
+    target: str | os.PathLike[str] | BinaryIO | None,
+    *,
+    force: bool,
+    allow_secrets: bool,
 ) -> ExportResult:
     """Write from one consistent view of the ledger, to `target` or else into `exports/`.
 
     Raises:
         LedgerError: INVALID_ARGUMENT, OUTPUT_EXISTS, OUTPUT_REFUSED, EXPORT_FAILED,
-            LEDGER_TAMPERED.
+            LEDGER_TAMPERED, SECRETS_IN_BUNDLE.
     """
     require_format(form)
     store, path = report.store, None
@@ -74,19 +79,42 @@ def export(
         destination = output.to_stream(target)
     with destination as draft:
         with store.read():
+            _warn_of_exact_secrets(report, form, allow_secrets)
             _write(report, form, draft, compress=bool(path and path.suffix.lower() == ".gz"))
         size = draft.seek(0, os.SEEK_END)
         draft.seek(0)
         digest = hashlib.file_digest(cast("BufferedIOBase", draft), "sha256")
         _remember(report, form, path)
+    if report.masked.secrets:
+        report.warnings.add(wording.masked_secrets(report.masked.secrets))
     return {
         "path": storable(str(path or STREAM)),
         "subject": report.subject.name,
         "format": cast("Format", form),
         "sizeBytes": size,
         "sha256": digest.hexdigest(),
+        "secretsMasked": report.masked.secrets,
         "warnings": sorted(report.warnings),
     }
+
+
+def _warn_of_exact_secrets(report: Report, form: str, allow_secrets: bool) -> None:
+    """Masking would break a bundle's proofs, and the digests of a WARC's pages."""
+    if form == "warc" and (pages := unmaskable.in_pages(report)):
+        report.warnings.add(
+            f"Pages go out exactly as served, and these hold what look like secrets: {pages}."
+        )
+    if form == "bundle" and (records := unmaskable.in_records(report)):
+        problem = (
+            f"Signed records cannot be masked, and these hold what look like secrets: {records}."
+        )
+        if not allow_secrets:
+            raise LedgerError(
+                "SECRETS_IN_BUNDLE",
+                f"{problem} Choose another format or subject, or have the ledger's owner `forget` "
+                "them or run `evidence-ledger report` with --allow-secrets.",
+            )
+        report.warnings.add(problem)
 
 
 def _write(report: Report, form: str, file: BinaryIO, *, compress: bool) -> None:

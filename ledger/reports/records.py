@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from ledger.audit import audits
 from ledger.log import entries
 from ledger.log.facts import FACTS, Kind
+from ledger.masking import RecordMasker
 from ledger.progress import Progress
 from ledger.reports import risks
 from ledger.reports.subject import Condition, Subject
@@ -95,13 +96,16 @@ def weakened_tests(store: Store, audit: Record) -> Record:
 class Changes:
     """What changed between an audit's two checkpoints, and what the audit made of each change."""
 
-    def __init__(self, store: Store, audit: Record, withheld: str, progress: Progress) -> None:
+    def __init__(
+        self, store: Store, audit: Record, withheld: str, progress: Progress, masked: RecordMasker
+    ) -> None:
         """`withheld` is the reason why this caller may not see contents, if there is one."""
         ends = [checkpoints.get(store, audit[end]) for end in ("checkpointId", "toCheckpointId")]
         replay = Replay(store)
         for end in ends:
             replay.manifest_at(end)
         self._store, self._withheld, self._progress = store, withheld, progress
+        self._masked = masked
         self._pair = diff.compare(store, *ends)
         self._statuses = _statuses(audit)
         self.ranked: list[Change] = answers.ranked(self._pair.changes.values())
@@ -117,7 +121,7 @@ class Changes:
             return
         for done, (_, found) in enumerate(contents.diffs(self._store, self._pair, paths)):
             self._progress("Comparing lines", done, len(paths))
-            yield found
+            yield self._masked(found)
 
 
 def _statuses(audit: Record) -> dict[str, str]:

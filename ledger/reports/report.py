@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from ledger import clock
 from ledger.audit.audits import BUCKETS
+from ledger.masking import RecordMasker
 from ledger.progress import Progress
 from ledger.reports import records
 from ledger.reports.records import Record, select
@@ -50,6 +51,8 @@ class Report:
         self.generated_at = clock.now()
         self.warnings: set[str] = set()
         """What the caller should know about this export."""
+        self.masked = RecordMasker(exact_keys=("path", "root"))
+        """Every record passes through this on its way to a format."""
         self._shows_contents = shows_contents
 
     def shows_contents(self, root: str) -> bool:
@@ -88,7 +91,7 @@ class Report:
             is_in_full = self.subject.kind == "audit" and audit["kind"] == "claims"
             if is_in_full and self._shows_contents(audit["root"]):
                 audit |= records.weakened_tests(self.store, audit)
-            yield audit
+            yield self.masked(audit)
 
     def findings_by_hour(self) -> Iterator[tuple[str, str, int]]:
         """(hour, bucket, count), oldest first. An hour is written `2026-03-14T09`."""
@@ -100,7 +103,7 @@ class Report:
     def changes(self, audit: Record) -> records.Changes:
         """What changed in the span of an audit of claims."""
         withheld = "" if self.shows_contents(audit["root"]) else CONTENTS_WITHHELD
-        return records.Changes(self.store, audit, withheld, self.progress)
+        return records.Changes(self.store, audit, withheld, self.progress, self.masked)
 
     def checkpoints(self, *, with_observed: bool = True) -> Iterator[Record]:
         """Newest first. `observed` ones are those that checks and runs took."""
@@ -109,12 +112,12 @@ class Report:
             query = query.where(checkpoints.c.kind != "observed")
         rows = execute(self.store, query.order_by(checkpoints.c.seq.desc()))
         for (checkpoint_id,) in self._counted("checkpoints", rows):
-            yield records.checkpoint(self.store, checkpoint_id)
+            yield self.masked(records.checkpoint(self.store, checkpoint_id))
 
     def files(self) -> Iterator[Record]:
         """The manifest of the checkpoint that is the subject, by path."""
         subject = stored_checkpoints.get(self.store, self.subject.name)
-        return records.files(self.store, subject)
+        return self.masked(records.files(self.store, subject))
 
     def runs(self, *, with_output: bool = False) -> Iterator[Record]:
         """Newest first. Only an audit's can come with `output`, or a `noOutput` to say why not."""
@@ -122,7 +125,7 @@ class Report:
             if not with_output or self.subject.kind != "audit":
                 yield run
             elif self.shows_contents(run["root"]):
-                yield run | records.output(self.store, run)
+                yield run | self.masked(records.output(self.store, run))
             else:
                 yield run | {"noOutput": CONTENTS_WITHHELD}
 
@@ -136,7 +139,7 @@ class Report:
 
     def reading(self) -> Record:
         """The extracted text of the source that is the subject; empty if there is none."""
-        return records.reading(self.store, next(self.captures())["sha256"])
+        return self.masked(records.reading(self.store, next(self.captures())["sha256"]))
 
     def removals(self) -> Iterator[Record]:
         """Newest first."""
@@ -145,10 +148,10 @@ class Report:
         return records.of_facts(self.store, "removal", execute(self.store, query))
 
     def _counted(self, noun: str, items: Iterable[T]) -> Iterator[T]:
-        """`items`, with progress towards one of the `totals`."""
+        """`items`, masked, with progress towards one of the `totals`."""
         for done, item in enumerate(items):
             self.progress("Writing the report", done, self.totals[noun])
-            yield item
+            yield self.masked(item)
 
     def _count(self, column: sa.ColumnElement[Any], condition: Condition) -> int:
         query = sa.select(sa.func.count(column.distinct())).where(condition)

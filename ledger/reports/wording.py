@@ -93,6 +93,10 @@ def filters(subject: Subject) -> str:
     return f"Only records {' '.join(filter(None, parts))}." if any(parts) else ""
 
 
+def masked_secrets(count: int) -> str:
+    return f"Masked {plural(count, 'secret')}. One with no telling name or shape would be missed."
+
+
 def limits(report: Report) -> list[str]:
     """What no report proves, as far as it bears on this one."""
     totals, is_about_sources = report.totals, report.subject.kind in ("source", "sources")
@@ -105,6 +109,8 @@ def limits(report: Report) -> list[str]:
         lines.append("The record shows what changed, not who changed it or why.")
     if totals["runs"]:
         lines.append("A passing run shows that its checks passed, not that they are good checks.")
+    if report.masked.secrets:
+        lines.append(masked_secrets(report.masked.secrets))
     return [*lines, "Anyone can edit a report. A bundle adds the signed records behind it."]
 
 

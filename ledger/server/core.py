@@ -1,22 +1,26 @@
 """The SDK's server, with this product's rules for arguments, errors, progress and cancelling."""
 
+import dataclasses
 import difflib
 import json
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 import anyio.from_thread
+from mcp import MCPError
 from mcp.server import MCPServer
+from mcp.server.lowlevel.helper_types import ReadResourceContents
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
-from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
-from pydantic import Field, ValidationError
+from mcp.types import INVALID_PARAMS, CallToolResult, InputRequiredResult, Tool, ToolAnnotations
+from pydantic import AnyUrl, Field, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 
 from ledger.api import Ledger
 from ledger.errors import LedgerError, quoted
+from ledger.masking import mask, mask_record
 from ledger.settings import Settings
 from ledger.version import __version__
 
@@ -36,16 +40,12 @@ def optional(description: str) -> Any:
 Cursor = Annotated[str, Field(description="The `nextCursor` of the previous page, for the next.")]
 
 
-def normalised(
-    tool: str, given: Mapping[str, Any], schemas: Mapping[str, Mapping[str, Any]]
-) -> dict[str, Any]:
+def normalised(given: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
     """Accept camelCase and snake_case, null for "not given", and a string for a list.
 
     The SDK drops unknown arguments silently, so a misspelt claim list would pass as no claims.
     """
-    if tool not in schemas:
-        raise LedgerError("UNKNOWN_TOOL", f"The tools are {', '.join(schemas)}. Call one of them.")
-    properties = schemas[tool].get("properties", {})
+    properties = schema.get("properties", {})
     known = {_plain(name): name for name in properties}
     accepted = {}
     for key, value in given.items():
@@ -89,6 +89,10 @@ def _as_list(text: str) -> object:
     return [text] if text.strip() else []
 
 
+MAX_CALLS_AT_ONCE = 32
+"""The SDK reads and writes the wire on the 40 threads that tools use. Calls past this number wait
+without one, so that pings and cancellations are always read."""
+
 log = logging.getLogger("ledger.server")
 
 OBSERVES = ToolAnnotations(
@@ -114,6 +118,7 @@ class LedgerServer(MCPServer[Any]):
         )
         self.ledger_settings = settings
         self._schemas: dict[str, dict[str, Any]] = {}
+        self._workers = anyio.Semaphore(MAX_CALLS_AT_ONCE)
 
     def ledger(self, context: Context[Any, Any] | None = None) -> Ledger:
         """The ledger for one call. With a `context` it reports progress and can be cancelled."""
@@ -131,13 +136,33 @@ class LedgerServer(MCPServer[Any]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
+        if not self._schemas:
+            self._schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
+        if name not in self._schemas:
+            known = ", ".join(self._schemas)
+            raise MCPError(
+                INVALID_PARAMS, f"UNKNOWN_TOOL: The tools are {known}. Call one of them."
+            )
         try:
-            if not self._schemas:
-                self._schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
-            accepted = normalised(name, arguments, self._schemas)
-            return await super().call_tool(name, accepted, context)
+            accepted = normalised(arguments, self._schemas[name])
+            async with self._workers:
+                return await super().call_tool(name, accepted, context)
         except (LedgerError, ToolError) as error:
             raise ToolError(f"Error executing tool {name}: {coded(error)}") from None
+
+    async def read_resource(
+        self, uri: AnyUrl | str, context: Context[Any, Any] | None = None
+    ) -> Iterable[ReadResourceContents] | InputRequiredResult:
+        async with self._workers:
+            found = await super().read_resource(uri, context)
+        return found if isinstance(found, InputRequiredResult) else list(map(_masked, found))
+
+
+def _masked(resource: ReadResourceContents) -> ReadResourceContents:
+    if resource.mime_type != "application/json":
+        return resource
+    masked = mask_record(json.loads(resource.content))
+    return dataclasses.replace(resource, content=json.dumps(masked, indent=2, ensure_ascii=False))
 
 
 def coded(error: Exception) -> LedgerError:
@@ -145,7 +170,7 @@ def coded(error: Exception) -> LedgerError:
     cause = (error.__cause__ or error) if isinstance(error, ToolError) else error
     if isinstance(cause, LedgerError):
         if cause.__cause__:
-            log.warning("%s: %r", cause.code, cause.__cause__)
+            log.warning("%s: %s", cause.code, mask(repr(cause.__cause__)))
         return cause
     if isinstance(cause, ValidationError) and not isinstance(error, UnexpectedToolError):
         return refusal(cause)

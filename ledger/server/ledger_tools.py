@@ -10,6 +10,7 @@ from pydantic import Field
 
 from ledger.errors import LedgerError
 from ledger.escaping import markdown_code as code
+from ledger.masking import mask_record
 from ledger.models.upkeep import ExportResult, Format, QueryResult, Row, VerifyResult
 from ledger.query import limits, reference
 from ledger.query.running import Rows
@@ -71,7 +72,7 @@ def _fitted(rows: Rows) -> QueryResult:
     room = LIMIT - _FRAME - len(json.dumps(columns))
     kept: list[Row] = []
     is_full = is_clipped = False
-    for row in rows:
+    for row in mask_record(iter(rows)):
         choices = (_clipped(row, longest) for longest in (_CLIPS[:1] if kept else _CLIPS))
         fitting = next((choice for choice in choices if _length(choice) <= room), None)
         if fitting is None:

@@ -1,4 +1,7 @@
-"""Cut a result into pages whose text and structure each fit a model's context."""
+"""Cut a result into pages whose text and structure each fit a model's context.
+
+Every tool answers through here, so this is also where secrets are masked: before anything is cut.
+"""
 
 import base64
 import json
@@ -11,6 +14,7 @@ from mcp.types import CallToolResult, TextContent
 from typing_extensions import TypedDict
 
 from ledger.errors import LedgerError
+from ledger.masking import mask_record
 
 LIMIT = 19_500
 """The most characters that an answer's text may have, and its structure as JSON."""
@@ -95,6 +99,8 @@ def _of_items(
     at: Position,
 ) -> CallToolResult:
     """`result` with as many of `items` as fit, each in the list that its key names."""
+    result = mask_record({key: [] if key in keys else value for key, value in result.items()})
+    items = [(key, mask_record(item)) for key, item in items]
 
     def page(size: int, clip: tuple[int, int]) -> CallToolResult:
         content = {k: _clip([] if k in keys else value, *clip) for k, value in result.items()}
@@ -107,6 +113,7 @@ def _of_items(
 
 def of_text(result: Mapping[str, Any], key: str, render: Render, at: Position) -> CallToolResult:
     """A page of the long text at `key`. Joined, the pages give the text exactly."""
+    result = mask_record(dict(result))
     text = result[key]
     rest = text[at.offset : at.offset + LIMIT]
 

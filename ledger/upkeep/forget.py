@@ -13,7 +13,6 @@ from ledger.errors import LedgerError, quoted
 from ledger.escaping import storable
 from ledger.log import entries
 from ledger.log.facts import FACTS, Kind
-from ledger.masking import mask
 from ledger.sources import history, search, urls
 from ledger.store.connection import Store
 from ledger.sync import layout
@@ -111,7 +110,7 @@ def _plan(store: Store, target: str, all_versions: bool) -> _Plan:
         return _Plan("unfinished")
     raise LedgerError(
         "EVIDENCE_NOT_FOUND",
-        f"The ledger holds nothing under {quoted(mask(name))}. Name a URL, an evidence id, a "
+        f"The ledger holds nothing under {quoted(name)}. Name a URL, an evidence id, a "
         "SHA-256, a run's or an audit's id, or a workspace's folder.",
     )
 

@@ -71,7 +71,6 @@ async def test_arguments_are_taken_as_sent_or_refused_by_name(repo):
             ("checkpoint", {"ignore": ["a\\"]}, "INVALID_ARGUMENT"),
             ("checkpoint", {"root": None}, "INVALID_ARGUMENT: root"),
             ("checkpoint", {"root": f"{root}/README.md"}, "INVALID_ROOT"),
-            ("run", {}, "UNKNOWN_TOOL"),
         ]:
             assert (await refusal(session, tool, **{"root": root, **arguments})).startswith(
                 expected

@@ -31,10 +31,15 @@ def write(report: Report, file: BinaryIO) -> None:
         "runs": report.runs(with_output=True),
         "captures": report.captures(),
         "removals": report.removals(),
-        "limits": wording.limits(report),
+        "limits": _limits(report),
     }
     file.writelines(chunk.encode() for chunk in _encode(document, "\n"))
     file.write(b"\n")
+
+
+def _limits(report: Report) -> Iterator[str]:
+    """Worked out last, when it is known how many secrets were masked."""
+    yield from wording.limits(report)
 
 
 def _audit(report: Report, audit: Record) -> Record:

@@ -1,0 +1,115 @@
+"""A ledger that holds secrets, as one written by 0.1.0 may, shows none of them."""
+
+import io
+import json
+import re
+import sys
+import zipfile
+from unittest import mock
+from urllib.parse import unquote
+
+import pytest
+from click.testing import CliRunner
+
+from ledger import LedgerError, masking
+from ledger.cli.main import cli
+from tests.support.processes import call, client, refusal
+from tests.support.secrets import ALL, SECRETS, leaked
+from tests.support.upkeep import column, files_holding
+from tests.support.web import site
+
+__all__ = ["site"]
+
+ONE_LINE = " ".join(secret.text for kind, secret in SECRETS.items() if kind in ("npm", "option"))
+
+
+@pytest.fixture
+def seeded(site, ledger, repo, monkeypatch):
+    """Records with secrets in a label, a file, a run, claims, a URL and a header."""
+    monkeypatch.chdir(repo)
+    header = {"X-Auth-Token": SECRETS["header"].value}
+    path = f"/page?access_token={SECRETS['query'].value}"
+    site.handle("/page", lambda request: request.reply("Tides", "text/plain", headers=header))
+    with mock.patch.object(masking, "_find", return_value=[]):  # as nothing was masked then
+        baseline = ledger.checkpoint(repo, ONE_LINE)["checkpointId"]
+        # A file with a private key is never kept at all.
+        repo.write({"compose.yml": ALL.replace(SECRETS["private-key"].text, "")})
+        (repo.path.parent / "printed").write_text(ALL)
+        program = "print(open('../printed').read())"
+        ledger.run([sys.executable, "-c", program, "--pass", SECRETS["user-option"].value])
+        audit = ledger.check_claims(repo, baseline, (), [f"I ran {ONE_LINE}"])["auditId"]
+        source = ledger.archive_source(site.url(path), ALL)["evidence_id"]
+    assert all(files_holding(ledger.settings.root, secret.value) for secret in SECRETS.values())
+    return {"checkpoint": baseline, "audit": audit, "source": source}
+
+
+def plain(text):
+    """Without the escapes of Markdown, HTML and URLs, behind which a leak could hide."""
+    return unquote(re.sub(r"\\|</?(mark|span|del|ins)[^>]*>", "", text))
+
+
+def test_no_export_shows_any_and_each_says_how_many_it_masked(seeded, ledger):
+    for subject in (*seeded.values(), "sources", "all"):
+        for form in ("md", "html", "json", "csv", "warc"):
+            result = ledger.export_report(subject, form, report := io.BytesIO())
+            text = report.getvalue().decode()
+            assert leaked(plain(text)) == [], (subject, form)
+            if "***" in text:
+                notice = f"Masked {result['secretsMasked']} secret"
+                assert any(warning.startswith(notice) for warning in result["warnings"])
+                assert notice in text or form in ("csv", "warc")
+    assert ledger.export_report(seeded["audit"], "json")["secretsMasked"] == len(SECRETS)
+
+
+def test_a_bundle_names_the_records_and_needs_a_flag(seeded, ledger, tmp_path):
+    with pytest.raises(LedgerError, match="SECRETS_IN_BUNDLE") as refused:
+        ledger.export_report("all", "bundle", bundle := tmp_path / "all.zip")
+    assert not bundle.exists()
+    assert leaked(str(refused.value)) == []
+    named = column(ledger, "SELECT run_id FROM runs UNION SELECT capture_id FROM captures")
+    assert all(name in str(refused.value) for name in (*named, seeded["checkpoint"]))
+    result = ledger.export_report("all", "bundle", bundle, allow_secrets=True)
+    assert any(named[0] in warning for warning in result["warnings"])
+    assert ledger.verify_bundle(bundle)["ok"]
+    assert leaked(plain(zipfile.ZipFile(bundle).read("report.html").decode())) == []
+
+
+def test_a_page_that_holds_one_is_named_where_its_bytes_go_out(site, ledger):
+    source = ledger.archive_source(site.serve("/page", ALL, "text/plain"))["evidence_id"]
+    assert source in ledger.export_report(source, "warc")["warnings"][0]
+    with pytest.raises(LedgerError, match="SECRETS_IN_BUNDLE"):
+        ledger.export_report(source, "bundle")
+    ledger.export_report(source, "html", report := io.BytesIO())
+    assert leaked(plain(report.getvalue().decode())) == []
+
+
+def test_no_command_shows_any(seeded):
+    for arguments in (
+        ["checkpoints"],
+        ["changes", "--diff"],
+        ["show", seeded["source"]],
+        ["search", "Tides"],
+        ["forget", seeded["source"], "--dry-run"],
+        ["sql", "SELECT * FROM captures, runs, findings"],
+    ):
+        for form in ([], ["--json"]):
+            shown = CliRunner().invoke(cli, [*arguments, *form])
+            assert (shown.exit_code, leaked(plain(shown.output))) == (0, []), shown.output
+            assert "***" in plain(shown.output)
+
+
+@pytest.mark.anyio
+async def test_no_tool_or_resource_shows_any(seeded, repo):
+    async with client(cwd=repo) as session:
+        answers = [
+            await call(session, "list_checkpoints", root=str(repo)),
+            await call(
+                session, "file_diff", root=str(repo), checkpointId="latest", path="compose.yml"
+            ),
+            await call(session, "read_source", source=seeded["source"]),
+            await call(session, "query_ledger", sql="SELECT * FROM captures, runs LIMIT 1"),
+            await refusal(session, "read_source", source=SECRETS["github"].value),
+            (await session.read_resource("evidence://recent")).contents[0].text,
+        ]
+    for answer in map(json.dumps, answers):
+        assert ("***" in answer, leaked(answer)) == (True, []), answer
