@@ -13,16 +13,26 @@ from ledger.settings import Settings
 from ledger.store.connection import DATABASE, open_store
 from ledger.sync import state
 
-INSTRUCTIONS = """\
-Evidence Ledger keeps a record that you did not write, and checks your account against it.
+_WITH_HOOKS = """\
+Hooks already checkpoint the workspace, record the commands that you run, and audit your closing \
+message. Work as usual: run tests after the last edit, and say plainly what you changed and what \
+you did not check.\
+"""
 
+_WITHOUT_HOOKS = """\
 When you change files:
 1. Call `checkpoint` with the project's root before the first edit.
 2. Run tests, linters and builds in your own shell as `evidence-ledger run -- COMMAND`, after the \
 last edit. No tool here runs a command, and only a recorded run can confirm "the tests pass".
 3. Before you report, call `check_claims` with every path that you changed and what you mean to \
 say. Correct whatever is contradicted, disclose whatever is unreported, and do not present the \
-unverifiable as checked.
+unverifiable as checked.\
+"""
+
+_INSTRUCTIONS = """\
+Evidence Ledger keeps a record that you did not write, and checks your account against it.
+
+{changing_files}
 
 When you cite the web:
 1. Call `archive_source` for each source that your answer relies on, and give its evidence id.
@@ -35,19 +45,21 @@ the rest. A hash identifies bytes; it does not make a source true.\
 """
 
 
-def build(settings: Settings) -> LedgerServer:
-    server = LedgerServer(settings, INSTRUCTIONS)
+def build(settings: Settings, *, hooked: bool = False) -> LedgerServer:
+    """`hooked` says that the client has our hooks, so the agent need not do their work."""
+    instructions = _INSTRUCTIONS.format(changing_files=_WITH_HOOKS if hooked else _WITHOUT_HOOKS)
+    server = LedgerServer(settings, instructions)
     for tools in (workspace_tools, source_tools, ledger_tools):
         tools.register(server)
     return server
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, *, hooked: bool = False) -> None:
     # Standard output carries the protocol. HTTP libraries log whole URLs at INFO, secrets and all.
     logging.basicConfig(
         stream=sys.stderr, level=logging.WARNING, format="%(levelname)s %(message)s"
     )
-    server = build(settings)
+    server = build(settings, hooked=hooked)
     _start_syncing(settings)
     server.run()
 
