@@ -1,0 +1,66 @@
+"""One file before and after an edit, and what the edit did to its lines and its symbols."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Literal
+
+from ledger.code import symbols
+from ledger.code.symbols import Definition, Symbols
+
+Change = Literal["added", "modified", "deleted", "unchanged"]
+
+
+class Edit:
+    """A file that is absent at one end has empty text there. Nothing is parsed until needed."""
+
+    def __init__(self, path: str, before: str, after: str) -> None:
+        self.path, self.before, self.after = path, before, after
+
+    @cached_property
+    def added_lines(self) -> list[str]:
+        """Stripped, and without those that only moved or were indented."""
+        return _only_in(self.after, self.before)
+
+    @cached_property
+    def removed_lines(self) -> list[str]:
+        return _only_in(self.before, self.after)
+
+    @cached_property
+    def symbols(self) -> tuple[Symbols, Symbols] | None:
+        """Before and after. None unless both can be parsed."""
+        after = symbols.of(self.path, self.after)
+        before = after and symbols.of(self.path, self.before)
+        return (before, after) if before and after else None
+
+    def change_of(self, name: str, owner: str = "") -> Change | None:
+        """What became of the definition of `name`. None if neither end is known to define it.
+
+        `owner` picks among namesakes, where it is the type of one of them.
+        """
+        if not self.symbols:
+            return None
+        ends = [[d for d in end.definitions if d.name == name] for end in self.symbols]
+        if any(d.owner == owner for end in ends for d in end) and owner:
+            ends = [[d for d in end if d.owner == owner] for end in ends]
+        before, after = (Counter((d.owner, d.body) for d in end) for end in ends)
+        if before == after:
+            return "unchanged" if after else None
+        if after.total() == before.total():
+            return "modified"
+        return "added" if after.total() > before.total() else "deleted"
+
+    def new_uses(self, name: str) -> int:
+        """How many more times the code uses the identifier than it did; negative if fewer."""
+        return self.symbols[1].uses[name] - self.symbols[0].uses[name] if self.symbols else 0
+
+    def tests(self) -> tuple[list[Definition], list[Definition]]:
+        """The tests that it defines before, and after."""
+        if not self.symbols:
+            return [], []
+        before, after = ([d for d in end.definitions if d.is_test] for end in self.symbols)
+        return before, after
+
+
+def _only_in(text: str, other: str) -> list[str]:
+    lines, others = (Counter(map(str.strip, each.splitlines())) for each in (text, other))
+    return [line for line in (lines - others).elements() if line]

@@ -1,0 +1,148 @@
+"""Find what a source file defines: functions, types, constants, fields and tests.
+
+The grammars name their nodes alike, so one set of rules serves every language.
+"""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from ledger.code import syntax
+from ledger.code.syntax import text_of
+
+_DEFINES = re.compile(
+    r"(?!.*(import|param|use_|package|using))"
+    r"(.*(declaration|definition|declarator|signature|specifier|_item|_spec|_elem|_def)"
+    r"|(singleton_)?method|class|module|enum_(variant|constant|entry|assignment)|enumerator"
+    r"|(variable_)?assignment|pair|const_element|property_element|type_alias)"
+)
+_HAS_A_SCOPE = re.compile(r"function|method|lambda|closure|constructor|func_literal")
+_IS_A_NAME = re.compile(r".*identifier|name|constant|word|variable_name")
+_NAME_FIELDS = ("name", "declarator", "left", "key", "property")
+_TEST_NAME = re.compile(r"test|(Test|Fuzz)(?!Main$)[A-Z_]")
+_TEST_MARK = re.compile(r"(#\[(\w+::)?|@|\[)(\w*[Tt]est|Fact|Theory|TestMethod|TestCase)\b")
+_TEST_CALL = re.compile(r"(it|test|specify|scenario|Deno\.test)(\.(only|skip|concurrent))?")
+_TEST_MACRO = re.compile(r"TEST(_[FP])?")
+
+
+class Definition(NamedTuple):
+    name: str
+    line: int
+    body: tuple[str, ...]
+    """Its tokens, so that neither comments nor layout make it differ."""
+    is_test: bool
+    owner: str
+    """The type or function that it stands in, if any."""
+
+
+class Symbols(NamedTuple):
+    definitions: list[Definition]
+    uses: Counter[str]
+    """How often each identifier stands in the code, outside comments and strings."""
+
+
+def of(path: str, text: str) -> Symbols | None:
+    """None if the file cannot be parsed."""
+    root = syntax.parse(path, text)
+    if root is None:
+        return None
+    leaves = list(_leaves(root))
+    starts, tokens = [leaf.start_byte for leaf in leaves], [text_of(leaf) for leaf in leaves]
+    definitions = []
+    for node, name, owner, is_test in _defining_nodes(root):
+        whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
+        body = tokens[bisect_left(starts, whole.start_byte) : bisect_left(starts, whole.end_byte)]
+        definitions.append(Definition(name, node.start_point[0] + 1, tuple(body), is_test, owner))
+    named = zip(leaves, tokens, strict=True)
+    return Symbols(definitions, Counter(t for leaf, t in named if _IS_A_NAME.fullmatch(leaf.type)))
+
+
+def _leaves(root: Node) -> Iterator[Node]:
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if "comment" in node.type:
+            continue
+        # Some grammars give a string's quotes and escapes a node, and not the text between them.
+        if not node.child_count or node.type.endswith(("string_literal", "string_content")):
+            yield node
+        else:
+            waiting += reversed(node.children)
+
+
+def _defining_nodes(root: Node) -> Iterator[tuple[Node, str, str, bool]]:
+    """(node, name, owner, whether it is a test). A function's local variables are left out."""
+    waiting = [(root, "", False)]
+    while waiting:
+        node, owner, is_local = waiting.pop()
+        has_scope = bool(_HAS_A_SCOPE.search(node.type)) and "call" not in node.type
+        if title := _test_title(node):
+            yield node, title, owner, True
+            owner, has_scope = title, True
+        elif (name := _defined_name(node)) and (not is_local or _is_more_than_a_variable(node)):
+            yield node, name, _receiver(node) or owner, has_scope and _is_test(node, name)
+            owner = name
+        elif node.type == "impl_item" and (implemented := node.child_by_field_name("type")):
+            owner = text_of(implemented).partition("<")[0]
+        elif node.type == "enum_body":  # A TypeScript member with no value has no node of its own.
+            yield from ((n, text_of(n), owner, False) for n in node.children_by_field_name("name"))
+        waiting += ((child, owner, is_local or has_scope) for child in node.named_children[::-1])
+
+
+def _defined_name(node: Node) -> str:
+    if not _DEFINES.fullmatch(node.type):
+        return ""
+    if node.type.endswith("specifier") and not node.child_by_field_name("body"):
+        return ""  # `struct point p;` only uses the type.
+    if node.type.endswith("_declarator") and node.type != "variable_declarator":
+        return ""  # In C, the declaration around it stands for it.
+    inner: Node | None = node
+    while inner and (inner is node or inner.child_count):
+        fields = map(inner.child_by_field_name, _NAME_FIELDS)
+        is_wrapper = inner.type.endswith(("pattern", "_element", "_name", "reference_declarator"))
+        inner = next(filter(None, fields), inner.named_child(0) if is_wrapper else None)
+        if inner and inner.type == "variable_declarator":
+            return ""  # It is a definition itself.
+    return text_of(inner) if inner and _IS_A_NAME.fullmatch(inner.type) else ""
+
+
+def _is_more_than_a_variable(node: Node) -> bool:
+    value = node.child_by_field_name("value")
+    is_function = value is not None and "function" in value.type
+    return is_function or bool(re.search("function|method|class|struct|type_spec", node.type))
+
+
+def _receiver(node: Node) -> str:
+    """The type of a Go method."""
+    receiver = node.child_by_field_name("receiver")
+    types = (n for n in syntax.walk(receiver) if n.type == "type_identifier") if receiver else ()
+    return next(map(text_of, types), "")
+
+
+def _is_test(node: Node, name: str) -> bool:
+    marks = [c for c in node.named_children if c.type in ("modifiers", "attribute_list")]
+    before = node.prev_named_sibling
+    while before and before.type == "attribute_item":
+        marks.append(before)
+        before = before.prev_named_sibling
+    return bool(_TEST_NAME.match(name)) or any(_TEST_MARK.search(text_of(mark)) for mark in marks)
+
+
+def _test_title(node: Node) -> str:
+    """The name of a test that is written as a call, `it("adds", …)`, or as `TEST(Sum, Adds)`."""
+    if node.type == "function_definition" and (head := node.child_by_field_name("declarator")):
+        words: list[str] = re.findall(r"\w+", text_of(head))
+        return words[-1] if words[1:] and _TEST_MACRO.fullmatch(words[0]) else ""
+    if node.type not in ("call", "call_expression"):
+        return ""
+    callee = node.child_by_field_name("function") or node.child_by_field_name("method")
+    arguments = node.child_by_field_name("arguments")
+    if not (callee and arguments and callee.end_byte - callee.start_byte < 20):
+        return ""
+    title = arguments.named_child(0) if arguments.named_child_count else None
+    is_test = title and "string" in title.type and _TEST_CALL.fullmatch(text_of(callee))
+    return text_of(title)[1:-1] if title and is_test else ""
