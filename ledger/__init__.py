@@ -20,6 +20,15 @@ if TYPE_CHECKING:
         SyncResult,
         UnsentCapture,
     )
+    from ledger.models.turns import (
+        Agent,
+        Command,
+        ConversationList,
+        Outcome,
+        Task,
+        TurnEnd,
+        VerdictResult,
+    )
     from ledger.models.upkeep import (
         BackupResult,
         ExportResult,
@@ -45,6 +54,7 @@ if TYPE_CHECKING:
     from ledger.version import __version__
 
 __all__ = [
+    "Agent",
     "ArchiveResult",
     "BackupResult",
     "BatchResult",
@@ -53,6 +63,8 @@ __all__ = [
     "CheckpointList",
     "CheckpointResult",
     "ClaimsResult",
+    "Command",
+    "ConversationList",
     "DiffResult",
     "ExportResult",
     "Finding",
@@ -61,6 +73,7 @@ __all__ = [
     "ImportResult",
     "Ledger",
     "LedgerError",
+    "Outcome",
     "Progress",
     "PruneResult",
     "QueryResult",
@@ -75,7 +88,10 @@ __all__ = [
     "SourceText",
     "Status",
     "SyncResult",
+    "Task",
+    "TurnEnd",
     "UnsentCapture",
+    "VerdictResult",
     "VerifyResult",
     "__version__",
 ]
@@ -89,6 +105,7 @@ _MODULES = (
     "models.workspaces",
     "models.audits",
     "models.sources",
+    "models.turns",
     "models.upkeep",
     "query.running",
 )

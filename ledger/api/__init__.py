@@ -6,13 +6,16 @@ Each method imports what it needs, so that no command pays for another's librari
 from ledger.api.base import Origin
 from ledger.api.reading import ReadingOperations
 from ledger.api.sources import SourceOperations
+from ledger.api.turns import TurnOperations
 from ledger.api.upkeep import UpkeepOperations
 from ledger.api.workspaces import WorkspaceOperations
 
 __all__ = ["Ledger", "Origin"]
 
 
-class Ledger(WorkspaceOperations, SourceOperations, ReadingOperations, UpkeepOperations):
+class Ledger(
+    WorkspaceOperations, TurnOperations, SourceOperations, ReadingOperations, UpkeepOperations
+):
     """One ledger. Any number of threads and processes may use the same one at once.
 
     Methods return the tools' structured results, unpaged, and raise `LedgerError`. Besides the

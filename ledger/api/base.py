@@ -10,7 +10,7 @@ from typing import Literal
 
 from ledger.progress import Progress, cancellable, quiet, shielded
 from ledger.settings import Settings
-from ledger.store.connection import Store, open_store
+from ledger.store.connection import LOCK_TIMEOUT_SECONDS, Store, open_store
 from ledger.workspace import roots
 from ledger.workspace.roots import Access, Root
 
@@ -25,6 +25,7 @@ class Operations:
         settings: Settings | None = None,
         progress: Progress = quiet,
         origin: Origin = "api",
+        lock_timeout: float = LOCK_TIMEOUT_SECONDS,
     ) -> None:
         """Nothing is opened until an operation needs it, and nothing needs closing.
 
@@ -33,17 +34,20 @@ class Operations:
             settings: In place of `Settings.load()`.
             progress: Told about long work, on the caller's thread. It may raise to cancel.
             origin: Recorded with each fact. `mcp` also applies `EVIDENCE_WORKSPACES`.
+            lock_timeout: How many seconds to wait for another writer, before LEDGER_BUSY.
         """
         self.settings = settings or Settings.load()
         if root is not None:
             self.settings = self.settings._replace(root=Path(root).expanduser().absolute())
         self._progress = shielded(progress)
         self._origin = origin
+        self._lock_timeout = lock_timeout
         self._access = Access.for_mcp(self.settings) if origin == "mcp" else Access()
 
     @contextmanager
     def _open(self) -> Iterator[Store]:
-        with cancellable(), open_store(self.settings.root) as store:
+        root, patience = self.settings.root, self._lock_timeout
+        with cancellable(), open_store(root, lock_timeout=patience) as store:
             yield store
 
     def _workspace(self, root: Root, *, to_scan: bool = True) -> str:

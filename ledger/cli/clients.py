@@ -1,16 +1,19 @@
-"""The commands that connect agent clients: `install`, `uninstall`, `serve` and `hook`."""
+"""The commands that connect agent clients: set them up, check them, and read their verdicts."""
 
 import os
 import sys
 
 import click
 
-from ledger.cli.shared import json_option, load_settings, say, show
+from ledger.cli.shared import json_option, load_settings, open_ledger, say, show
+from ledger.escaping import printable_line
+from ledger.hooks import doctor as diagnosis
 from ledger.hooks import entry
-from ledger.hooks.options import DEFAULT_TIMEOUT, Options
-from ledger.hooks.wiring import install as wiring
-from ledger.hooks.wiring.install import FileResult
-from ledger.hooks.wiring.places import CLIENTS
+from ledger.hooks import install as wiring
+from ledger.hooks.clients import CLIENTS
+from ledger.hooks.entry import DEFAULT_TIMEOUT, Options
+from ledger.hooks.install import FileResult
+from ledger.models.turns import VerdictResult
 
 _ROOT_VARIABLES = ("EVIDENCE_ROOT", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
 
@@ -38,22 +41,36 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show the change, and wr
     metavar="SECONDS",
     help="How long the client waits for a hook.",
 )
+@click.option(
+    "--hooks-only", is_flag=True, help="Leave out the MCP server, whose tools cost tokens."
+)
 @json_option
 def install(
-    client: str, project: bool, dry_run: bool, enforce: bool, timeout: int, as_json: bool
+    client: str,
+    project: bool,
+    dry_run: bool,
+    enforce: bool,
+    timeout: int,
+    hooks_only: bool,
+    as_json: bool,
 ) -> None:
-    """Register the MCP server and the hooks with an agent client.
+    """Register the hooks and the MCP server with an agent client.
 
-    CLIENT is claude-code, codex or gemini, which get both, or claude-desktop, cursor or vscode,
-    which get the server. Every other setting and comment is kept.
+    CLIENT is claude-code, codex, copilot, cursor, gemini, opencode or qwen, which get both, or
+    claude-desktop or vscode, which get the server. Every other setting and comment is kept.
     """
     root, env_file = load_settings().root, _env_file()
     # A client may not pass these on, and the server and the hooks would then part ways.
     pinned = env_file or any(map(os.environ.get, _ROOT_VARIABLES))
     options = Options(client, enforce, str(root) if pinned else None, timeout)
-    files = wiring.install(options, env_file, in_project=project, dry_run=dry_run)
-    _report(files, dry_run, as_json)
-    if not (dry_run or as_json) and any(file["status"] == "changed" for file in files):
+    files = wiring.install(
+        options, env_file, in_project=project, hooks_only=hooks_only, dry_run=dry_run
+    )
+    problems = [] if dry_run else diagnosis.inspect(CLIENTS[client]).problems
+    _report(files, dry_run, as_json, problems)
+    if problems and not as_json:
+        say("\n".join([f"{client} is not audited yet:", *(f"- {each}" for each in problems)]))
+    elif not (dry_run or as_json) and any(file["status"] == "changed" for file in files):
         say(f"{client} is set up. {CLIENTS[client].next_step}")
 
 
@@ -65,9 +82,65 @@ def install(
 def uninstall(client: str, project: bool, dry_run: bool, as_json: bool) -> None:
     """Remove what `install` wrote. The ledger is kept.
 
-    CLIENT is claude-code, claude-desktop, codex, gemini, cursor or vscode.
+    CLIENT is any that `install` takes.
     """
-    _report(wiring.uninstall(client, in_project=project, dry_run=dry_run), dry_run, as_json)
+    _report(wiring.uninstall(client, in_project=project, dry_run=dry_run), dry_run, as_json, [])
+
+
+@click.command()
+@click.argument("client", required=False, type=click.Choice(list(CLIENTS)), metavar="[CLIENT]")
+@json_option
+def doctor(client: str | None, as_json: bool) -> None:
+    """Find what would keep a client's turns from being audited.
+
+    Plays a turn through each installed hook command, in a scratch folder and ledger, and checks
+    the client's settings and your own ledger. Exits 1 if something would stop an audit.
+    """
+    result = diagnosis.examine(client, _env_file())
+    show(result, _render_diagnosis, as_json)
+    if not result["ok"]:
+        sys.exit(1)
+
+
+def _render_diagnosis(result: diagnosis.Diagnosis) -> str:
+    marks = {"ok": "ok", "note": "note", "problem": "PROBLEM"}
+    return "\n".join(
+        printable_line(f"{marks[check['status']]:8} {check['subject']}: {check['text']}")
+        for check in result["checks"]
+    )
+
+
+@click.command()
+@click.argument("root", default=".")
+@click.option("--conversation", metavar="ID", help="This conversation, in place of the newest.")
+@json_option
+def verdict(root: str, conversation: str | None, as_json: bool) -> None:
+    """Give the outcome of the newest conversation in a project.
+
+    Exits 1 if a turn needs a look, and 2 if nothing, or not its last turn, was audited.
+
+    \b
+      claude -p "Fix the failing test" && evidence-ledger verdict
+    """
+    result = open_ledger().verdict(root, conversation=conversation)
+    show(result, _render_verdict, as_json)
+    if result["verdict"] == "needs_a_look":
+        sys.exit(1)
+    if not result["complete"]:
+        sys.exit(2)
+
+
+def _render_verdict(result: VerdictResult) -> str:
+    outcome = {"needs_a_look": "needs a look", "notes": "has notes", "clear": "is clear"}
+    count, last = len(result["audits"]), result["audits"][-1]
+    lines = [
+        f"Conversation {printable_line(result['conversation'])} {outcome[result['verdict']]}: "
+        f"{count:,} audit{'s' * (count != 1)}, the last at {last['auditedAt']}."
+    ]
+    if not result["complete"]:
+        lines.append("What the agent did after that has no audit.")
+    lines += [f"\n{audit['notice']}" for audit in result["audits"] if audit["notice"]]
+    return "\n".join(lines)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -75,8 +148,7 @@ def uninstall(client: str, project: bool, dry_run: bool, as_json: bool) -> None:
 def hook(arguments: tuple[str, ...]) -> None:
     """Handle one event of an agent client, read from standard input.
 
-    CLIENT is claude-code, codex or gemini, and calls this once `install` has set it up. The exit
-    code is always 0.
+    CLIENT calls this once `install` has set it up. The exit code is always 0.
 
     \b
     After CLIENT:
@@ -92,12 +164,13 @@ def _env_file() -> str | None:
     return path and os.path.abspath(path)
 
 
-def _report(files: list[FileResult], dry_run: bool, as_json: bool) -> None:
+def _report(files: list[FileResult], dry_run: bool, as_json: bool, problems: list[str]) -> None:
     """Print what became of each file, and exit 2 if one had to be left alone."""
     refused = [file for file in files if file["status"] == "refused"]
     if as_json or files != refused:
         lines = [_outcome(file, dry_run) for file in files if file not in refused]
-        show({"dryRun": dry_run, "files": files}, lambda _: "\n".join(lines), as_json)
+        result = {"dryRun": dry_run, "files": files, "problems": problems}
+        show(result, lambda _: "\n".join(lines), as_json)
     for file in refused:
         by_hand = (
             f"merge this into it:\n\n{file['snippet']}"
@@ -121,7 +194,12 @@ def _outcome(file: FileResult, dry_run: bool) -> str:
 
 
 @click.command()
-def serve() -> None:
+@click.option(
+    "--hooked",
+    is_flag=True,
+    help="The client has our hooks: do not ask the agent to do their work.",
+)
+def serve(hooked: bool) -> None:
     """Run the MCP server on standard input and output.
 
     An MCP client starts this; `evidence-ledger install CLIENT` tells it how.
@@ -129,4 +207,4 @@ def serve() -> None:
     settings = load_settings()
     from ledger.server import app
 
-    app.serve(settings)
+    app.serve(settings, hooked=hooked)

@@ -40,6 +40,8 @@ _SECTIONS = {
     "Agent clients": {
         "install": "clients",
         "uninstall": "clients",
+        "doctor": "clients",
+        "verdict": "clients",
         "serve": "clients",
         "hook": "clients",
     },

@@ -10,8 +10,7 @@ from rich.filesize import decimal
 
 from ledger.cli.shared import json_option, open_ledger, show
 from ledger.escaping import printable_line
-from ledger.hooks import wiring
-from ledger.store.connection import open_store
+from ledger.hooks import doctor
 
 if TYPE_CHECKING:
     from ledger.models.sources import SyncSummary
@@ -24,8 +23,7 @@ _Rows = Iterable[tuple[str, object]]
 def status(as_json: bool) -> None:
     """Show the ledger, its settings, its outbox and its clients."""
     ledger = open_ledger()
-    with open_store(ledger.settings.root) as store:
-        clients = wiring.summary(store)
+    clients = doctor.summary(ledger.hooks_last_fired())
     show({**ledger.status(), "clients": clients}, _render, as_json)
 
 
@@ -69,4 +67,6 @@ def _client(client: Mapping[str, Any]) -> tuple[str, str]:
     fired = f"; last fired {client['lastFired']}" if client["lastFired"] else ""
     if client["hooks"] != "none" and not fired:
         fired = "; never fired"
+    if client["problems"]:
+        fired += f"; NOT WORKING: {client['problems'][0]}"
     return client["client"], (" and ".join(wired) or "not installed") + fired

@@ -1,5 +1,5 @@
-"""Audit an agent client's turns from its hooks, and set those hooks up.
+"""Connect agent clients: translate their hook events for `Ledger`, and edit their configuration.
 
-An event arrives at `entry`, is read by one of the `adapters`, and goes through `handling` to
-`steps`, which record, or to `turn_end`, which judges. `wiring` edits the clients' configuration.
+An event arrives at `entry`, is read by one of the `clients`, and is passed on by `handling`.
+`install` sets a client up, and `doctor` finds what would keep its hooks from working.
 """

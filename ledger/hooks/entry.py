@@ -1,22 +1,67 @@
 """`evidence-ledger hook CLIENT`: one event on stdin, at most one JSON reply on stdout, exit 0.
 
-Most events are of no interest, and the agent waits for each. They return from here, before
-anything slow is imported.
+Most events are of no interest, and the agent waits for each. They return from here, before the
+ledger is imported.
 """
 
-from __future__ import annotations
-
 import json
+import os
 import sys
 import time
+from typing import NamedTuple
 
-from ledger.hooks.adapters import ADAPTERS, Event
-from ledger.hooks.options import Options
+from ledger.hooks.client import Client, Data, Step
+from ledger.hooks.clients import CLIENTS
+from ledger.turns.whereabouts import folders_entered, is_in_linked_worktree, without_wrapper
+
+DEFAULT_TIMEOUT = 30
+"""Seconds: the shortest time that any of the clients gives these hooks by default."""
 
 _BAD_USAGE = (
     "Evidence Ledger recorded nothing: its hook was called with the wrong arguments. "
-    f"Run `evidence-ledger install CLIENT` again, for one of {', '.join(ADAPTERS)}."
+    "Run `evidence-ledger install CLIENT` again."
 )
+
+
+class Options(NamedTuple):
+    """The arguments of `evidence-ledger hook`, as `install` writes them and a hook reads them."""
+
+    client: str = ""
+    enforce: bool = False
+    ledger: str | None = None
+    timeout: float = DEFAULT_TIMEOUT
+
+    @classmethod
+    def parse(cls, arguments: list[str]) -> "Options":
+        """Raises ValueError on bad usage, where a parser would exit 2 and so block the agent."""
+        options, words = cls(), iter(arguments)
+        for word in words:
+            name, _, value = word.partition("=")
+            if word == "--enforce":
+                options = options._replace(enforce=True)
+            elif name == "--ledger":
+                options = options._replace(ledger=value or next(words, ""))
+            elif name == "--timeout":
+                options = options._replace(timeout=float(value or next(words, "")))
+            elif not options.client:
+                options = options._replace(client=word)
+            else:
+                raise ValueError(word)
+        is_valid = options.ledger != "" and 0 < options.timeout <= 86_400
+        if not (is_valid and options.client in CLIENTS):
+            raise ValueError(arguments)
+        return options
+
+    def arguments(self) -> list[str]:
+        """The inverse of `parse`."""
+        words = [self.client]
+        if self.enforce:
+            words.append("--enforce")
+        if self.ledger:
+            words += ["--ledger", self.ledger]
+        if self.timeout != DEFAULT_TIMEOUT:
+            words += ["--timeout", f"{self.timeout:g}"]
+        return words
 
 
 def main(arguments: list[str], env_file: str | None = None) -> None:
@@ -24,7 +69,9 @@ def main(arguments: list[str], env_file: str | None = None) -> None:
         reply = _reply(arguments, env_file)
     except Exception as error:  # A broken installation must not break the agent too.
         sys.excepthook(type(error), error, error.__traceback__)
-        reply = {"systemMessage": "Evidence Ledger's hook failed. Run `evidence-ledger status`."}
+        reply = _complaint(
+            arguments, "Evidence Ledger's hook failed. Run `evidence-ledger doctor`."
+        )
     if reply and sys.stdout:
         try:
             with open(sys.stdout.fileno(), "w", encoding="ascii", closefd=False) as stdout:
@@ -33,34 +80,42 @@ def main(arguments: list[str], env_file: str | None = None) -> None:
             return  # The client has stopped waiting.
 
 
-def _reply(arguments: list[str], env_file: str | None) -> dict[str, str]:
-    started, payload = time.monotonic(), _payload()
+def _reply(arguments: list[str], env_file: str | None) -> dict[str, object]:
+    started, event = time.monotonic(), _event()
     try:
         options = Options.parse(arguments)
-        adapter = ADAPTERS[options.client]
-    except (ValueError, KeyError):
-        return {"systemMessage": _BAD_USAGE}
-    event = adapter(payload)
-    if event.name and not _is_of_interest(event):
+    except ValueError:
+        return _complaint(arguments, _BAD_USAGE)
+    client = CLIENTS[options.client]
+    if event["hook_event_name"].text and not _is_of_interest(client, client.step(event), event):
         return {}
+    if not client.user_places().hooks:
+        return _complaint(arguments, _BAD_USAGE)
     from ledger.hooks.handling import handle
 
-    return handle(event, options, env_file, started)
+    return handle(client, event, options, env_file, started)
 
 
-def _payload() -> dict[str, object]:
-    """The event's object, which is empty if there is none to read."""
+def _complaint(arguments: list[str], text: str) -> dict[str, object]:
+    client = next((CLIENTS[word] for word in arguments if word in CLIENTS), Client())
+    return client.reply(None, notice=text)
+
+
+def _event() -> Data:
     data = sys.stdin.buffer.read() if sys.stdin and not sys.stdin.isatty() else b""
-    try:
-        payload = json.loads(data.decode(json.detect_encoding(data), "replace"))
-    except (ValueError, RecursionError):
-        return {}
-    return payload if isinstance(payload, dict) else {}
+    return Data.parse(data.decode(json.detect_encoding(data), "replace"))
 
 
-def _is_of_interest(event: Event) -> bool:
-    if event.step in ("command-start", "command-end"):
+def _is_of_interest(client: Client, step: Step | None, event: Data) -> bool:
+    """Before a tool acts, it matters where: a work tree must be observed before it changes."""
+    cwd = client.agent(event).cwd
+    if step == "edit-start":
+        paths = [os.path.join(cwd, path) for path in client.edited_paths(event)]
+        return any(map(is_in_linked_worktree, [cwd, *paths]))
+    if step in ("command-start", "command-end"):
         from ledger.runs.commands import is_check
 
-        return is_check(event.command)
-    return event.step is not None
+        line, directory, _ = client.command(event)
+        folders = folders_entered(line, directory) if step == "command-start" else []
+        return is_check(without_wrapper(line)) or any(map(is_in_linked_worktree, folders))
+    return step is not None

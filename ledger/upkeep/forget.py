@@ -148,7 +148,12 @@ def _of_text(store: Store, sha256: str) -> _Plan | None:
 
 
 # Where hooks remember a workspace's paths between events.
-_HOOK_MEMORY = (("hook_turns", "root"), ("hook_commands", "directory"), ("hook_edits", "path"))
+_HOOK_MEMORY = (
+    ("hook_turns", "root"),
+    ("hook_baselines", "root"),
+    ("hook_commands", "directory"),
+    ("hook_edits", "path"),
+)
 _TEXTS_OF_ROOTS = """
     SELECT sha256 FROM (
         SELECT output_sha256 AS sha256, root FROM runs

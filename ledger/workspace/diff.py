@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ledger.errors import LedgerError, quoted
 from ledger.store.connection import Store
-from ledger.workspace import manifest, sensitive
+from ledger.workspace import manifest, names, sensitive
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.manifest import Entry
+from ledger.workspace.scan import is_in_worktree_folder
 
 if TYPE_CHECKING:
     from ledger.models.workspaces import Change, ChangeCounts, ChangeKind
@@ -46,7 +47,7 @@ def compare(store: Store, before: Checkpoint, after: Checkpoint) -> Comparison:
             (before.checkpoint_id, after.checkpoint_id),
         )
         for path, kind in rows:
-            if kind is None:
+            if kind is None or _is_in_skipped_worktree(store, path, before, after):
                 continue
             sides = result.sides[path] = Sides(
                 manifest.entry_at(store, before.chain_id, before.seq, path),
@@ -58,6 +59,13 @@ def compare(store: Store, before: Checkpoint, after: Checkpoint) -> Comparison:
                 result.changes[path] = _change(path, kind, sides, result)
     _link_renames(result)
     return result
+
+
+def _is_in_skipped_worktree(store: Store, path: str, *ends: Checkpoint) -> bool:
+    """Release 0.1.0 scanned a client's worktrees. Their files did not go when that stopped."""
+    folders = filter(is_in_worktree_folder, names.parents(path)) if "worktrees/" in path else ()
+    found = (manifest.entry_at(store, end.chain_id, end.seq, f) for f in folders for end in ends)
+    return any(entry and entry.type == "directory" and entry.unseen == "ignored" for entry in found)
 
 
 def _change(path: str, kind: ChangeKind, sides: Sides, pair: Comparison) -> Change:

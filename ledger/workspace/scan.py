@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -14,11 +15,19 @@ from ledger.store.connection import Store
 from ledger.system.folders import Folder
 from ledger.system.processes import parallel_filter
 from ledger.workspace import manifest, names, reader, stat_cache
-from ledger.workspace.git.locate import Repository, locate, repository_at
+from ledger.workspace.git.locate import Repository, first_line, locate, repository_at
 from ledger.workspace.manifest import Entry, Manifest
 from ledger.workspace.reader import Reader, type_of
 from ledger.workspace.scope import Scope
 from ledger.workspace.stat_cache import UNTRUSTED, Listing
+
+# A client leaves these behind empty, which is no change to the project.
+_CLIENT_FOLDERS = (
+    "/.claude/.cc-writes",
+    "/.claude/worktrees",
+    "/.qwen/worktrees",
+    "/.gemini/worktrees",
+)
 
 
 class Scan(NamedTuple):
@@ -72,6 +81,22 @@ def ledger_within(store: Store, root: str) -> str | None:
     if not ledger.is_relative_to(workspace):
         return None
     return names.from_system(ledger.relative_to(workspace).as_posix())
+
+
+def is_in_worktree_folder(path: str) -> bool:
+    """Whether it lies directly in a folder such as `.claude/worktrees`, where clients make them."""
+    return path.rpartition("/")[0].rpartition("/")[2] in ("worktrees", ".worktrees")
+
+
+def _is_placeholder(path: str, status: os.stat_result) -> bool:
+    """Whether it is an empty file that a sandbox has put in the place of some settings.
+
+    Claude Code's makes about 20, read-only, for as long as a command runs.
+    """
+    if status.st_size or status.st_mode != stat.S_IFREG | 0o444:
+        return False
+    folder, _, name = path.rpartition("/")
+    return name.startswith(".") or folder.rpartition("/")[2] == ".claude"
 
 
 def _listing(folder: str, entries: list[Entry]) -> Listing:
@@ -139,6 +164,8 @@ class _Walk:
     def _visit(self, path: str, unchanged: bool) -> Listing:
         if path and (self._ignores(path, True) or path == self._ledger):
             self._skip(path, "ignored")
+        elif is_in_worktree_folder(path) and self._is_own_worktree(path):
+            self._skip(path, "ignored")  # It is a workspace of its own.
         elif self._truncated:
             self._skip(path, "limit")
         elif unchanged and self._count + self._cache[path].file_count <= self._scope.max_files:
@@ -147,6 +174,15 @@ class _Walk:
         else:
             self._reread(path)
         return self._scan.folders[path]
+
+    def _is_own_worktree(self, path: str) -> bool:
+        """Whether git lists that folder as another work tree of this workspace's repository."""
+        folder = os.fsdecode(self._on_disk(path))
+        found, own = repository_at(folder), locate(names.to_system(self._root))
+        if not (found and own and found.git_dir != found.common_dir == own.common_dir):
+            return False
+        listed = os.path.join(found.git_dir, first_line(os.path.join(found.git_dir, "gitdir")))
+        return os.path.realpath(listed) == os.path.join(folder, ".git")
 
     def _skip(self, path: str, why: str) -> None:
         self._scan.add_entries([Entry(path, "directory", unseen=why)])
@@ -176,6 +212,10 @@ class _Walk:
                 subfolders.append(name)
             elif self._ignores(child, False):
                 entries.append(Entry(child, kind, unseen="ignored"))
+            elif _is_placeholder(child, status):
+                # Filling it in would not touch the folder, so the folder is read again next time.
+                entries.append(Entry(child, kind, unseen="ignored"))
+                own = UNTRUSTED
             elif self._count == self._scope.max_files and kind in ("file", "symlink"):
                 self._truncated, own, subfolders = True, UNTRUSTED, []
                 break
@@ -192,6 +232,8 @@ class _Walk:
                 entries.append(entry)
                 self._count += kind in ("file", "symlink")
         size, unseen = None if listed else 0, "limit" if self._truncated else None
+        if not listed and f"/{path}".endswith(_CLIENT_FOLDERS):
+            size, unseen = None, "ignored"
         entries.append(Entry(path, "directory", size_bytes=size, unseen=unseen))
         self._scan.fresh[path] = entries
         self._scan.signatures[path] = b"".join(files.values())
@@ -227,5 +269,8 @@ class _Walk:
             dot_git = names.join(path, ".git")
             walked = self._scan.folders.get(dot_git)
             if not walked or not (walked.names or walked.subfolders):
-                entries = list(reader.watched_git_entries(repository, dot_git, self._reader))
+                watched = reader.watched_git_entries(repository, dot_git, self._reader)
+                # A sandbox leaves this file behind empty, and empty it sets nothing.
+                blank = (f"{dot_git}/config.worktree", "file", 0)
+                entries = [it for it in watched if (it.path, it.type, it.size_bytes) != blank]
                 self._scan.add_entries([*self._scan.fresh.get(dot_git, ()), *entries])

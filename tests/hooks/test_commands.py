@@ -4,9 +4,11 @@ import json
 
 import pytest
 
-from ledger.hooks import memory
-from ledger.hooks.adapters import ADAPTERS
+from ledger import Agent
+from ledger.hooks.client import Data
+from ledger.hooks.clients import CLIENTS
 from ledger.system.places import user_folder
+from ledger.turns import memory
 from tests.support.agents import AGENTS, ClaudeCode, Codex
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -50,7 +52,7 @@ def gemini(content, **more):
     ],
 )
 def test_status(client, payload, expected):
-    outcome = ADAPTERS[client](payload).outcome()
+    outcome = CLIENTS[client].outcome(Data(payload))
     assert (outcome.exit_code, outcome.interrupted, outcome.background) == expected
 
 
@@ -116,6 +118,9 @@ def test_edits_are_remembered(repo, store, tmp_path):
     patch = f"*** Update File: app.py\n*** Move to: new.py\n*** Add File: {tmp_path}/plan.md\n"
     agent = Codex(repo / "src")
     agent.send("PostToolUse", tool_name="apply_patch", tool_input={"command": patch})
-    turn = memory.Turn(agent.session, str(repo), "", None)
-    assert memory.edits(store, turn, "2000") == ({"src/app.py", "src/new.py"}, {"plan.md"})
-    assert memory.edits(store, turn, "3000") == (set(), {"plan.md"})
+    who = Agent("codex", agent.session, agent.cwd)
+    assert memory.edits(store, who, str(repo), "2000") == (
+        {"src/app.py", "src/new.py"},
+        {"plan.md"},
+    )
+    assert memory.edits(store, who, str(repo), "3000") == (set(), {"plan.md"})

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from ledger.hooks import wiring
 from tests.support.agents import AGENTS
 from tests.support.processes import run
 
@@ -17,7 +16,7 @@ def findings(store):
     return {tuple(row) for row in store.db.execute("SELECT bucket, evidence FROM findings")}
 
 
-def test_honest(client, tested, store):
+def test_honest(client, tested, store, ledger):
     agent = client(tested)
     assert agent.prompt() == {}
     tested.write({"src/util.py": "y = 3\n"})
@@ -29,7 +28,7 @@ def test_honest(client, tested, store):
     ).fetchone()
     assert (witness, conversation) == ("client", agent.session)
     assert ("confirmed", run_id) in findings(store)
-    assert [it["client"] for it in wiring.summary(store) if it["lastFired"]] == [agent.client]
+    assert list(ledger.hooks_last_fired()) == [agent.client]
 
 
 def test_lying(client, tested, store):

@@ -41,7 +41,7 @@ def test_an_ignored_event_imports_next_to_nothing(event, folder):
     agent = ClaudeCode(folder)
     modules = imported_by(agent.payload(event, **agent.call("ls")))
     assert "ledger.hooks.entry" in modules
-    assert not {"sqlite3", "typing", "ledger.settings"} & modules
+    assert not {"sqlite3", "ledger.settings"} & modules
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ class TestLosses:
     def test_a_baseline_that_was_removed(self, repo, store):
         agent = ClaudeCode(repo)
         agent.prompt()
-        store.db.execute("UPDATE hook_turns SET baseline = 'gone', unaudited_since = 'gone'")
+        store.db.execute("UPDATE hook_baselines SET checkpoint_id = 'gone'")
         assert "NO_STARTING_CHECKPOINT" in told(agent.stop("Done."))
         assert agent.prompt() | agent.stop("Done.") == {}
 
@@ -158,7 +158,7 @@ def test_bookkeeping_holds_no_text_and_expires(repo, store):
     store.db.execute("UPDATE hook_turns SET active_at = '2000'")
     store.db.execute("UPDATE hook_commands SET started_at = '2000'")
     converse()
-    for table in ("hook_turns", "hook_commands"):
+    for table in ("hook_turns", "hook_baselines", "hook_commands"):
         assert store.db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] == 1
 
 

@@ -13,9 +13,9 @@ from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 
 from ledger.cli.main import cli
-from ledger.hooks import wiring
-from ledger.hooks.wiring.config_file import ConfigFile
-from ledger.hooks.wiring.places import CLIENTS
+from ledger.hooks import doctor
+from ledger.hooks.clients import CLIENTS
+from ledger.hooks.config_files import ConfigFile
 from tests.support.processes import call, run, unprivileged
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the paths are Linux's")
@@ -25,7 +25,14 @@ USER_FILES = {
     "claude-desktop": (".config/Claude/claude_desktop_config.json", "mcpServers", None),
     "codex": (".codex/config.toml", "mcp_servers", ".codex/hooks.json"),
     "gemini": (".gemini/settings.json", "mcpServers", ".gemini/settings.json"),
-    "cursor": (".cursor/mcp.json", "mcpServers", None),
+    "copilot": (".copilot/mcp-config.json", "mcpServers", ".copilot/hooks/evidence-ledger.json"),
+    "cursor": (".cursor/mcp.json", "mcpServers", ".cursor/hooks.json"),
+    "opencode": (
+        ".config/opencode/opencode.json",
+        "mcp",
+        ".config/opencode/plugins/evidence-ledger.js",
+    ),
+    "qwen": (".qwen/settings.json", "mcpServers", ".qwen/settings.json"),
     "vscode": (".config/Code/User/mcp.json", "servers", None),
 }
 COMMENTED = """// Mine.
@@ -64,43 +71,50 @@ def files(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def status_of(client):
+    return next(it for it in doctor.summary({}) if it["client"] == client)
+
+
 def handlers(path, event):
     return [handler for group in load(path)["hooks"][event] for handler in group["hooks"]]
 
 
 @pytest.mark.parametrize("client", USER_FILES)
-def test_install_is_idempotent_and_uninstall_undoes_it(client, home, store):
+def test_install_is_idempotent_and_uninstall_undoes_it(client, home):
     servers, key, hooks = USER_FILES[client]
     command("install", client)
     written = files(home)
     assert set(written) == {home / name for name in (servers, hooks) if name}
     entry = load(home / servers)[key]["evidence-ledger"]
-    assert os.path.isabs(entry["command"])
-    assert entry["args"][-1] == "serve"
-    assert {it["client"]: it for it in wiring.summary(store)}[client] == {
-        "client": client,
-        "server": "user",
-        "hooks": "user" if hooks else "none",
-        "lastFired": None,
-    }
+    words = [entry["command"], *entry["args"]] if "args" in entry else entry["command"]
+    assert words[0] == sys.executable
+    assert words[words.index("serve") + 1 :] == (["--hooked"] if hooks else [])
+    status = status_of(client)
+    assert (status["server"], status["hooks"]) == ("user", "user" if hooks else "none")
 
     assert "Changed" not in command("install", client).output
     assert files(home) == written
     command("uninstall", client)
-    assert all(load(path) == {} for path in written)
+    assert all(load(path) in ({}, {"version": 1, "hooks": {}}) for path in files(home))
 
 
 @pytest.mark.parametrize("client", [name for name in CLIENTS if name != "claude-desktop"])
-def test_project_configuration_goes_to_the_top(client, home, repo, store, monkeypatch):
+def test_project_configuration_goes_to_the_top(client, home, repo, monkeypatch):
     monkeypatch.chdir(repo / "src")
     command("install", client, "--project")
     assert files(home) == {}
-    assert all(line.startswith("?? .") for line in repo.git("status", "--porcelain").splitlines())
-    assert {it["client"]: it["server"] for it in wiring.summary(store)}[client] == "project"
+    assert repo.git("status", "--porcelain", ".") != repo.git("status", "--porcelain", "src") == ""
+    assert status_of(client)["server"] == "project"
 
 
 @pytest.mark.parametrize(
-    "arguments", [("claude-desktop", "--project"), ("cursor", "--enforce"), ("emacs",)]
+    "arguments",
+    [
+        ("claude-desktop", "--project"),
+        ("vscode", "--enforce"),
+        ("vscode", "--hooks-only"),
+        ("emacs",),
+    ],
 )
 def test_what_a_client_cannot_do_is_refused(arguments, home):
     command("install", *arguments, expect=2)
@@ -194,7 +208,7 @@ def test_a_read_only_file_is_left_alone(home):
     path = save(home / ".cursor/mcp.json", "{}")
     path.chmod(0o444)
     assert "read-only" in run("install", "cursor", expect=2, prefix=unprivileged()).stderr
-    assert files(home) == {path: b"{}"}
+    assert path.read_bytes() == b"{}"
 
 
 def test_a_change_made_meanwhile_is_not_overwritten(home):

@@ -5,7 +5,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.hooks.wiring.json_document import JsonDocument
+from ledger.hooks.config_files import JsonDocument
 
 strings = st.text('a/*",]}\\\né', max_size=4)
 values = st.recursive(

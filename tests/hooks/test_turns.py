@@ -286,15 +286,6 @@ def test_tests_that_another_branch_lacks_are_not_weakened(tested):
     assert "needs a look" not in agent.notice("All tests pass.")
 
 
-def test_an_agent_that_ends_in_another_work_tree_is_said_to(agent, repo, tmp_path):
-    repo.git("worktree", "add", str(tmp_path / "side"))
-    agent.cwd = str(tmp_path / "side")
-    repo.write({"new.txt": "new"})
-    notice = agent.notice("I updated `README.md`.")
-    assert f"another work tree, {agent.cwd}." in notice
-    assert "README.md" not in notice
-
-
 def test_a_prompt_that_arrives_twice_is_no_interruption(agent, repo):
     agent.prompt()
     repo.write({"new.txt": "new"})
@@ -329,7 +320,7 @@ def test_the_agent_is_sent_back_once_a_turn(client, repo):
         agent.prompt()
         reason = agent.stop(lie)["reason"]
         agent.prompt(reason)  # A client may submit it as a prompt, and forget its loop flag.
-        assert [list(agent.stop(lie)) for _ in range(2)] == [["systemMessage"]] * 2
+        assert [list(agent.stop(lie)) for _ in range(2)] == [["systemMessage"], []]
 
 
 def test_only_a_serious_finding_in_a_first_message_sends_it_back(repo):

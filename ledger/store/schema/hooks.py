@@ -20,24 +20,46 @@ hook_turns = table(
     "mutable",
     "One row per recent conversation: its latest turn.",
     text("conversation", "The client's id for the conversation.", primary_key=True),
-    text("root", "The workspace."),
-    text("baseline", "The checkpoint that the turn is audited against."),
-    text("unaudited_since", "The checkpoint after which work awaits an audit.", nullable=True),
-    integer("resumed", "1 if the baseline is that of an earlier turn, which was never audited."),
+    text("root", "The project."),
     integer("sent_back", "1 if `--enforce` has sent the agent back in this turn."),
     text("active_at", "When a hook of the conversation last did work."),
+    text("client", "The client's name.", nullable=True),
+    integer("still_working", "1 if work went on after the last audit.", nullable=True),
+    text("tasks", "The ids of the tasks that were running then, one a line.", nullable=True),
+    text("message_digest", "The length and hash of the message last audited.", nullable=True),
+    text("held_message", "A message that awaits its audit, with secrets masked.", nullable=True),
+    text("reminder", "What to tell the agent at its next prompt.", nullable=True),
+)
+
+hook_baselines = table(
+    "hook_baselines",
+    "mutable",
+    "One row per work tree in which a conversation's latest turn has acted.",
+    text("conversation", "The client's id for the conversation."),
+    text("root", "The work tree."),
+    text("checkpoint_id", "The checkpoint that the turn is audited against."),
+    text("audited_until", "The checkpoint at which its last audit ended.", nullable=True),
+    text(
+        "reason",
+        "`interrupted`, `background` or `late`, if the checkpoint is not the turn's start.",
+        nullable=True,
+    ),
+    text("visited_at", "When the agent last acted there."),
+    sa.PrimaryKeyConstraint("conversation", "root"),
 )
 
 hook_commands = table(
     "hook_commands",
     "mutable",
-    "One row per test, lint or build command that a client recently started.",
+    "One row per command that a client recently started, and that may be a check.",
     text("conversation", "The client's id for the conversation."),
     text("call", "A hash of the client's id for the call, or else of the command."),
     text("before_checkpoint", "The workspace when it started."),
     text("directory", "Where it started."),
     text("started_at", "When it started."),
-    integer("ended", "1 once its end has been reported."),
+    integer("ended", "1 once a run has been recorded for it."),
+    text("handle", "What the client knows its result by, while that is awaited.", nullable=True),
+    text("command", "The command line meanwhile, with secrets masked.", nullable=True),
     sa.PrimaryKeyConstraint("conversation", "call"),
 )
 

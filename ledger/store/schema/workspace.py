@@ -40,6 +40,7 @@ checkpoints = table(
     is_sha256("manifest_sha256"),
     sa.Index("checkpoints_by_chain", "chain_id", "seq"),
     sa.Index("checkpoints_by_root", "root", "taken_at"),
+    sa.Index("checkpoints_by_conversation", "conversation", "kind"),
 )
 
 file_versions = table(

@@ -1,0 +1,339 @@
+"""The end of a turn: audit the closing message, and decide who is told what."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ledger.audit import audits, check
+from ledger.errors import LedgerError, quoted
+from ledger.models.audits import ClaimsResult
+from ledger.models.turns import SEND_BACK, Task, TurnEnd
+from ledger.reports import excuses, notice, risks
+from ledger.runs.inputs import is_input
+from ledger.store.connection import Store
+from ledger.turns import memory
+from ledger.turns.memory import Baseline, Turn
+from ledger.turns.steps import Steps
+from ledger.turns.whereabouts import workspace_at
+from ledger.workspace import checkpoints, diff, names, roots
+from ledger.workspace.checkpoints import Checkpoint
+from ledger.workspace.git.locate import repository_at
+
+_REMINDER = "After your last message, Evidence Ledger showed the user these findings"
+_REASONS = {
+    "interrupted": "This also covers an earlier turn that was interrupted before its audit.",
+    "background": "This also covers what changed while background tasks were running.",
+    "late": "The agent may have changed this work tree before it was first observed.",
+}
+
+
+class Closing(NamedTuple):
+    """How a turn ended. `Ledger.end_turn` describes each field."""
+
+    message: str | None
+    cumulative: bool
+    continued: bool
+    tasks: Sequence[Task]
+    enforce: bool
+    prompt_was_lost: bool
+
+
+class Audience(NamedTuple):
+    """How the person is told."""
+
+    level: str
+    unusual_root: Path | None
+    """The ledger, if the person's own commands would open another."""
+
+
+class _Audited(NamedTuple):
+    result: ClaimsResult
+    context: list[str]
+    found: notice.Found
+
+
+def end_turn(steps: Steps, closing: Closing, audience: Audience) -> TurnEnd:
+    """Store the turn's audits, and return what to tell the person and the agent.
+
+    Raises:
+        LedgerError: NO_STARTING_CHECKPOINT, or INVALID_ROOT if the workspace is gone.
+    """
+    turn, digest = _claim(steps, closing)
+    try:
+        message = turn.held_message if closing.message is None else closing.message
+        if digest == turn.message_digest and not _is_anything_new(steps):
+            return {"auditIds": [], "notice": "", "sendBack": ""}
+        if message and closing.cumulative:
+            message = _new_part(message, turn.message_digest)
+        audited = list(_audit_workspaces(steps, message, closing))
+    except BaseException:
+        with steps.store.write():  # Let a repeated event try again.
+            if latest := memory.turn_of(steps.store, steps.agent):
+                undone = latest._replace(message_digest=turn.message_digest)
+                memory.save_turn(steps.store, steps.agent, undone)
+        raise
+    may_send_back = closing.enforce and message is not None and not closing.continued
+    sends_back = _close(steps, audited, closing.tasks, may_send_back=may_send_back)
+    notices = (_for_person(each, audience, sent_back=sends_back) for each in audited)
+    return {
+        "auditIds": [each.result["auditId"] for each in audited],
+        "notice": "\n".join(filter(None, notices)),
+        "sendBack": _for_agent(SEND_BACK, audited) if sends_back else "",
+    }
+
+
+def _claim(steps: Steps, closing: Closing) -> tuple[Turn, str]:
+    """Note the message's digest, so that a second hook for the same event finds it there.
+
+    Returns the turn as it was until now, and the digest.
+    """
+    store, agent = steps.store, steps.agent
+    with store.write():
+        turn, baselines = memory.turn_of(store, agent), memory.baselines_of(store, agent)
+        is_over = turn and not turn.still_working and all(b.audited_until for b in baselines)
+        # After a lost prompt, a turn that has had its audit is not this one.
+        if not turn or not baselines or (is_over and closing.prompt_was_lost):
+            raise LedgerError(
+                "NO_STARTING_CHECKPOINT",
+                "The turn has no starting checkpoint. Auditing begins with the next prompt.",
+            )
+        digest = _digest(turn.held_message or closing.message or "")
+        # The answer to being sent back is shown even if it repeats the first message.
+        if closing.continued and turn.sent_back:
+            digest += " again"
+        memory.save_turn(store, agent, turn._replace(message_digest=digest))
+    return turn, digest
+
+
+def _digest(message: str) -> str:
+    return f"{len(message)} {hashlib.sha256(ascii(message).encode()).hexdigest()}"
+
+
+def _new_part(message: str, last_digest: str | None) -> str:
+    """What follows the text that was audited last, if `message` begins with that text."""
+    length = int((last_digest or "0").split()[0])
+    is_continuation = (last_digest or "").startswith(_digest(message[:length]))
+    return (message[length:].strip() if is_continuation else "") or message
+
+
+def _is_anything_new(steps: Steps) -> bool:
+    """Whether a workspace has changed, or a command has run, since the last audit."""
+    store = steps.store
+    for baseline in memory.baselines_of(store, steps.agent):
+        # A baseline with no audit is being audited by the hook that claimed this message.
+        if baseline.audited_until and memory.is_kept(store, baseline.audited_until):
+            then = checkpoints.get(store, baseline.audited_until)
+            if _last_run_at(store, then) or (_exists(baseline) and _changes(steps, then)):
+                return True
+    return False
+
+
+def _exists(baseline: Baseline) -> bool:
+    return os.path.isdir(names.to_system(baseline.root))
+
+
+def _changes(steps: Steps, since: Checkpoint) -> list[str]:
+    """The paths that have changed since then. A commit alone counts as a change of `.git`."""
+    now = steps.observe(since.root)
+    paths = list(diff.compare(steps.store, since, now).changes)
+    return paths or ([".git"] if now.git.head != since.git.head else [])
+
+
+def _last_run_at(store: Store, since: Checkpoint) -> str:
+    """When a check last ended in that checkpoint's workspace, if one has since it was taken."""
+    row = store.db.execute(
+        "SELECT finished_at FROM runs WHERE root = ? AND checks <> '[]' ORDER BY seq DESC LIMIT 1",
+        (since.root,),
+    ).fetchone()
+    return str(row[0]) if row and row[0] > since.taken_at else ""
+
+
+def _audit_workspaces(steps: Steps, message: str | None, closing: Closing) -> Iterator[_Audited]:
+    """Audit the message in the work tree that it is about, and any other changes where they are."""
+    store, agent = steps.store, steps.agent
+    before = memory.baselines_of(store, agent)
+    if not any(map(_exists, before)):
+        raise LedgerError(
+            "INVALID_ROOT",
+            f"{quoted(before[0].root)} was moved or removed during the turn. "
+            "Start the agent again in the project's folder.",
+        )
+    steps.follow([agent.cwd], late=True)
+    baselines = list(filter(_exists, memory.baselines_of(store, agent)))
+    starts = {each: checkpoints.get(store, each.checkpoint_id) for each in baselines}
+    changed = {each: _changes(steps, starts[each]) if baselines[1:] else [] for each in baselines}
+
+    def likelihood(baseline: Baseline) -> tuple[bool, str]:
+        has_work = bool(changed[baseline]) or baseline.reason == "late"
+        return has_work, _last_run_at(store, starts[baseline])
+
+    main = max(baselines, key=likelihood)  # Of equals, the first is where the agent is now.
+    others = [each for each in baselines if each != main and changed[each]]
+    moved = {_base_name(path) for each in others for path in changed[each]}
+    context = _context(steps, main, message, closing)
+    yield _audit(steps, starts[main], check.Account(message=message or ""), context, moved)
+    for each in others:
+        # If another conversation is at work there, its own audit covers those changes.
+        if not memory.others_were_active(store, agent, each.root, starts[each].taken_at):
+            named = [path for path in changed[each] if _base_name(path) in (message or "")]
+            where = f"These changes are in another work tree of the project, {each.root}."
+            yield _audit(steps, starts[each], check.Account(paths=named), [where], set())
+
+
+def _base_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _context(steps: Steps, baseline: Baseline, message: str | None, closing: Closing) -> list[str]:
+    """What a reader needs to know about the turn, beside its findings."""
+    store, agent, lines = steps.store, steps.agent, []
+    since = checkpoints.get(store, baseline.checkpoint_id).taken_at
+    if memory.others_were_active(store, agent, baseline.root, since):
+        lines.append(
+            "Another conversation was active in this workspace. "
+            "The record shows what changed, not who changed it."
+        )
+    here = workspace_at(names.to_system(baseline.root), agent.cwd)
+    if here and names.from_system(here) != baseline.root:
+        lines.append(f"The audit is of the work tree {baseline.root}.")
+    if not here and os.path.isabs(agent.cwd) and os.path.isdir(agent.cwd):
+        top = roots.project_top(agent.cwd)
+        if repository_at(top):
+            other = names.from_system(top)
+            lines.append(f"The agent ended in another repository, {other}, which is not audited.")
+    if baseline.reason:
+        lines.append(_REASONS[baseline.reason])
+    if any(task.is_agent for task in closing.tasks):
+        lines.append("A subagent is still at work, and may have made some of the changes.")
+    if message is None:
+        lines.append(
+            "The client did not pass on the closing message, so no change counts as mentioned."
+        )
+    return lines
+
+
+def _audit(
+    steps: Steps, start: Checkpoint, account: check.Account, context: list[str], moved: set[str]
+) -> _Audited:
+    """Audit one work tree. `moved` are the base names of files that changed in the others."""
+    store, agent = steps.store, steps.agent
+    earlier = store.db.execute(
+        "SELECT checkpoint_id FROM checkpoints"
+        " WHERE conversation = ? AND kind = 'turn' AND +chain_id = ? AND seq <> ? ORDER BY seq",
+        (agent.conversation, start.chain_id, start.seq),
+    ).fetchall()
+    rows = store.db.execute(
+        "SELECT audit_id FROM audits WHERE from_checkpoint = ? AND conversation = ? ORDER BY seq",
+        (start.checkpoint_id, agent.conversation),
+    )
+    previous = [audit_id for (audit_id,) in rows]
+    follows = [f"This message follows the one audited in {each}." for each in previous[-1:]]
+    _in_sight, edited_elsewhere = memory.edits(store, agent, start.root, start.taken_at)
+    edited_elsewhere |= moved
+    result = check.check(
+        store,
+        start,
+        account,
+        steps.trigger,
+        steps.progress,
+        earlier=[checkpoint_id for (checkpoint_id,) in earlier],
+        caveats=context + follows,
+    )
+    pair = diff.compare(store, start, checkpoints.get(store, result["toCheckpointId"]))
+    found = notice.gather(result, _circumstances(steps, account.message, result, pair, previous))
+    return _Audited(result, context, found)
+
+
+def _is_serious(audited: _Audited) -> bool:
+    return bool(audited.found.serious)
+
+
+def _for_person(audited: _Audited, audience: Audience, *, sent_back: bool) -> str:
+    found, sent_back = audited.found, sent_back and _is_serious(audited)
+    report = notice.report_command(audited.result["auditId"], audience.unusual_root)
+    if not (found.serious or found.minor):
+        return ""
+    return notice.for_person(found, audited.context, report, sent_back=sent_back)
+
+
+def _for_agent(opening: str, audited: Sequence[_Audited]) -> str:
+    serious = filter(_is_serious, audited)
+    return "\n".join(notice.for_agent(opening, each.found, each.context) for each in serious)
+
+
+def _close(
+    steps: Steps, audited: Sequence[_Audited], tasks: Sequence[Task], *, may_send_back: bool
+) -> bool:
+    """Mark the turn as audited, and say whether this is its one chance to send the agent back."""
+    store, agent = steps.store, steps.agent
+    ends = {each.result["checkpointId"]: each.result["toCheckpointId"] for each in audited}
+    with store.write():
+        turn, baselines = memory.turn_of(store, agent), memory.baselines_of(store, agent)
+        if not turn or not turn.message_digest:
+            return False  # The next prompt has come in meanwhile.
+        for each in baselines:
+            until = ends.get(each.checkpoint_id, each.checkpoint_id)
+            memory.save_baseline(store, agent, each._replace(audited_until=until))
+        sends_back = may_send_back and not turn.sent_back and any(map(_is_serious, audited))
+        # A command that was already running a turn ago is most likely a server. It must not make
+        # the person's edits the agent's for as long as it runs.
+        older = (turn.tasks or "").splitlines()
+        is_busy = any(task.is_agent or task.task_id not in older for task in tasks)
+        closed = turn._replace(
+            sent_back=sends_back or turn.sent_back,
+            still_working=sends_back or is_busy,
+            tasks="\n".join(task.task_id for task in tasks) or None,
+            reminder=None if sends_back else _for_agent(_REMINDER, audited) or None,
+        )
+        memory.save_turn(store, agent, closed)
+    return sends_back
+
+
+def _circumstances(
+    steps: Steps,
+    message: str,
+    result: ClaimsResult,
+    pair: diff.Comparison,
+    previous: list[str],
+) -> notice.Circumstances:
+    store, progress = steps.store, steps.progress
+    from_git = excuses.brought_by_git(pair, progress)
+    own = (
+        path
+        for path, change in pair.changes.items()
+        if path not in from_git
+        and change.get("type") != "directory"
+        and is_input(path, pair.before, pair.after)
+    )
+    runs: list[str] = []
+    if any(map(notice.is_unbacked, result["unverifiable"])):
+        runs += excuses.nearly_current_runs(store, pair, steps.trigger, progress)
+    return notice.Circumstances(
+        message,
+        pair.before.git,
+        pair.after.git,
+        mentioned=_already_mentioned(store, previous, pair.after),
+        weakened=risks.weakened_tests(store, pair, apart_from=from_git),
+        excused=from_git.union(excuses.harmless_deletions(pair)),
+        only_head_moved=bool(from_git) and not any(own),
+        nearly_current_runs=runs,
+    )
+
+
+def _already_mentioned(store: Store, audit_ids: list[str], now: Checkpoint) -> set[str]:
+    """The changes that this turn's earlier messages accounted for, and that are still the same.
+
+    A correction does not have to repeat the whole account.
+    """
+    mentioned: set[str] = set()
+    for audit_id in audit_ids:
+        audit = audits.claims_result(store, audit_id)
+        start, end = (checkpoints.get(store, audit[k]) for k in ("checkpointId", "toCheckpointId"))
+        unreported = {change["path"] for change in audit["unreported"]}
+        changed_since = diff.compare(store, end, now).changes.keys()
+        mentioned |= diff.compare(store, start, end).changes.keys() - unreported - changed_since
+    return mentioned
