@@ -25,7 +25,11 @@ class Secret(str):
 
 
 class Settings(NamedTuple):
-    """Everything the owner can set. `Settings.load()` reads and checks it."""
+    """Everything the owner can set. `Settings.load()` reads and checks it.
+
+    A field whose variable has a bad value raises INVALID_SETTING when it is read, so that the
+    value stops only the work that needs it.
+    """
 
     root: Path
     max_file_size_mb: float = 20
@@ -54,6 +58,16 @@ class Settings(NamedTuple):
         }
         return {name: str(values[variable.field]) for name, variable in VARIABLES.items()}
 
+    def problems(self) -> dict[str, str]:
+        """What is wrong with each variable that has a bad value, by its name."""
+        values = self._asdict()
+        named = ((name, values[variable.field]) for name, variable in VARIABLES.items())
+        return {name: value.error.message for name, value in named if isinstance(value, _Bad)}
+
+    def usable(self) -> Settings:
+        """These settings with the default in place of each bad value."""
+        return Settings(**{k: v for k, v in self._asdict().items() if not isinstance(v, _Bad)})
+
     @classmethod
     def load(
         cls,
@@ -63,7 +77,7 @@ class Settings(NamedTuple):
         """Read `environ` (the process's by default), then `env_file`, then `config.toml`.
 
         Raises:
-            LedgerError: INVALID_SETTING, naming the variable.
+            LedgerError: INVALID_SETTING if either file is malformed.
         """
         layers = (
             os.environ if environ is None else environ,
@@ -72,13 +86,34 @@ class Settings(NamedTuple):
         )
         values: dict[str, Any] = {"root": user_folder("data")}
         for name, variable in VARIABLES.items():
-            text = next(filter(None, (layer.get(name, "").strip() for layer in layers)), None)
-            if text is not None:
+            # Other tools use the `GITHUB_` names too, so each has a twin that is ours alone.
+            spellings = (f"EVIDENCE_{name}", name) if name.startswith("GITHUB_") else (name,)
+            given = ((each, layer.get(each, "").strip()) for each in spellings for layer in layers)
+            if found := next((pair for pair in given if pair[1]), None):
                 try:
-                    values[variable.field] = variable.parse(text)
+                    values[variable.field] = variable.parse(found[1])
                 except ValueError:
-                    raise _invalid(f"{name} must be {variable.expects}") from None
-        return cls(**values)
+                    problem = _invalid(f"{found[0]} must be {variable.expects}")
+                    values[variable.field] = _Bad(problem)
+        has_bad_value = any(isinstance(value, _Bad) for value in values.values())
+        return _PartlyBad(**values) if has_bad_value else cls(**values)
+
+
+class _Bad(NamedTuple):
+    error: LedgerError
+
+
+class _PartlyBad(Settings):
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        if not isinstance(value, _Bad):
+            return value
+        if name == "github_token":  # Recording a command reads it too, only to mask it.
+            return Secret()
+        raise LedgerError(value.error.code, value.error.message)
+
+    def shown(self) -> dict[str, str]:
+        return self.usable().shown() | dict.fromkeys(self.problems(), "invalid")
 
 
 def config_path() -> Path:
@@ -116,7 +151,7 @@ def _read_config() -> dict[str, str]:
     values = {}
     for key, value in table.items():
         name = key.upper()
-        if name not in VARIABLES:
+        if name.replace("EVIDENCE_GITHUB_", "GITHUB_") not in VARIABLES:
             raise _invalid(f"config.toml sets {quoted(key)}, which is not a setting")
         if isinstance(value, list):
             value = (os.pathsep if name == "EVIDENCE_WORKSPACES" else ",").join(map(str, value))

@@ -10,6 +10,8 @@ from ledger.settings import VARIABLES
 from ledger.store.connection import open_store
 from tests.support.workspace import Workspace
 
+PREFIXES = ("EVIDENCE_", "XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI")
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -25,7 +27,7 @@ def home(tmp_path, monkeypatch):
     folder = tmp_path / "home"
     folder.mkdir()
     for name in list(os.environ):
-        if name in VARIABLES or name.startswith(("XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI")):
+        if name in VARIABLES or name.startswith(PREFIXES):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.setenv(name, str(folder))

@@ -1,13 +1,19 @@
 """Where settings come from, and how bad ones are refused."""
 
 import os
+import sys
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
-from ledger import LedgerError, Settings
-from ledger.settings import config_path
+from ledger import Ledger, LedgerError, Settings
+from ledger.settings import VARIABLES, config_path
+from ledger.sync.state import require_settings
 from tests.support.processes import run
+from tests.support.web import site
+
+__all__ = ["site"]
 
 
 def write_config(text, encoding="utf-8"):
@@ -64,9 +70,35 @@ def test_workspaces_are_separated_as_in_path(home):
     ],
 )
 def test_a_bad_value_is_refused_by_name_and_not_repeated(name, value):
+    settings = Settings.load({name: value})
+    use = require_settings if "GITHUB" in name else attrgetter(VARIABLES[name].field)
     with pytest.raises(LedgerError, match=f"INVALID_SETTING: {name} must be") as refusal:
-        Settings.load({name: value})
-    assert "s3cret" not in str(refusal.value)
+        use(settings)
+    assert "s3cret" not in f"{refusal.value} {settings} {settings.shown()}"
+
+
+def test_a_bad_value_stops_only_what_needs_it(site, folder, monkeypatch):
+    url = site.serve("/page", "Tides", "text/plain")
+    monkeypatch.setenv("GITHUB_REPO", "owner/repo")
+    monkeypatch.setenv("GITHUB_TOKEN", "two words")
+    assert Ledger().archive_source(url)["status"] == "archived"
+    monkeypatch.setenv("MAX_REDIRECTS", "many")
+    ledger = Ledger()
+    ledger.checkpoint(folder)
+    assert ledger.run([sys.executable, "-c", ""], root=folder)["runId"]
+    assert [hint.split()[0] for hint in ledger.status()["hints"]] == list(
+        ledger.settings.problems()
+    )
+    for stopped in (ledger.sync, lambda: ledger.archive_source(url)):
+        with pytest.raises(LedgerError, match="INVALID_SETTING"):
+            stopped()
+    assert ledger.query_ledger("SELECT count(*) FROM captures")["rows"] == [[1]]
+
+
+def test_our_own_github_names_beat_the_shared_ones_from_any_place():
+    write_config('EVIDENCE_GITHUB_REPO = "index"\n')
+    found = Settings.load({"GITHUB_REPO": "owner/repo", "GITHUB_OWNER": "acme"})
+    assert (found.github_owner, found.github_repo, found.problems()) == ("acme", "index", {})
 
 
 @pytest.mark.parametrize(

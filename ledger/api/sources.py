@@ -105,16 +105,25 @@ class SourceOperations(Operations):
         with self._open() as store:
             return check.result(store, audit_id)
 
-    def sync(self, backfill: str | Iterable[str] = ()) -> SyncResult:
+    def sync(
+        self, backfill: str | Iterable[str] = (), *, approve_repository: bool = False
+    ) -> SyncResult:
         """Send the waiting captures to GitHub, and publish the signed head.
 
         `backfill` holds ids from `unsent_captures` to queue first. A remote fault is not raised:
-        `ok` is false, and `lastError` has the remedy.
+        `ok` is false, and `lastError` has the remedy. `approve_repository` agrees to writing to a
+        repository that holds other things than evidence.
         """
         from ledger.sync import drain
 
         with self._open() as store:
-            return drain.drain(store, self.settings, as_list(backfill), self._progress)
+            return drain.drain(
+                store,
+                self.settings,
+                as_list(backfill),
+                self._progress,
+                approve_repository=approve_repository,
+            )
 
     def unsent_captures(self) -> list[UnsentCapture]:
         """What a backfill would send: the captures made before GitHub was set up."""

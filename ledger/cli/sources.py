@@ -165,6 +165,9 @@ def sync(backfill: bool, yes: bool, as_json: bool) -> None:
     """
     ledger = open_ledger()
     result = ledger.sync(_agreed_backfill(ledger, yes) if backfill else ())
+    if result["lastError"] and result["lastError"]["code"] == "REMOTE_NOT_AN_INDEX":
+        confirm(f"{result['repository']} holds other things. Commit evidence to it?", yes)
+        result = ledger.sync(approve_repository=True)
     shared.show(result, _render, as_json)
     sys.exit(0 if result["ok"] else 1)
 

@@ -88,8 +88,9 @@ class RetryPolicy:
 
 _MAX_MOVES = 5
 _MAX_HOLD_SECONDS = 24 * 3600
-# GitHub allows 80 writes a minute. After a short burst they are spaced by a second, as it asks.
+# After a short burst, writes are spaced by a second, as GitHub asks.
 _WRITE_BURST = 20
+_LONGEST_PACING_SECONDS = 61
 
 
 class Client:
@@ -103,6 +104,7 @@ class Client:
         keep_hold: Callable[[Hold], None],
     ) -> None:
         self.hold = hold
+        self.has_written = False
         self._keep_hold = keep_hold
         self._retry_policy = retry_policy
         self._request_seconds = settings.http_deadline_seconds
@@ -146,17 +148,46 @@ class Client:
     ) -> Any:
         """The JSON at `path`, or None if the status is one of `absent`."""
         response = self._send("GET", f"{self._base}/{path}", params=query)
+        # Only its message tells an empty repository's 409 from an unavailable one's.
+        if response.status_code == 409 and b"empty" not in response.content.lower():
+            raise faults.server_fault(409)
         return None if response.status_code in absent else _json(response)
 
-    def write(self, method: str, path: str, body: object, *, raced: Collection[int] = ()) -> Any:
-        """The JSON answer to a change. A status in `raced` means that another writer was first."""
-        self._writes += 1
-        if self._writes > _WRITE_BURST:
-            self._retry_policy.sleep(1)
+    def write(
+        self, method: str, path: str, body: object, *, was_raced: Callable[[], bool] = bool
+    ) -> Any:
+        """The JSON answer to a change.
+
+        A lost race and a rule's refusal have the same statuses. `was_raced` looks which it was.
+        """
+        self._pace()
         response = self._send(method, f"{self._base}/{path}", json=body)
-        if response.status_code in raced:
+        status = response.status_code
+        if status in (409, 422) and was_raced():
             raise faults.branch_moved()
-        return _json(response)
+        if status == 409 and b"rule" not in response.content.lower():
+            raise faults.server_fault(status)
+        if status in (409, 422):
+            raise faults.commit_rejected(status)
+        answer = _json(response)
+        self.has_written = True
+        return answer
+
+    def _pace(self) -> None:
+        """Count a write against GitHub's limits, which all of this ledger's processes share."""
+        self._writes += 1
+        seconds = max(self.hold.seconds_to_next_write, self._writes > _WRITE_BURST)
+        may_wait = self._retry_policy.longest_wait and seconds <= _LONGEST_PACING_SECONDS
+        if seconds > 1 and not may_wait:
+            self._note(self.hold._replace(until=time.time() + seconds))
+            raise faults.rate_limited(self.hold.timestamp)
+        self._retry_policy.sleep(seconds)
+        self._note(self.hold.with_write())
+
+    def _note(self, hold: Hold) -> None:
+        if hold != self.hold:
+            self.hold = hold
+            self._keep_hold(hold)
 
     def _send(self, method: str, url: str, **options: Any) -> httpx.Response:
         if self.hold.seconds_left:
@@ -183,9 +214,7 @@ class Client:
             hold = hold._replace(rate_limits=0)
         if seconds is not None:
             hold = hold._replace(until=time.time() + min(max(0, seconds), _MAX_HOLD_SECONDS))
-        if hold != self.hold:
-            self.hold = hold
-            self._keep_hold(hold)
+        self._note(hold)
         if limited:
             raise faults.rate_limited(hold.timestamp)
 
@@ -216,6 +245,8 @@ def _json(response: httpx.Response) -> Any:
         raise faults.repository_moved()
     if status in (401, 403, 404):
         raise faults.denied(status)
+    if status == 410:
+        raise faults.version_ended()
     if response.is_server_error:
         raise faults.server_fault(status)
     if not response.is_success:

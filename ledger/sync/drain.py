@@ -62,7 +62,7 @@ def _skip(store: Store, settings: Settings, capture_ids: Sequence[str]) -> dict[
             if outbox.exists(store, capture_id):
                 outbox.record_attempt(store, capture_id, "not_configured", faults.NOT_CONFIGURED)
     if state.is_wanted(settings):
-        error = faults.not_configured(state.missing_settings(settings))
+        error = state.why_not_configured(settings)
         return {each: _warning(error) for each in capture_ids}
     return {each: SyncOutcome("archived", False, faults.NOT_CONFIGURED, []) for each in capture_ids}
 
@@ -78,6 +78,7 @@ def _send_inline(
             # Calls that queued up behind the lock share one commit, instead of timing out in turn.
             companions = outbox.untried(store, _COMPANIONS)
             session.send(list(dict.fromkeys([*capture_ids, *companions])))
+        failure = session.rejection or failure
     except RemoteError as error:
         failure = error
     return {each: _outcome(store, each, failure, session.warnings) for each in capture_ids}
@@ -101,12 +102,12 @@ def _warning(error: RemoteError) -> SyncOutcome:
 
 
 def drain_unattended(store: Store, settings: Settings) -> None:
-    """One round of the server's. It leaves conflicts, which need a person, to `sync`.
+    """One round of the server's. It leaves captures that are stuck, and need a person, to `sync`.
 
     Raises:
         LedgerError: the `REMOTE_*` code of a failed attempt, once that is recorded.
     """
-    capture_ids = outbox.waiting(store, conflicts=False)
+    capture_ids = outbox.waiting(store)
     if not capture_ids or state.hold(store, settings).seconds_left:
         return
     session = Session(store, settings, RetryPolicy(quiet, tries=2, longest_wait=0))
@@ -118,14 +119,21 @@ def drain_unattended(store: Store, settings: Settings) -> None:
 
 
 def drain(
-    store: Store, settings: Settings, backfill: Sequence[str], progress: Progress
+    store: Store,
+    settings: Settings,
+    backfill: Sequence[str],
+    progress: Progress,
+    *,
+    approve_repository: bool = False,
 ) -> SyncResult:
     """Queue `backfill`, send all that waits, then publish a head that covers these attempts too.
 
     Raises:
-        LedgerError: REMOTE_NOT_CONFIGURED. Any other remote fault is part of the result.
+        LedgerError: INVALID_SETTING or REMOTE_NOT_CONFIGURED. A remote fault is in the result.
     """
     state.require_settings(settings)
+    if approve_repository:
+        state.approve(store, settings)
     if backfill:
         outbox.backfill(store, backfill)
     session = Session(store, settings, RetryPolicy(progress))
@@ -133,11 +141,15 @@ def drain(
     failure = None
     try:
         with session.turn(60):
-            session.send(outbox.waiting(store))
+            # Those that were stuck go last, so that they cannot hold the others up again.
+            for capture_ids in (outbox.waiting(store), outbox.waiting(store, stuck=True)):
+                session.send(capture_ids)
             head = session.publish_head()
     except RemoteError as error:
         failure = error.as_failure(clock.now())
     summary = outbox.summary(store, settings)
+    if session.rejection and not failure:
+        failure = session.rejection.as_failure(clock.now())
     summary["lastError"] = failure or summary["lastError"]
     ok = not failure and not summary["waiting"]
     return {"ok": ok, "sent": session.sent, "head": head, "warnings": session.warnings, **summary}

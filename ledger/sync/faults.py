@@ -9,6 +9,7 @@ from ledger.models.sources import SyncFailure
 NOT_CONFIGURED = "REMOTE_NOT_CONFIGURED"
 CONFLICT = "REMOTE_RECORD_CONFLICT"
 FAILED = "REMOTE_SYNC_FAILED"
+NOT_AN_INDEX = "REMOTE_NOT_AN_INDEX"
 
 _AGAIN = "Nothing is lost; try again later."
 
@@ -26,6 +27,10 @@ class BusyError(RemoteError):
 
 class RejectedError(RemoteError):
     """GitHub will not take the request as it is."""
+
+
+class CommitRejectedError(RejectedError):
+    """GitHub will not take a commit, because of what it holds or of where it is to go."""
 
 
 class TransientError(RemoteError):
@@ -57,6 +62,23 @@ def not_private() -> RemoteError:
         "REMOTE_NOT_PRIVATE",
         "The repository is not private, so nothing was sent. Make it private, or set "
         "GITHUB_REPO to one that is.",
+    )
+
+
+def has_pages() -> RemoteError:
+    return RemoteError(
+        "REMOTE_NOT_PRIVATE",
+        "The repository has a GitHub Pages site, which can be public although the repository is "
+        "private, so nothing was sent. Unpublish the site, or use another repository.",
+    )
+
+
+def not_an_index() -> RemoteError:
+    return RemoteError(
+        NOT_AN_INDEX,
+        "The repository holds other things than evidence, so nothing was sent. If GITHUB_REPO is "
+        "meant for another tool, set EVIDENCE_GITHUB_OWNER and EVIDENCE_GITHUB_REPO. To use this "
+        "repository, its owner can run `evidence-ledger sync` and agree.",
     )
 
 
@@ -119,11 +141,27 @@ def rejected(status: int) -> RemoteError:
     )
 
 
+def commit_rejected(status: int) -> RemoteError:
+    return CommitRejectedError(
+        FAILED,
+        f"GitHub rejected a commit (HTTP {status}): the branch is protected, or a rule such as "
+        "push protection refuses a capture. Change the rule or GITHUB_BRANCH, or `forget` that "
+        "source, then run `evidence-ledger sync`.",
+    )
+
+
+def version_ended() -> RemoteError:
+    return RemoteError(
+        FAILED,
+        "GitHub no longer serves the version of its API that this release uses (HTTP 410). "
+        "Upgrade evidence-ledger.",
+    )
+
+
 def branch_moved() -> RemoteError:
     return TransientError(
         FAILED,
-        "The branch keeps moving, or is protected. Try again, or set GITHUB_BRANCH to a branch "
-        "that takes direct commits.",
+        "The branch keeps moving. Try again, or set GITHUB_BRANCH to a quieter one.",
     )
 
 

@@ -35,6 +35,7 @@ _SENT = captures.c[
     "size_bytes",
     "note",
 ]
+_REJECTED = "REJECTED"
 _WAITING = sa.select(captures.c.capture_id).join(outbox)
 _NEVER_QUEUED = sa.select(*_SENT).where(
     captures.c.sha256.is_not(None),
@@ -80,12 +81,17 @@ def _add(store: Store, capture_ids: Iterable[str]) -> None:
     store.insert("outbox", *({"capture_id": each, "queued_at": now} for each in capture_ids))
 
 
-def waiting(store: Store, *, conflicts: bool = True) -> list[str]:
-    """The ids of waiting captures, oldest first, with or without those in conflict."""
-    query = _WAITING.order_by(captures.c.seq)
-    if not conflicts:
-        query = query.where(outbox.c.error_code.is_distinct_from(faults.CONFLICT))
+def waiting(store: Store, *, stuck: bool = False) -> list[str]:
+    """The ids of waiting captures, oldest first: those in conflict or rejected, or the others."""
+    is_stuck = sa.func.ifnull(outbox.c.error_code, "").in_([faults.CONFLICT, _REJECTED])
+    query = _WAITING.where(is_stuck if stuck else ~is_stuck).order_by(captures.c.seq)
     return [row[0] for row in execute(store, query)]
+
+
+def mark_rejected(store: Store, capture_id: str) -> None:
+    """Inside a write: GitHub refuses this capture even alone, so trying again is for `sync`."""
+    query = outbox.update().where(outbox.c.capture_id == capture_id)
+    execute(store, query.values(error_code=_REJECTED))
 
 
 def untried(store: Store, limit: int) -> list[str]:
@@ -153,13 +159,14 @@ def summary(store: Store, settings: Settings) -> SyncSummary:
     """Where syncing stands, from the ledger alone."""
     queue = sa.select(sa.func.count(), sa.func.min(outbox.c.queued_at))
     unsent = sa.select(sa.func.count()).select_from(_NEVER_QUEUED.subquery())
+    missing, settings = state.missing_settings(settings), settings.usable()
     with store.read():
         count, oldest = execute(store, queue).fetchone()
         conflicts, hold = _conflicts(store), state.hold(store, settings)
         named = settings.github_owner and settings.github_repo
         return {
-            "configured": not state.missing_settings(settings),
-            "missing": state.missing_settings(settings),
+            "configured": not missing,
+            "missing": missing,
             "repository": state.repository_name(settings) if named else None,
             "branch": settings.github_branch,
             "waiting": count,

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 LOCK = "sync.lock"
 BATCH = 250
 """Captures to a commit. A commit takes three writing requests."""
+# Enough to find two bad captures in a batch. Past it, the repository is likely to refuse them all.
+_MAX_REJECTIONS = 20
 
 
 class Session:
@@ -32,6 +34,9 @@ class Session:
     def __init__(self, store: Store, settings: Settings, retry_policy: RetryPolicy) -> None:
         self.sent = 0
         self.warnings: list[str] = []
+        self.rejection: RemoteError | None = None
+        """Why GitHub refused a single capture, if it did."""
+        self._rejections = 0
         self._store = store
         self._settings = settings
         self._retry_policy = retry_policy
@@ -58,22 +63,42 @@ class Session:
                 raise
 
     def send(self, capture_ids: Sequence[str]) -> None:
-        """Send those of these captures that still wait. A conflict does not stop the rest."""
-
+        """Send those of these captures that still wait. One that is stuck stops no other."""
         for number, batch in enumerate(_batches(capture_ids)):
             self._retry_policy.report("Syncing with GitHub", number * BATCH, len(capture_ids))
-            if not outbox.load(self._store, batch):
-                continue
-            self._in_hand = batch
-            # Each try reads the rows afresh, so that what was forgotten meanwhile is not sent.
-            captures = partial(outbox.load, self._store, batch)
-            errors = self._repository.write(partial(deliver, captures, self._settings.github_token))
-            with self._store.write():
-                outbox.settle(self._store, errors)
-                state.keep_error(self._store, self._settings, None)
-            self._in_hand = ()
-            self.sent += sum(error is None for error in errors.values())
+            self._send_batch(batch)
         self._retry_policy.report("Syncing with GitHub", len(capture_ids), len(capture_ids))
+
+    def _send_batch(self, batch: Sequence[str]) -> None:
+        """One commit or, if GitHub rejects it, each half, until the captures at fault are alone."""
+        if not outbox.load(self._store, batch):
+            return
+        self._in_hand = batch
+        # Each try reads the rows afresh, so that what was forgotten meanwhile is not sent.
+        captures = partial(outbox.load, self._store, batch)
+        try:
+            errors = self._repository.write(partial(deliver, captures, self._settings.github_token))
+        except faults.CommitRejectedError as error:
+            self._rejections += 1
+            if self._rejections > _MAX_REJECTIONS:
+                raise
+            if half := len(batch) // 2:
+                self._send_batch(batch[:half])
+                self._send_batch(batch[half:])
+                return
+            self.rejection, errors = error, {batch[0]: error}
+        with self._store.write():
+            outbox.settle(self._store, errors)
+            if self.rejection and self.rejection in errors.values():
+                outbox.mark_rejected(self._store, batch[0])
+            self._keep_outcome()
+        self._in_hand = ()
+        self.sent += sum(error is None for error in errors.values())
+
+    def _keep_outcome(self) -> None:
+        state.keep_error(self._store, self._settings, self.rejection)
+        if self._repository.has_written:
+            state.keep_token_proven(self._store, self._settings)
 
     def publish_head(self) -> PublishedHead | None:
         """Publishing is not itself logged, so an idle ledger has nothing new to publish."""
@@ -81,8 +106,13 @@ class Session:
 
         self._retry_policy.report("Publishing the head")
         head = self._repository.write(partial(heads.publish, self._store))
+        # `sync` is also how the set-up is checked, and reading proves nothing about writing.
+        if not self._repository.has_written and not state.is_token_proven(
+            self._store, self._settings
+        ):
+            self._repository.write(Snapshot.try_writing)
         with self._store.write():
-            state.keep_error(self._store, self._settings, None)
+            self._keep_outcome()
         return head
 
     def _lock(self, seconds: float) -> None:
@@ -102,7 +132,15 @@ class Session:
         keep_hold = partial(state.keep_hold, self._store, self._settings)
         client = Client(self._settings, self._retry_policy, hold, keep_hold)
         self._cleanup.enter_context(closing(client))
-        return Repository(client, self._settings.github_branch, self._retry_policy, self.warnings)
+        branch = self._settings.github_branch
+        return Repository(client, branch, self._retry_policy, self.warnings, self._require_approval)
+
+    def _require_approval(self, snapshot: Snapshot) -> None:
+        """The `GITHUB_` variables may be another tool's, and name a repository of code."""
+        if not state.is_approved(self._store, self._settings):
+            if not snapshot.is_index():
+                raise faults.not_an_index()
+            state.approve(self._store, self._settings)
 
 
 def _batches(capture_ids: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -3,8 +3,9 @@
 import base64
 import hashlib
 import random
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
@@ -14,6 +15,9 @@ from ledger.sync.client import Client, RetryPolicy, field
 # Up to this many files are asked for by name, which spares listing a folder that may be huge.
 _FEW = 4
 _SMALLEST_SPLIT = 50
+_EXPECTED = (
+    r"(?i)(readme|licen[cs]e|copying)(\.\w+)?|\.git(ignore|attributes)|records|captures|heads"
+)
 # GitHub answers 404 for the tree of a commit that has no files.
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
@@ -60,6 +64,15 @@ class Snapshot:
         """The names in a folder of at most 1,000 entries; none if there is no such folder."""
         answer = self._contents(folder)
         return [field(item, str, "name") for item in answer] if isinstance(answer, list) else []
+
+    def is_index(self) -> bool:
+        """Whether it holds evidence already, or else no more than a new repository does."""
+        others = [name for name in self._top.entries if not re.fullmatch(_EXPECTED, name)]
+        return not others or any(name.startswith("ev_") for name in self.names("records"))
+
+    def try_writing(self) -> None:
+        """Make a tree that no commit will hold, which only a token that may write can do."""
+        self._grow(self._tree, _as_entries({"README.md": layout.README}))
 
     def content(self, path: str) -> bytes:
         """A file's bytes. Anything else, and a file of over 1 MB, reads as empty."""
@@ -139,18 +152,19 @@ class Snapshot:
 
     def commit(self, files: Mapping[str, str], message: str) -> None:
         """Add `files`, at paths that `find` showed to be free, if the branch has not moved."""
-        entries = [
-            {"path": path, "mode": "100644", "type": "blob", "content": content}
-            for path, content in files.items()
-        ]
         body = {
             "message": message,
-            "tree": self._grow(self._tree, entries),
+            "tree": self._grow(self._tree, _as_entries(files)),
             "parents": [self._commit],
         }
         commit = field(self._client.write("POST", "git/commits", body), str, "sha")
         ref = f"git/refs/heads/{quote(self._branch)}"
-        self._client.write("PATCH", ref, {"sha": commit, "force": False}, raced=(409, 422))
+        self._client.write(
+            "PATCH",
+            ref,
+            {"sha": commit, "force": False},
+            was_raced=lambda: _tip(self._client, self._branch) != self._commit,
+        )
 
     def _grow(self, tree: str, entries: list[dict[str, str]]) -> str:
         """A tree that takes GitHub over ten seconds gets a 5xx or a 422, so it is halved."""
@@ -164,6 +178,19 @@ class Snapshot:
         return field(made, str, "sha")
 
 
+def _as_entries(files: Mapping[str, str]) -> list[dict[str, str]]:
+    return [
+        {"path": path, "mode": "100644", "type": "blob", "content": content}
+        for path, content in files.items()
+    ]
+
+
+def _tip(client: Client, branch: str) -> str | None:
+    # 404 is a missing branch, and 409 an empty repository.
+    ref = client.get(f"git/ref/heads/{quote(branch)}", absent=(404, 409))
+    return None if ref is None else field(ref, str, "object", "sha")
+
+
 T = TypeVar("T")
 
 _FIRST_PAUSE_SECONDS = 0.2
@@ -175,19 +202,30 @@ class Repository:
     """Every try starts from a fresh look, so a race or a lost reply needs no other handling."""
 
     def __init__(
-        self, client: Client, branch: str, retry_policy: RetryPolicy, warnings: list[str]
+        self,
+        client: Client,
+        branch: str,
+        retry_policy: RetryPolicy,
+        warnings: list[str],
+        require_approval: Callable[[Snapshot], None] = lambda _: None,
     ) -> None:
+        """`require_approval` is shown the branch before a write, and may raise to stop it."""
+        self._require_approval = require_approval
         self._client = client
         self._branch = branch
         self._retry_policy = retry_policy
         self._warnings = warnings
+
+    @property
+    def has_written(self) -> bool:
+        return self._client.has_written
 
     def read(self, step: Callable[[Snapshot], T]) -> T | None:
         """Run `step` on the branch as it is now; None if there is no such branch."""
 
         def attempt() -> T | None:
             self._check()
-            tip = self._tip(self._branch)
+            tip = _tip(self._client, self._branch)
             return step(Snapshot(self._client, self._branch, tip)) if tip else None
 
         return self._retrying(attempt)
@@ -197,8 +235,13 @@ class Repository:
 
         def attempt() -> T:
             default_branch = self._check()
-            tip = self._tip(self._branch) or self._create_branch(default_branch)
-            return step(Snapshot(self._client, self._branch, tip))
+            tip = _tip(self._client, self._branch)
+            base = tip or _tip(self._client, default_branch) or self._initialise(default_branch)
+            snapshot = Snapshot(self._client, self._branch, base)
+            self._require_approval(snapshot)
+            if not tip and self._branch != default_branch:
+                self._create_branch(base)
+            return step(snapshot)
 
         return self._retrying(attempt)
 
@@ -223,25 +266,23 @@ class Repository:
         # An "internal" repository calls itself private, yet a whole enterprise can read it.
         if not field(described, bool, "private") or described.get("visibility") not in _PRIVATE:
             raise faults.not_private()
+        if described.get("has_pages"):
+            raise faults.has_pages()
         if self._client.moved and _MOVED not in self._warnings:
             self._warnings.append(_MOVED)
         return str(described.get("default_branch", self._branch))
 
-    def _tip(self, branch: str) -> str | None:
-        # 404 is a missing branch, and 409 an empty repository.
-        ref = self._client.get(f"git/ref/heads/{quote(branch)}", absent=(404, 409))
-        return None if ref is None else field(ref, str, "object", "sha")
+    def _create_branch(self, tip: str) -> None:
+        ref = {"ref": f"refs/heads/{self._branch}", "sha": tip}
+        self._client.write("POST", "git/refs", ref, was_raced=partial(self._exists, self._branch))
 
-    def _create_branch(self, default_branch: str) -> str:
-        tip = self._tip(default_branch) or self._initialise()
-        if self._branch != default_branch:
-            ref = {"ref": f"refs/heads/{self._branch}", "sha": tip}
-            self._client.write("POST", "git/refs", ref, raced=(409, 422))
-        return tip
-
-    def _initialise(self) -> str:
+    def _initialise(self, default_branch: str) -> str:
         """The Git Data API cannot make a first commit. Without a `sha`, this replaces nothing."""
         content = base64.b64encode(layout.README.encode()).decode()
         body = {"message": "Start the evidence index", "content": content}
-        made = self._client.write("PUT", "contents/README.md", body, raced=(409, 422))
+        was_raced = partial(self._exists, default_branch)
+        made = self._client.write("PUT", "contents/README.md", body, was_raced=was_raced)
         return field(made, str, "commit", "sha")
+
+    def _exists(self, branch: str) -> bool:
+        return _tip(self._client, branch) is not None

@@ -39,5 +39,5 @@ def status(store: Store, settings: Settings) -> Status:
             "counts": dict(store.db.execute(_COUNTS).fetchone()),
             "settings": settings.shown(),
             "sync": outbox.summary(store, settings),
-            "hints": stores.hints(store, ["."]),
+            "hints": [*settings.problems().values(), *stores.hints(store, ["."])],
         }

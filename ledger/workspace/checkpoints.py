@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ledger.models.workspaces import Baseline, ListedCheckpoint, Span
 
 LATEST = "latest"
+_LAST_OF_KIND = "SELECT ifnull(max(seq), -1) FROM checkpoints WHERE root = ? AND kind = ?"
 
 
 class Checkpoint(NamedTuple):
@@ -68,9 +69,9 @@ def find(store: Store, root: str, checkpoint_id: str) -> Checkpoint:
     checkpoint_id = checkpoint_id.strip()
     if checkpoint_id == LATEST:
         row = store.db.execute(
-            "SELECT checkpoint_id FROM checkpoints WHERE root = ? AND kind IN ('requested', 'turn')"
-            " ORDER BY seq DESC LIMIT 1",
-            (root,),
+            "SELECT checkpoint_id FROM checkpoints WHERE seq = max("
+            f"({_LAST_OF_KIND}), ({_LAST_OF_KIND}))",
+            (root, "requested", root, "turn"),
         ).fetchone()
         if not row:
             raise LedgerError(

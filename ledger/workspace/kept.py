@@ -92,8 +92,8 @@ def write_keeping(store: Store, stage: Stage, blobs: list[StagedBlob]) -> Iterat
 
 
 def _evict(store: Store) -> list[str]:
-    total = store.db.execute("SELECT sum(size_bytes) FROM kept_texts").fetchone()[0]
-    if total <= MAX_TOTAL_BYTES:
+    total = store.db.execute("SELECT max(size_bytes) FROM kept_total").fetchone()[0]
+    if (total or 0) <= MAX_TOTAL_BYTES:
         return []
     # Going a tenth below the limit saves a logged removal on every later checkpoint.
     oldest = store.db.execute(

@@ -8,11 +8,12 @@ from email.utils import formatdate
 import pytest
 import trustme
 
-from ledger import Ledger
+from ledger import Ledger, LedgerError
 from ledger.progress import quiet
 from ledger.store.connection import open_store
-from ledger.sync import drain, outbox
+from ledger.sync import drain, outbox, state
 from tests.support.github import HANG_UP, TOKEN, simulating, status
+from tests.support.processes import run
 
 STEPS = [
     "GET .*/index$",
@@ -43,6 +44,7 @@ def test_a_passing_fault_at_any_step_is_ridden_out(github, queue, ledger, store,
     ]
     for number, fault in enumerate(faults):
         (row,) = queue(number)
+        state.approve(store, ledger.settings)
         github.inject(step, fault)
         assert drain.sync_capture(store, ledger.settings, row["capture_id"], quiet).synced
     assert len(github.files("records/")) == len(github.files("captures/")) == 6
@@ -59,7 +61,11 @@ def test_a_passing_fault_at_any_step_is_ridden_out(github, queue, ledger, store,
         ("POST", status(403, "Resource not accessible"), "REMOTE_AUTH_FAILED"),
         ("POST", status(503), "REMOTE_SYNC_FAILED: GitHub is failing"),
         ("POST", status(422), "REMOTE_SYNC_FAILED: GitHub rejected"),
-        ("PATCH", status(409), "REMOTE_SYNC_FAILED: The branch keeps moving"),
+        ("PATCH", status(422, "Rule violations"), "REMOTE_SYNC_FAILED: GitHub rejected a commit"),
+        ("PATCH", status(409), "REMOTE_SYNC_FAILED: GitHub is failing"),
+        ("GET .*/ref/", status(409, "Unavailable"), "REMOTE_SYNC_FAILED: GitHub is failing"),
+        ("GET", status(410), "REMOTE_SYNC_FAILED: GitHub no longer serves"),
+        ("GET", lambda _: (200, {"private": True, "has_pages": True}), "REMOTE_NOT_PRIVATE"),
         ("GET", lambda _: (200, []), "REMOTE_SYNC_FAILED: The answer was not"),
         ("GET .*/trees/", lambda _: (200, {"tree": [1]}), "REMOTE_SYNC_FAILED: The answer was not"),
         ("GET", lambda _: HANG_UP, "REMOTE_SYNC_FAILED: GitHub could not be reached"),
@@ -240,3 +246,60 @@ def test_a_cancelled_sync_lets_go_and_loses_nothing(github, queue, ledger, attem
         Ledger(progress=cancel).sync()
     assert ledger.sync()["sent"] == 1
     assert attempts() == [("synced", None)]
+
+
+def test_a_branch_that_never_stands_still_is_named(github, queue, ledger):
+    queue("a")
+    github.inject("PATCH", github.win_race, None)
+    assert "keeps moving" in failure(ledger)
+
+
+def test_an_unavailable_repository_is_no_failed_verification(github, queue, ledger):
+    queue("a")
+    assert ledger.sync()["ok"]
+    github.inject("GET .*/ref/", status(409, "Unavailable"), None)
+    with pytest.raises(LedgerError, match="REMOTE_SYNC_FAILED"):
+        ledger.verify(remote=True)
+
+
+def test_one_rejected_capture_holds_no_other_up(github, queue, ledger, store):
+    queue("a", "b", "refused", "c", "d")
+    github.inject("POST .*/trees", lambda r: b"refused" in r.body and status(422)(r), None)
+    result = ledger.sync()
+    assert (result["sent"], result["waiting"], bool(result["head"])) == (4, 1, True)
+    assert "rejected a commit" in result["lastError"]["message"]
+    queue("e")
+    drain.drain_unattended(store, ledger.settings)
+    assert len(github.files("records/")) == 5
+    github.heal()
+    assert ledger.sync()["ok"]
+
+
+def test_a_token_that_can_only_read_fails_the_first_sync(github, ledger):
+    github.inject("POST", status(403, "Resource not accessible"), None)
+    assert failure(ledger).startswith("REMOTE_AUTH_FAILED")
+
+
+def test_single_captures_are_paced_across_calls(github, queue, ledger, store, monkeypatch):
+    monkeypatch.setattr(state, "WRITE_LIMITS", ((9, 3600),))
+    outcomes = [
+        drain.sync_capture(store, ledger.settings, queue(number)[0]["capture_id"], quiet).synced
+        for number in range(5)
+    ]
+    assert (outcomes, len(github.writes)) == ([True] * 3 + [False] * 2, 9)
+    assert 3500 < seconds_to_wait(ledger.status()["sync"]) <= 3601
+
+
+@pytest.mark.parametrize("branch", ["main", "evidence"])
+def test_a_repository_of_other_things_is_written_to_only_by_agreement(
+    github, queue, monkeypatch, branch
+):
+    monkeypatch.setenv("GITHUB_BRANCH", branch)
+    github.push({"src/app.py": "print()", "records/2020.csv": "1"})
+    queue("a")
+    assert failure(Ledger()).startswith("REMOTE_NOT_AN_INDEX")
+    assert "holds other things" in run("sync", input="n\n", expect=2).stderr
+    assert github.writes == []
+    run("sync", input="y\n")
+    queue("b")
+    assert Ledger().sync()["ok"]

@@ -53,7 +53,7 @@ def test_fetching_needs_github_set_up(github, ledger):
 
 def test_an_empty_ledger_has_no_head_to_publish(github, ledger):
     result = ledger.sync()
-    assert (result["ok"], result["head"], github.writes) == (True, None, [])
+    assert (result["ok"], result["head"], github.files("heads/")) == (True, None, {})
 
 
 @pytest.mark.parametrize("growth", [0, 1, 3])

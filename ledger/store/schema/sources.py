@@ -154,6 +154,11 @@ sync_state = table(
     text("error_message", "Its explanation and remedy.", nullable=True),
     text("wait_until", "GitHub asked for no requests before this time.", nullable=True),
     integer("rate_limits", "How many rate limits were met since the last write.", nullable=True),
+    text(
+        "recent_writes", "JSON: the times of the last hour's writes, to pace more.", nullable=True
+    ),
+    text("approved_at", "When it was found or agreed to be an index of evidence.", nullable=True),
+    text("proven_token", "Eight digits of the hash of the token that last wrote.", nullable=True),
 )
 
 sync_results = table(

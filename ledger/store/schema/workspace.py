@@ -39,7 +39,7 @@ checkpoints = table(
     one_of("origin", "mcp", "command", "hook", "api", "import"),
     is_sha256("manifest_sha256"),
     sa.Index("checkpoints_by_chain", "chain_id", "seq"),
-    sa.Index("checkpoints_by_root", "root", "taken_at"),
+    sa.Index("checkpoints_by_root", "root", "kind", "seq"),
     sa.Index("checkpoints_by_conversation", "conversation", "kind"),
 )
 
@@ -119,6 +119,13 @@ kept_texts = table(
     integer("size_bytes", "Its size."),
     text("kept_at", "When it was last needed."),
     is_sha256("sha256"),
+)
+
+kept_total = table(
+    "kept_total",
+    "mutable",
+    "One row: the size of all of `kept_texts`, which triggers keep up to date.",
+    integer("size_bytes", "The sum of their sizes."),
 )
 
 
