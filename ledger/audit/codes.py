@@ -11,6 +11,8 @@ class Code(Enum):
     NO_RUN = "Nothing ran that could be this check."
     STALE_RUN = "An input of the check changed after its last run."
     RUN_BEFORE_TIDYING = "Only formatting or documentation changed after the last run."
+    RUN_BEFORE_OTHER_EDITS = "Only files that the check hardly reads changed after its last run."
+    UNSEEN_INPUTS = "The files that the check ran on changed meanwhile, or could not be read."
     TASK_FAILED = "A task named for the check exited with an error, and its output is unreadable."
     UNREAD_RUN = "Something ran that could be this check, and its result could not be read."
     SUBSET = "The run passed, and covered less than the claim."

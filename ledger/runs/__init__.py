@@ -1,6 +1,9 @@
-"""Record commands, and read the test results in what they leave.
+"""Record commands, and read the results of the tests, linters and builds that they ran.
 
-A run is one command line. A check is one of its steps that tests, lints, type-checks or builds.
-`plan` finds the checks in a line, `results` settles each from the exit code, the output and the
-reports, and `recording` stores them, for `wrapper` or for a hook. `history` loads them for a claim.
+A run is one command line. A check is one test, lint, type-check or build within it. A task is a
+named job of the project's, such as `npm test` or `./check.sh`, which may run several checks.
+
+`plan` finds the checks in a line, `results` settles each from the output and the exit code, and
+`recording` stores them, for `wrapper` or for a hook. `history` loads them for a claim. What is
+known about each tool is in `runners`.
 """

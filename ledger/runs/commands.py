@@ -1,204 +1,223 @@
-"""Recognise test, lint, type-check and build commands from their words alone.
+"""Tell from its words alone what a command does, and see through the programs that launch it.
 
-Hooks call `is_check` on every shell event, so nothing here reads a file or imports much.
+Hooks call `is_check` on every shell event, so nothing here reads a file.
 """
 
 import re
+from typing import Literal, NamedTuple
 
 from ledger.runs import shell
 
-_TOOLS = {
-    "test": "pytest, unittest, django test, jest, vitest, node --test, go test, cargo test, "
-    "cargo nextest, mocha, playwright test, bun test, deno test, tox, nox, mvn test, mvn verify, "
-    "gradle test, dotnet test, rspec, phpunit, ctest, bazel test, swift test, mix test",
-    "lint": "ruff, flake8, pylint, eslint, oxlint, biome lint, biome check, stylelint, go vet, "
-    "golangci-lint run, staticcheck, cargo clippy, rubocop, shellcheck, lint-imports",
-    "format": "ruff format, black, isort, prettier, cargo fmt",
-    "typecheck": "mypy, pyright, basedpyright, ty check, pyrefly check, tsc, vue-tsc, cargo check",
-    "build": "cargo build, go build, pyproject-build, uv build, poetry build, hatch build, "
-    "vite build, next build, webpack, cmake --build, ninja, mvn package, mvn compile, "
-    "gradle build, gradle assemble, dotnet build, swift build, bazel build, docker build",
-}
-KINDS = {tool: kind for kind, tools in _TOOLS.items() for tool in tools.split(", ")}
+SHELLS = ("sh", "bash", "zsh", "dash", "pwsh", "powershell", "cmd")
+INTERPRETERS = ("python", "node", "ruby", "perl", "php", "tsx", "ts-node", *SHELLS)
+
+Effect = Literal["none", "prints", "edits", "runs"]
+"""`prints` is of text that is not its own, such as an old log. `runs` is of any other program."""
+
+
+def _table(**effects: str) -> dict[str, str]:
+    return {name: effect for effect, programs in effects.items() for name in programs.split()}
+
+
+_EFFECTS = _table(
+    none=""": [ [[ true false test echo printf pwd cd pushd popd ls find fd tree wc which type file
+    stat du df date sleep wait clear mkdir mktemp basename dirname realpath readlink whoami id uname
+    hostname ps pgrep lsof kill pkill open export unset set exit return read local shopt trap ulimit
+    env printenv cmp md5 md5sum shasum sha256sum dig seq break continue command source . pip
+    brew apt apt-get rustup nvm evidence-ledger ledger dir get-childitem write-host test-path""",
+    prints="""cat head tail grep egrep fgrep rg ag sed awk cut tr sort uniq nl tac rev less more tee
+    jq yq diff comm column xxd od strings base64 bat zcat curl wget gh glab sqlite3 psql get-content
+    select-object select-string out-string tee-object findstr""",
+    edits="""cp mv rm rmdir ln touch chmod patch tar unzip rsync truncate install rimraf remove-item
+    copy-item move-item set-content""",
+)
+_PACKAGE_CHORES = _table(
+    none="ls list view info why outdated audit show tree metadata env version doc config pm tasks",
+    edits="install i ci add remove uninstall update upgrade sync lock get mod pip venv init clean",
+)
+_PACKAGE_TOOLS = ("npm", "pnpm", "yarn", "bun", "uv", "poetry", "cargo", "go", "bundle", "composer")
+_GIT = _table(
+    prints="show cat-file grep",
+    edits="stash checkout switch restore reset apply am merge rebase cherry-pick revert pull clean "
+    "rm mv",
+    runs="commit push bisect",  # Their hooks may run checks.
+)
 _ALIASES = {
     "py.test": "pytest",
     "gradlew": "gradle",
     "mvnw": "mvn",
     "gmake": "make",
+    "pip3": "pip",
     "django-admin": "django",
+    "set-location": "cd",
 }
 
-# Programs that only start another: (their options without a value, those with one). With any
-# other option a launcher is not seen through, since that option might change the directory.
+# Programs that only start another, each with its options that take a value.
 _LAUNCHERS = {
-    "env": ("", "-u"),
-    "time": ("-p -v", ""),
-    "timeout": ("--foreground", "-k --kill-after"),
-    "nice": ("", "-n"),
-    "stdbuf": ("-oL -eL -o0 -e0", ""),
-    "xvfb-run": ("-a", ""),
-    "npx": ("-y --yes --no --no-install", ""),
-    "uvx": ("-q", "--from --with --python -p"),
-    "uv run": (
-        "-q --quiet --frozen --locked --no-sync --offline --active --isolated --no-project --dev "
-        "--all-extras --all-groups -m",
-        "--with --extra --group --python -p",
-    ),
-    "python": ("-m -u -B -I -E -s -b -bb", "-W -X"),
-    "coverage run": ("-m -a -p --branch --append --parallel-mode", "--source --rcfile --omit"),
-    **dict.fromkeys(("exec", "command", "nohup", "cross-env", "bunx", "c8", "nyc"), ("", "")),
-    **{f"{tool} run": ("", "") for tool in ("poetry", "pipenv", "pdm", "rye")},
-    **{f"{tool} exec": ("", "") for tool in ("npm", "pnpm", "yarn", "bundle")},
+    "env": "-u -C --chdir",
+    "timeout": "-k -s --kill-after --signal",
+    "gtimeout": "-k -s",
+    "nice": "-n",
+    "sudo": "-u",
+    "npx": "-p --package",
+    "uvx": "--from --with --python -p",
+    "uv run": "--with --with-requirements --extra --group --python -p --directory --project "
+    "--package --env-file",
+    "python": "-W -X",
+    "coverage run": "--source --rcfile --omit --include",
+    "conda run": "-n -p --name --prefix",
+    "fnm exec": "--using",
+    "rustup run": "",
+    "docker exec": "-e -u -w --env --user --workdir",
+    "docker compose exec": "-e -u -w --env --user --workdir",
+    "docker compose run": "-e -u -v -w -p --env --user --volume --workdir --name",
+    **dict.fromkeys(("time", "exec", "command", "nohup", "stdbuf", "xvfb-run", "cross-env"), ""),
+    **dict.fromkeys(("bunx", "bun x", "pnpm dlx", "corepack", "c8", "nyc", "xcrun"), ""),
+    **{f"{tool} run": "" for tool in ("poetry", "pipenv", "pipx", "rye")},
+    **{f"{tool} exec": "" for tool in ("npm", "pnpm", "yarn", "bundle")},
 }
-SHELLS = ("sh", "bash", "zsh", "dash")
-PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
-QUIET = ("-q", "-qq", "-v", "-vv", "--quiet", "--verbose", "--silent")
+# After its options, each of these takes one word of its own: a time, a service, a toolchain.
+_TAKE_AN_OPERAND = ("timeout", "gtimeout", "rustup", "docker")
+_MOVE = ("-C", "--chdir", "--directory")
 
-_SCRIPT_KINDS = {
-    "typecheck": "type-?check|check[-:]?types|types|tsc|mypy",
-    "lint": "lint|eslint|clippy|vet",
-    "build": "build|compile",
-    "test": "tests?|unittests?|pytest|e2e|coverage|check|ci|verify",
-}
+
+class Launch(NamedTuple):
+    """A command without the programs that only start it."""
+
+    words: list[str]
+    variables: dict[str, str]
+    launchers: list[str]
+    """The first word of each launcher, outermost first."""
+    folder: str = ""
+    """Where a launcher moved to, if one did."""
 
 
 def is_check(command: str) -> bool:
-    """Whether a command line runs tests, a linter, a type-checker or a build.
+    """Whether a command line may run tests, a linter, a type checker or a build.
 
-    `evidence-ledger run` is not one: it records itself.
+    Any that starts a program may, apart from those known only to read, print or edit files.
+    `evidence-ledger run` is left out, since it records itself.
     """
-    return any(map(_is_check, shell.parse(command)))
+    return _starts_a_program(shell.parse(command), 0)
 
 
-def _is_check(step: shell.Step) -> bool:
-    words = unwrap(step.words)[0]
-    if not words:
-        return any(map(_is_check, step.body))
-    if (line := inline_script(words)) is not None:
-        return is_check(line)
-    name = program(words[0])
-    if runner_of_file(words):
-        return True
-    if name in (*PACKAGE_MANAGERS, "make", *SHELLS) or words[0].endswith(".sh"):
-        operands = [word for word in words[1:] if not word.startswith("-")]
-        if any(map(script_kind, (name, *operands[:3]))) or {"t", "all"} & {*operands[:1]}:
+def _starts_a_program(steps: list[shell.Step], depth: int) -> bool:
+    for step in steps:
+        words = unwrap(step.words).words
+        line = inline_script(words) if words else None
+        if words and line is None and effect(words) == "runs":
             return True
-        if name == "make":
-            return all(word.isdigit() or "=" in word for word in operands)
-    return bool(identify(words[1:] if name in PACKAGE_MANAGERS else [])[0] or identify(words)[0])
+        inner = [step.body, *map(shell.parse, filter(None, [line, *step.substitutions]))]
+        if any(body and (depth > 8 or _starts_a_program(body, depth + 1)) for body in inner):
+            return True
+    return False
 
 
 def program(word: str) -> str:
     """A program's name, without its folder, its version or a Windows suffix."""
-    name = re.sub(r".*[/\\]|\.(exe|cmd|bat)$|@[\w.]+$", "", word)
+    name = word.replace("\\", "/").rpartition("/")[2].lower()
+    name = re.sub(r"\.(exe|cmd|bat)$|(?<=.)@[\w.]+$", "", name)
     return "python" if re.fullmatch(r"(python|pypy|py)[\d.]*", name) else _ALIASES.get(name, name)
 
 
-def unwrap(words: list[str]) -> tuple[list[str], dict[str, str]]:
-    """The command that launchers such as `uv run` start, and the variables set on the way."""
-    variables = {}
-    while words:
-        if assignment := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.DOTALL):
-            variables[assignment[1]] = assignment[2]
-            words = words[1:]
-        elif launched := _launched(words):
-            words = launched
-        else:
+def effect(words: list[str]) -> Effect:
+    """What an unwrapped command can do to a check beside it."""
+    name, arguments = program(words[0]), words[1:]
+    found = "runs" if words[0].startswith("./") else _EFFECTS.get(name, "runs")
+    if name == "git":
+        found = _effect_of_git(arguments)
+    elif name in _PACKAGE_TOOLS and arguments:
+        found = _PACKAGE_CHORES.get(arguments[0], found)
+    elif name in ("sed", "perl") and any(re.match(r"-[a-z]*i|--in-place", a) for a in arguments):
+        found = "edits"
+    elif name == "find" and {"-exec", "-execdir", "-delete"} & {*arguments}:
+        found = "edits" if "-delete" in arguments else _effect_of_inner(arguments, "-exec")
+    elif name == "xargs":
+        found = _effect_of_inner(arguments, "")
+    elif name == "docker" and "logs" in arguments[:2]:
+        found = "prints"
+    elif arguments == ["--version"]:
+        found = "none"
+    return found  # type: ignore[return-value]
+
+
+def _effect_of_git(arguments: list[str]) -> str:
+    while arguments and arguments[0].startswith("-"):
+        arguments = arguments[2 if arguments[0] in ("-C", "-c") else 1 :]
+    if not arguments or arguments[1:2] in (["list"], ["-b"], ["-c"]):
+        return "none"
+    return _GIT.get(arguments[0], "none")
+
+
+def _effect_of_inner(arguments: list[str], after: str) -> str:
+    """That of the command which `xargs` or `find -exec` starts."""
+    rest = arguments[arguments.index(after) + 1 :] if after in arguments else arguments
+    start = next((at for at, word in enumerate(rest) if word[:1].isalpha()), None)
+    if start is None:
+        return "none"
+    return "runs" if program(rest[start]) in ("xargs", "find") else effect(rest[start:])
+
+
+def unwrap(words: list[str]) -> Launch:
+    """The command that launchers such as `uv run` start, and what they set on the way."""
+    launch = Launch(words, {}, [])
+    for _ in range(50):
+        if not (words := launch.words):
             break
-    return words, variables
+        if assignment := re.fullmatch(r"(?:\$env:)?([A-Za-z_]\w*)=(.*)", words[0], re.DOTALL):
+            launch.variables[assignment[1]] = assignment[2]
+            launch = launch._replace(words=words[1:])
+            continue
+        inner, folder = _launched(words)
+        if not inner:
+            break
+        launch = Launch(
+            inner, launch.variables, [*launch.launchers, words[0]], folder or launch.folder
+        )
+    return launch
 
 
-def _launched(words: list[str]) -> list[str]:
-    name, rest = program(words[0]), words[1:]
-    if rest and f"{name} {rest[0]}" in _LAUNCHERS:
-        name, rest = f"{name} {rest[0]}", rest[1:]
-    if name not in _LAUNCHERS:
-        return []
-    plain, valued = (options.split() for options in _LAUNCHERS[name])
-    option = ""
-    while rest and rest[0].startswith("-") and option != "-m":
-        option = rest[0]
-        if option in valued:
-            rest = rest[2:]
-        elif option in (*plain, "--") or option.startswith(tuple(_attached(valued))):
-            rest = rest[1:]
-        else:
-            return []
-    if name in ("python", "coverage run") and option != "-m":
-        return rest if rest and rest[0].endswith(".py") else []
+def _launched(words: list[str]) -> tuple[list[str], str]:
+    """The command that a launcher starts and the folder that it moves to, or no words."""
+    head = [*program(words[0]).replace("docker-compose", "docker compose").split()] or [""]
+    whole = head + words[1:]
+    while whole[:2] == ["docker", "compose"] and whole[2:3] in (["-f"], ["-p"], ["--profile"]):
+        del whole[2:4]
+    size = next((n for n in (3, 2, 1) if " ".join(whole[:n]) in _LAUNCHERS), 0)
+    if not size or whole[:2] in (["command", "-v"], ["command", "-V"]):
+        return [], ""
+    valued, rest = _LAUNCHERS[" ".join(whole[:size])].split(), whole[size:]
+    option = folder = ""
+    while rest and rest[0].startswith("-") and option not in ("-m", "-c", "-"):
+        option, equals, value = rest[0].partition("=")
+        if option in valued and not equals:
+            value, rest = "".join(rest[1:2]), rest[1:]
+        if head[0] in ("npm", "pnpm", "yarn") and option not in ("--", "-y", "--yes", "--no"):
+            return [], ""  # It may choose a package, which `tasks` works out.
+        folder, rest = value if option in _MOVE else folder, rest[1:]
+    if head[0] in ("python", "coverage") and option != "-m":
+        is_file = option != "-c" and rest and rest[0].endswith(".py")
+        return rest if is_file else [], ""
     if option == "-m" and rest[:1] == ["build"]:
-        return ["pyproject-build", *rest[1:]]
-    return rest[1:] if name == "timeout" else rest
-
-
-def _attached(options: list[str]) -> list[str]:
-    return [option + "=" if option.startswith("--") else option for option in options]
-
-
-def identify(words: list[str]) -> tuple[str, list[str]]:
-    """The key in `KINDS` that an unwrapped command runs, or '', and its arguments."""
-    if not words:
-        return "", []
-    name, rest = program(words[0]), [word for word in words[1:] if not word.startswith("+")]
-    # These take their verb after options or other verbs.
-    reach = len(rest) if name in ("node", "mvn", "gradle") else 1
-    for index, word in enumerate(rest[:reach]):
-        if f"{name} {word}" in KINDS:
-            return f"{name} {word}", rest[:index] + rest[index + 1 :]
-    if (name, *rest[:1]) in (("ruff", "check"), ("vitest", "run"), ("unittest", "discover")):
-        return name, rest[1:]
-    if name == "ruff" and rest and re.fullmatch("[a-z]+", rest[0]):
-        return "", []
-    return (name, rest) if name in KINDS else ("", [])
-
-
-def runner_of_file(words: list[str]) -> list[str]:
-    """The runner's command that starting a file, such as `manage.py`, may amount to, or []."""
-    name = program(words[0])
-    if name == "manage.py" and words[1:2] == ["test"]:
-        return ["django", *words[1:]]
-    if re.fullmatch(r"tests?(_.*)?\.py|.*_test\.py", name):
-        return ["unittest", *words]
-    if name == "node" and len(words) == 2 and re.search(r"(test|spec)\b.*\.[cm]?[jt]s$", words[1]):
-        return ["node", "--test", words[1]]
-    return []
+        return ["pyproject-build", *rest[1:]], folder
+    return rest[1:] if head[0] in _TAKE_AN_OPERAND else rest, folder
 
 
 def inline_script(words: list[str]) -> str | None:
     """The command line of `sh -c LINE`."""
     if program(words[0]) in SHELLS:
         for index, word in enumerate(words[1:-1], 1):
-            if re.fullmatch("-[leux]*c", word):
+            if re.fullmatch("-[ileux]*c", word):
                 return words[index + 1]
-            if not re.fullmatch("-[leuxo]+|pipefail", word):
+            if word.lower() in ("-command", "/c"):
+                return " ".join(words[index + 1 :])
+            if not re.fullmatch(r"-[ileuxo]+|pipefail|-No\w+", word):
                 break
     return None
 
 
 def has_inline_code(words: list[str]) -> bool:
     """Whether an interpreter is handed its program, which then no file of the workspace shows."""
-    interpreters = ("python", "node", "ruby", "perl", "php", *SHELLS)
-    return program(words[0]) in interpreters and bool({"-c", "-e", "-p", "-r", "--eval"} & {*words})
-
-
-def script_kind(name: str) -> str:
-    """The kind of check that a script's or a make target's name announces, or ''."""
-    name = name.rpartition("/")[2]
-    found = (k for k, words in _SCRIPT_KINDS.items() if re.search(rf"(\b|_)({words})(\b|_)", name))
-    return next(found, "")
-
-
-def spelling(words: list[str]) -> str:
-    """One form for the ways of writing the same command, by which a claim can quote it."""
-    words = [word for word in unwrap(words)[0] if word not in QUIET]
-    tool, arguments = identify(words)
-    if tool:
-        return " ".join([tool, *arguments])
-    if words and program(words[0]) in PACKAGE_MANAGERS and words[1:2] == ["run"]:
-        del words[1]
-    return " ".join(words)
-
-
-def spelling_of_line(steps: list[shell.Step]) -> str:
-    parts = [part for step in steps for part in (step.joiner, spelling(step.words))]
-    return " ".join(parts[1:])
+    flags = {"-c", "-e", "-p", "--eval", "eval", "-"}
+    is_interpreter = program(words[0]) in (*INTERPRETERS, "bun", "deno")
+    return words[0] == "eval" or (is_interpreter and (not words[1:] or bool(flags & {*words[1:3]})))

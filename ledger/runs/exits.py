@@ -1,61 +1,120 @@
-"""Whose exit code a command line's is, by the rules of the shell."""
+"""Work out which commands of a line started, and which produced its exit code."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from ledger.runs.plan import Marker, Node
 
-class Node(NamedTuple):
-    """A command, a pipeline or a list of them."""
-
-    joiner: str = ";"
-    check: int | None = None
-    """The index of the check that it is."""
-    children: tuple[Node, ...] = ()
-    can_fail: bool = True
-    masked: bool = False
-    """A pipe gives it the exit code of another program."""
+NOT_ZERO_OR_SKIPPED = -1
+"""In place of a code: it failed, or something before it did and it never ran."""
 
 
-def share_out(node: Node, code: int | None, heard: Collection[int]) -> Iterator[tuple[int, int]]:
-    """(index, exit code) for each check whose own code follows from the line's `code`.
+class Exit(NamedTuple):
+    code: int | None = None
+    started: bool | None = None
+    """None if that is not known."""
 
-    `heard` are the checks known to have started.
-    """
-    if node.check is not None and code is not None:
-        yield node.check, code
-    code = None if node.masked else code
-    for index in reversed(range(len(node.children))):
-        child, earlier = node.children[index], node.children[:index]
-        own, before = code, None
-        if child.joiner == "&&" and earlier:
-            own, before = _across_and(earlier, child, code, heard)
-        elif child.joiner == "||":
-            own, before = (code, 1) if code else (None, None)
-        yield from share_out(child, own, heard)
-        code = before
+
+class Signs(NamedTuple):
+    """What the output shows of the steps, each given by its index in the plan."""
+
+    markers: Mapping[Marker, re.Match[str]]
+    heard: Collection[int]
+    """These printed a result."""
+    failed: Collection[int]
+    reported: Mapping[int, int]
+    """The exit codes that task runners told of."""
+
+
+def attribute(tree: Node, code: int | None, signs: Signs) -> dict[int, Exit]:
+    """How each check ended, by the rules of the shell, if the whole line ended with `code`."""
+    found: dict[int, Exit] = {}
+    _visit(tree, Exit(code, True), signs, found)
+    return found
+
+
+def _visit(node: Node, own: Exit, signs: Signs, found: dict[int, Exit]) -> None:
+    if node.planned is not None:
+        if own.code in (None, NOT_ZERO_OR_SKIPPED) and node.planned in signs.reported:
+            own = Exit(signs.reported[node.planned], True)
+        found[node.planned] = own
+    children = node.children
+    codes, before = _codes(children, None if node.masked or node.branches else own.code, signs)
+    for index, child in enumerate(children):
+        code = None if node.branches else codes[index]
+        if _was_heard(child, signs) or code not in (None, NOT_ZERO_OR_SKIPPED):
+            started: bool | None = True
+        elif node.branches or own.started is False:
+            started = own.started and None
+        elif index == 0 or child.joiner == ";":
+            started = own.started
+        elif before[index] in (None, NOT_ZERO_OR_SKIPPED):
+            started = None
+        else:
+            started = own.started if (before[index] == 0) == (child.joiner == "&&") else False
+        first_of_pipe = _printed_code(children[index + 1 : index + 2], signs, of_pipe=True)
+        if first_of_pipe is not None and child.masked:
+            child, code = child._replace(masked=False), first_of_pipe
+        _visit(child, Exit(code, started), signs, found)
+
+
+def _codes(
+    children: tuple[Node, ...], code: int | None, signs: Signs
+) -> tuple[list[int | None], list[int | None]]:
+    """Each child's own exit code, and that of the list before it. Goes back from the last."""
+    own: list[int | None] = [None] * len(children)
+    before = own.copy()
+    for index in reversed(range(len(children))):
+        child = children[index]
+        if index == 0 or child.joiner == ";":
+            own[index] = code
+            before[index] = _printed_code((child,), signs, of_pipe=False)
+        elif child.joiner == "&&":
+            own[index], before[index] = _across_and(children[:index], child, code, signs)
+        elif code or _was_heard(child, signs):
+            own[index], before[index] = (
+                code,
+                NOT_ZERO_OR_SKIPPED if code == NOT_ZERO_OR_SKIPPED else 1,
+            )
+        code = before[index]
+    return own, before
 
 
 def _across_and(
-    left: Sequence[Node], right: Node, code: int | None, heard: Collection[int]
+    left: tuple[Node, ...], right: Node, code: int | None, signs: Signs
 ) -> tuple[int | None, int | None]:
     """The exit codes of the right and the left of `&&`."""
-    if code == 0 or _was_heard(right, heard) or not any(node.can_fail for node in left):
+    start = max((index for index, node in enumerate(left) if node.joiner == ";"), default=0)
+    chain = left[start:]
+    if code == 0 or _was_heard(right, signs) or not any(node.can_fail for node in chain):
         return code, 0
-    return None, (None if right.can_fail else code)
+    if not right.can_fail:
+        return None, code
+    if all(node.joiner != "||" for node in chain) and any(_has_failed(n, signs) for n in chain):
+        return None, code if code and code > 0 else 1
+    return NOT_ZERO_OR_SKIPPED if code else None, None
 
 
-def _was_heard(node: Node, heard: Collection[int]) -> bool:
-    """Whether some check within it printed a result."""
-    return node.check in heard or any(_was_heard(child, heard) for child in node.children)
+def _printed_code(nodes: tuple[Node, ...], signs: Signs, *, of_pipe: bool) -> int | None:
+    """The number that an `echo $?` printed, if the node is one."""
+    for marker in (node.marker for node in nodes if node.marker and node.marker.of_pipe == of_pipe):
+        if (line := signs.markers.get(marker)) and line.groups():
+            return int(line[1])
+    return None
 
 
-def fails_with_any_part(node: Node) -> bool:
-    """Whether no failure inside it can be hidden."""
-    return not node.masked and all(
-        fails_with_any_part(child)
-        and child.joiner != "||"
-        and (child.joiner == "&&" or not any(older.can_fail for older in node.children[:index]))
-        for index, child in enumerate(node.children)
-    )
+def _was_heard(node: Node, signs: Signs) -> bool:
+    is_heard = node.planned in signs.heard or node.marker in signs.markers
+    return is_heard or any(_was_heard(child, signs) for child in node.children)
+
+
+def _has_failed(node: Node, signs: Signs) -> bool:
+    """Whether its output shows that its exit code was not 0."""
+    if node.planned in signs.failed or (
+        node.planned is not None and signs.reported.get(node.planned)
+    ):
+        return True
+    return node.fails_with_any_part() and any(_has_failed(child, signs) for child in node.children)

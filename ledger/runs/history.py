@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from functools import cache, partial
 from typing import NamedTuple
 
 from ledger.log import entries
@@ -17,23 +18,30 @@ from ledger.workspace.diff import Comparison
 from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
 
-# Stale runs only explain and warn, so a few are enough: the newest, and those around the baseline.
-_STALE_KEPT = 4
+# Only a workspace's newest runs are looked at, so that the cost does not grow with its history.
+MAX_RUNS = 400
+MAX_RUNS_BEFORE_BASELINE = 40
+_MAX_UNCHECKED = 20
+"""Of the runs without a check, which matter only to a claim that quotes their command."""
 
 
 class Run(NamedTuple):
     run_id: str
     command: str
     checks: tuple[Check, ...]
+    exit_code: int | None = None
     predates_baseline: bool = False
     changed: tuple[str, ...] = ()
-    """The inputs that differ between its start or its end and now."""
-    changed_while_running: bool = False
+    """The inputs that differ between its end and now."""
+    tidied: frozenset[str] = frozenset()
+    """Those of them that only formatters and other checks have changed."""
+    changed_while_running: tuple[str, ...] = ()
     unseen: tuple[str, ...] = ()
     """The inputs that could not be compared."""
 
     @property
     def is_current(self) -> bool:
+        """Whether the files are as it left them."""
         return not self.changed and not self.unseen
 
 
@@ -67,7 +75,8 @@ def load(
         looking = trigger._replace(kind="observed", label=None)
         now = observe.take(store, now.root, Scope(), looking, progress)
     with store.read():
-        runs = _Loader(store, pair.before, now, progress).runs()
+        loader = _Loader(store, pair.before, now)
+        runs, reformatted = loader.runs(progress), loader.reformatted()
         files = inputs.files(store, now) if any(run.is_current for run in runs) else ()
     changes = {
         path: change["kind"]
@@ -79,100 +88,124 @@ def load(
         files,
         edited=tuple(path for path, kind in changes.items() if kind != "added"),
         added=tuple(path for path, kind in changes.items() if kind == "added"),
+        reformatted=reformatted,
     )
 
 
 class _Loader:
-    """Goes through a workspace's runs from the newest, comparing as few as it can."""
+    """Compares a workspace's newest runs with its files now."""
 
-    def __init__(
-        self, store: Store, baseline: Checkpoint, now: Checkpoint, progress: Progress
-    ) -> None:
-        self._store, self._baseline, self._now, self._progress = store, baseline, now, progress
-        self._reports: set[str] = set()
-        self._differences: dict[str, list[str]] = {}
-        self._spans_as_now: dict[str, list[tuple[int, int]]] = {}
-        """For an input that made a run stale: the spans of the log in which it was as now."""
-
-    def runs(self) -> tuple[Run, ...]:
-        rows = self._store.db.execute(
-            "SELECT r.*, c.seq AS ended FROM runs r"
-            " JOIN checkpoints c ON c.checkpoint_id = after_checkpoint"
-            " WHERE r.root = ? ORDER BY r.seq DESC",
-            (self._now.root,),
+    def __init__(self, store: Store, baseline: Checkpoint, now: Checkpoint) -> None:
+        self._store, self._baseline, self._now = store, baseline, now
+        self._checkpoint = cache(partial(checkpoints.get, store))
+        self._between = cache(self._compare)
+        rows = store.db.execute(
+            "SELECT r.*, b.seq AS began, a.seq AS ended, b.state_digest AS began_as,"
+            " a.state_digest AS ended_as"
+            " FROM (SELECT * FROM runs WHERE root = ? ORDER BY seq DESC LIMIT ?) r"
+            " JOIN checkpoints b ON b.checkpoint_id = before_checkpoint"
+            " JOIN checkpoints a ON a.checkpoint_id = after_checkpoint ORDER BY r.seq DESC",
+            (now.root, MAX_RUNS),
         ).fetchall()
+        checked = [row for row in rows if row["checks"] != "[]"]
+        older = [row for row in checked if self._predates(row)][:MAX_RUNS_BEFORE_BASELINE]
+        self._rows = [row for row in checked if not self._predates(row)] + older
+        self._unchecked = [r for r in rows if r["checks"] == "[]" and not self._predates(r)]
+        self._checks = {row["run_id"]: checks.from_json(row["checks"]) for row in self._rows}
+        self._makers: dict[str, list[sqlite3.Row]] = {}
+        """For a report, a log or a built program: the runs that wrote it."""
+        for row in self._rows:
+            for path in json.loads(row["reports"] or "[]"):
+                self._makers.setdefault(path, []).append(row)
+        self._tidying = [
+            row
+            for row in self._rows
+            if row["began_as"] != row["ended_as"]
+            and not any(c.beside_edits or c.role == "unknown" for c in self._checks[row["run_id"]])
+        ]
+
+    def runs(self, progress: Progress) -> tuple[Run, ...]:
+        """Stale runs only explain and warn, so a suite's newest and first are enough."""
         current: dict[str, sqlite3.Row] = {}
-        # Both are keyed by a run's checks, and `stale` first by whether it predates the baseline.
-        stale: dict[bool, dict[str, sqlite3.Row]] = {False: {}, True: {}}
-        for done, row in enumerate(rows):
-            self._progress("Comparing runs", done, len(rows))
-            self._reports.update(json.loads(row["reports"] or "[]"))
+        stale: dict[object, list[sqlite3.Row]] = {}
+        for done, row in enumerate(self._rows):
+            progress("Comparing runs", done, len(self._rows))
             if row["checks"] in current:
                 continue
-            if self._is_known_stale(row) or self._changed(row):
-                stale[self._predates(row)].setdefault(row["checks"], row)
+            if self._changed(row):
+                suites = frozenset(check.key for check in self._checks[row["run_id"]])
+                stale.setdefault((suites, self._predates(row)), []).append(row)
             else:
                 current[row["checks"]] = row
-        since, before = (list(group.values()) for group in stale.values())
-        kept = [*since[:_STALE_KEPT], *since[_STALE_KEPT:][-_STALE_KEPT:], *before[:_STALE_KEPT]]
-        kept += current.values()
+        kept = [*current.values(), *self._unchecked[:_MAX_UNCHECKED]]
+        for rows in stale.values():
+            kept += rows[:1] if self._predates(rows[0]) else rows[:2] + rows[2:][-1:]
         return tuple(map(self._run, sorted(kept, key=lambda row: -row["seq"])))
+
+    def reformatted(self) -> frozenset[str]:
+        paths: set[str] = set()
+        for row in self._tidying:
+            if not self._predates(row) and any(c.rewrites for c in self._checks[row["run_id"]]):
+                entries.require_intact(self._store, "run", row["run_id"])
+                paths.update(self._between(row["before_checkpoint"], row["after_checkpoint"]))
+        return frozenset(paths)
 
     def _predates(self, row: sqlite3.Row) -> bool:
         return bool(row["ended"] < self._baseline.seq)
 
-    def _is_known_stale(self, row: sqlite3.Row) -> bool:
-        """Whether an input that made a newer run stale does the same for this one."""
-        return any(
-            not any(start <= row["ended"] < end for start, end in spans)
-            for path, spans in self._spans_as_now.items()
-            if path not in self._reports
-        )
+    def _compare(self, then: str, later: str) -> list[str]:
+        return inputs.changed(self._store, self._checkpoint(then), self._checkpoint(later))
 
     def _changed(self, row: sqlite3.Row) -> list[str]:
-        return self._since(row["after_checkpoint"]) or self._since(row["before_checkpoint"])
+        """The inputs that differ between the run's end and now."""
+        found = self._between(row["after_checkpoint"], self._now.checkpoint_id)
+        return [path for path in found if not self._is_as_a_run_left_it(path)]
 
-    def _since(self, checkpoint_id: str) -> list[str]:
-        """The inputs that differ between that checkpoint and now."""
-        if checkpoint_id not in self._differences:
-            then = checkpoints.get(self._store, checkpoint_id)
-            found = inputs.changed(self._store, then, self._now, self._reports)
-            self._differences[checkpoint_id] = found
-            for path in found[:3]:
-                self._learn_spans(path)
-        return self._differences[checkpoint_id]
+    def _is_as_a_run_left_it(self, path: str) -> bool:
+        """A run's own file is no input, unless it has been edited since."""
+        if path not in self._makers:
+            return False
+        now, *left = (
+            manifest.entry_at(self._store, self._now.chain_id, seq, path)
+            for seq in (self._now.seq, *(row["ended"] for row in self._makers[path]))
+        )
+        return now is None or now in left
 
-    def _learn_spans(self, path: str) -> None:
-        now = self._now
-        entry = manifest.entry_at(self._store, now.chain_id, now.seq, path)
-        if entry and entry.sha256 and path not in self._spans_as_now and inputs.is_input(path, now):
-            spans = self._store.db.execute(
-                "SELECT valid_from, ifnull(valid_to, 1 << 62) FROM file_versions"
-                " WHERE path = ? AND chain_id = ? AND sha256 = ?",
-                (path, now.chain_id, entry.sha256),
-            )
-            self._spans_as_now[path] = [(start, end) for start, end in spans]
+    def _is_only_tidied(self, path: str, since: int) -> bool:
+        """Whether each version of a file after that point of the log came with a tidying run."""
+        versions = self._store.db.execute(
+            "SELECT valid_from FROM file_versions"
+            " WHERE path = ? AND chain_id = ? AND valid_from > ?",
+            (path, self._now.chain_id, since),
+        ).fetchall()
+        return bool(versions) and all(
+            any(row["began"] < start <= row["ended"] for row in self._tidying)
+            for (start,) in versions
+        )
 
     def _run(self, row: sqlite3.Row) -> Run:
         store, run_id = self._store, row["run_id"]
         entries.require_intact(store, "run", run_id)
-        ends = [checkpoints.get(store, row[f"{end}_checkpoint"]) for end in ("before", "after")]
+        ends = row["before_checkpoint"], row["after_checkpoint"]
         cases: dict[int, list[Case]] = {}
         for step, name, outcome in store.db.execute(
             "SELECT step, name, outcome FROM test_results WHERE run_id = ? ORDER BY position",
             (run_id,),
         ):
             cases.setdefault(step, []).append(Case(name, outcome))
-        changed = self._changed(row)
+        changed, own = self._changed(row), json.loads(row["reports"] or "[]")
+        may_be_tidied = changed if self._tidying else ()
         return Run(
             run_id,
             row["command"],
             tuple(
                 check._replace(cases=tuple(cases.get(step, ())))
-                for step, check in enumerate(checks.from_json(row["checks"]))
+                for step, check in enumerate(self._checks.get(run_id, ()))
             ),
+            row["exit_code"],
             self._predates(row),
             tuple(changed),
-            bool(changed) and not self._since(row["after_checkpoint"]),
-            () if changed else tuple(inputs.unseen(store, *ends, self._now)),
+            frozenset(path for path in may_be_tidied if self._is_only_tidied(path, row["ended"])),
+            tuple(sorted({*self._between(*ends)}.difference(own))),
+            () if changed else tuple(inputs.unseen(store, *map(self._checkpoint, ends), self._now)),
         )

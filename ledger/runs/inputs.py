@@ -1,12 +1,14 @@
 """Which files are a run's inputs, and whether they are still what the run saw."""
 
 import re
-from collections.abc import Collection
+from functools import lru_cache
 
 from ledger import regex
 from ledger.store.connection import Store
-from ledger.workspace import diff, manifest
+from ledger.workspace import diff, manifest, names
 from ledger.workspace.checkpoints import Checkpoint
+from ledger.workspace.git.command import Git, GitError
+from ledger.workspace.git.locate import locate
 from ledger.workspace.manifest import Entry
 
 _CACHES = regex.deferred(
@@ -23,21 +25,45 @@ _CACHES = regex.deferred(
 )
 
 
-def is_cache(path: str) -> bool:
-    """Whether a tool keeps it for itself."""
-    return bool(_CACHES.search(path))
+def is_cache(path: str, *holders: Checkpoint) -> bool:
+    """Whether a tool keeps it for itself. Given checkpoints that hold it: unless git tracks it."""
+    return bool(_CACHES.search(path)) and not any(_is_tracked(path, holder) for holder in holders)
 
 
 def is_input(path: str, *holders: Checkpoint) -> bool:
     """Whether a path counts, given the checkpoints that hold it."""
-    if is_cache(path):
+    if is_cache(path, *holders):
         return False
     if path.rpartition("/")[2].startswith(".env"):
         return True
     return not all(holder.git.ignores(path) for holder in holders)
 
 
-def changed(store: Store, then: Checkpoint, now: Checkpoint, reports: Collection[str]) -> list[str]:
+def _is_tracked(path: str, holder: Checkpoint) -> bool:
+    if not holder.git.available or holder.git.ignores(path) or path.startswith(".git/"):
+        return False
+    return path in _tracked_like_caches(holder.root, holder.git.head, holder.git.status)
+
+
+@lru_cache(maxsize=16)
+def _tracked_like_caches(root: str, head: str, status: tuple[str, ...]) -> frozenset[str]:
+    """The files that are named like caches, in git's index or in the commit `head`.
+
+    `status` is only a part of the key under which the answer is remembered.
+    """
+    folder = names.to_system(root)
+    if not (repository := locate(folder)):
+        return frozenset()
+    also = [f"--with-tree={head}"] if head else []
+    try:
+        with Git(repository.top) as git:
+            listing = git.run("-C", folder, "ls-files", "-z", *also)
+    except GitError:
+        return frozenset()
+    return frozenset(filter(_CACHES.search, map(names.to_text, listing.split(b"\0"))))
+
+
+def changed(store: Store, then: Checkpoint, now: Checkpoint) -> list[str]:
     """The inputs that differ between two checkpoints of one chain, or that may."""
     rows = store.db.execute(
         "SELECT path, kind FROM checkpoint_comparisons"
@@ -48,8 +74,7 @@ def changed(store: Store, then: Checkpoint, now: Checkpoint, reports: Collection
     return [
         path
         for path, kind in rows.fetchall()
-        if path not in reports
-        and is_input(path, *holders.get(kind, (then, now)))
+        if is_input(path, *holders.get(kind, (then, now)))
         and (kind not in holders or not _is_folder(store, holders[kind][0], path))
     ]
 

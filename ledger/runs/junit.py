@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import glob
+import hashlib
 import os
 import re
 from typing import TYPE_CHECKING
 
 from ledger import saved_text
-from ledger.runs.checks import Case
-from ledger.system.folders import CTIME_IS_CHANGE_TIME
+from ledger.runs.checks import Case, Check, Counts
+from ledger.runs.runners.tool import UNFINISHED, Summary
+from ledger.workspace import names
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -24,20 +26,62 @@ _BY_STATUS = {
 }
 
 
-def written_since(path: str, moment: float) -> list[str]:
-    """The file at `path`, or the XML files in that folder, if written after `moment`."""
+def files_at(path: str) -> list[str]:
+    """The file at `path`, or the XML files in that folder."""
     paths = [path]
     if os.path.isdir(path):
-        paths = sorted(
-            glob.glob(os.path.join(glob.escape(path), "**", "*.[xX][mM][lL]"), recursive=True)
-        )
-    return [file for file in paths if os.path.isfile(file) and _written_at(file) >= moment]
+        pattern = os.path.join(glob.escape(path), "**", "*.[xX][mM][lL]")
+        paths = sorted(glob.glob(pattern, recursive=True))
+    return list(filter(os.path.isfile, paths))
 
 
-def _written_at(file: str) -> float:
-    status = os.stat(file)
-    # A modification time can be set to the future, and the time of that change cannot.
-    return min(status.st_mtime, status.st_ctime) if CTIME_IS_CHANGE_TIME else status.st_mtime
+def stamp(file: str) -> object:
+    """A value that changes whenever the file is written. It is never compared with a clock."""
+    try:
+        status = os.stat(file)
+        with open(file, "rb") as opened:
+            content = hashlib.sha256(opened.read(MAX_BYTES)).digest()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, content
+
+
+def summary(report: list[Case], printed: Summary | None, check: Check, root: str) -> Summary:
+    """What a check's report says, together with what it `printed`."""
+    found = printed or Summary(None, False)
+    if check.tool == "pytest":
+        # The test that was running when pytest was stopped is left without a name.
+        named = [case for case in report if case.name != UNNAMED]
+        found = found._replace(doubt=UNFINISHED if named != report else found.doubt)
+        report = _as_node_ids(named, check.folder, root)
+    is_counted = found.counts is not None and not found.piecemeal
+    return found._replace(
+        counts=found.counts if is_counted else Counts.of(report),
+        failed=found.failed or any(case.is_failure for case in report),
+        cases=tuple(report),
+        needs_end=False,
+        piecemeal=False,
+    )
+
+
+def _as_node_ids(cases: list[Case], folder: str, root: str) -> list[Case]:
+    """pytest's XML has `tests.test_a.TestB::test_c` for `tests/test_a.py::TestB::test_c`."""
+
+    def located(dotted: str) -> str:
+        parts = dotted.split(".")
+        for base in (folder, *names.parents(folder)):
+            for end in range(len(parts), 0, -1):
+                file = names.join(base, "/".join(parts[:end]) + ".py")
+                if os.path.isfile(os.path.join(root, names.to_system(file))):
+                    return "::".join([file, *parts[end:]])
+        return dotted
+
+    split = [case.name.partition("::") for case in cases]
+    places = {dotted: located(dotted) for dotted in {dotted for dotted, _, _ in split}}
+    return [
+        Case(places[dotted] + separator + test, case.outcome)
+        for (dotted, separator, test), case in zip(split, cases, strict=True)
+    ]
 
 
 def read(path: str) -> list[Case] | None:

@@ -4,254 +4,548 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
-from ledger.runs import commands, harmless, implied, options, scripts, shell
-from ledger.runs.checks import Check
-from ledger.runs.exits import Node, fails_with_any_part
-from ledger.workspace import names
+from ledger.runs import commands, runners, shell, tasks
+from ledger.runs.checks import Check, Role
+from ledger.runs.runners.tool import Project, Tool, is_one_of
+from ledger.runs.tasks import Task
 
 _MAX_DEPTH = 12
-_MAX_PARTS = 2000
-# In a lint or build script, neither of these is the tool. The first may also fake its result.
-_NO_TOOLS = (
-    *("", "echo", "printf", "cat", "git", "sed", "patch", "mv"),
-    *("cd", "set", "export", "exit", "eval", "trap", "if", "for", "while", "{", "!"),
+_MAX_STEPS = 1000
+_QUIET = ("-q", "-qq", "-v", "-vv", "--quiet", "--verbose", "--silent")
+_NEVER_FAIL = ("true", ":", "echo", "printf", "pwd", "date", "sleep", "write-host")
+_NEVER_FAILING_FILTERS = ("tail", "cat", "tee")
+# What they run is not on the workspace's files.
+_ELSEWHERE = ("ssh", "kubectl", "oc", "vagrant", "tmux", "fly", "heroku")
+_LIKE_A_RESULT = (
+    r"\d+ (pass|fail|errors?|issues|examples)|test result|Ran \d|(ok|FAIL)\s*(\t|\\t)|[#ℹ] pass"
+    r"|Success: no|\\[x0-7]|%.*(passed|failed)|\$(?!\?|\{?PIPESTATUS).* (passed|failed)"
 )
-_CHORES = ("cp", "rm", "rimraf", "touch", "chmod", "ln")
+_EXIT_CODE = r"\$\?|\$\{?(?:PIPESTATUS\[0\]|pipestatus\[1\])\}?|\$LASTEXITCODE"
 
 
-class Planned(NamedTuple):
-    """A check before its result is known. If `check.why` is set, no result can settle it."""
+class Route(NamedTuple):
+    """The way that a step's output took."""
 
-    check: Check
-    sieves: tuple[str, ...] = ()
-    """The programs that its output went through; `>` for a file."""
-    report: str = ""
+    filters: tuple[list[str], ...] = ()
+    """The commands that it went through. A file that it went to is `[">"]`."""
+    errors: str = "apart"
+    """As `shell.Step.errors`."""
     timed: bool = False
     """It ran under `timeout`, so its output may stop anywhere."""
 
 
-class _Place(NamedTuple):
+@dataclass
+class Planned:
+    """A check before its result is known. If `check.why` is set, no result can settle it."""
+
+    check: Check
+    position: int
+    """Where its output stands among that of the line's other steps."""
+    route: Route
+    folder: str
+    arguments: Sequence[str] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    tool: Tool | None = None
+    task: Task | None = None
+    inside: tuple[Planned, ...] = ()
+    """The tasks that it is a part of, outermost first."""
+    is_opaque: bool = False
+    """What it runs is not known, so any tool's output may be its own."""
+    is_trusted: bool = True
+    """False if it may as well print what it likes, or test other files than the workspace's."""
+    is_one_tool: bool = False
+    """It is a task that runs a single command."""
+    repeats: bool = False
+    report: str = ""
+
+
+class Marker(NamedTuple):
+    """A line that an `echo` prints, which shows how far the command got."""
+
+    position: int
+    pattern: str
+    """Its group, if it has one, is the exit code of what came before."""
+    of_pipe: bool
+    """That code is of the first command of a pipeline."""
+
+
+class Node(NamedTuple):
+    """A command, a pipeline or a list of them."""
+
+    joiner: str = ";"
+    planned: int | None = None
+    """The index of the check that it is."""
+    marker: Marker | None = None
+    children: tuple[Node, ...] = ()
+    can_fail: bool = True
+    masked: bool = False
+    """A pipe gives it the exit code of another program."""
+    branches: bool = False
+    """It is not known which of its children ran, as in a loop."""
+
+    def fails_with_any_part(self) -> bool:
+        """Whether no failure inside it can be hidden."""
+        return not self.masked and all(
+            child.fails_with_any_part()
+            and child.joiner != "||"
+            and (child.joiner == "&&" or not any(old.can_fail for old in self.children[:index]))
+            for index, child in enumerate(self.children)
+        )
+
+
+class _Context(NamedTuple):
     """What a step inherits."""
 
     folder: str
     variables: Mapping[str, str]
     spellings: tuple[str, ...] = ()
-    sieves: tuple[str, ...] = ()
-    script_kind: str = ""
+    route: Route = Route()
+    inside: tuple[Planned, ...] = ()
+    doubt: str = ""
+    """Why nothing that runs here can be settled."""
+    caveats: tuple[str, ...] = ()
     depth: int = 0
-    timed: bool = False
+    repeats: bool = False
     stops_on_error: bool = False
     pipefail: bool = False
+
+
+def spelling(words: list[str]) -> str:
+    """One form for the ways of writing the same command, by which a claim can quote it."""
+    words = [word for word in commands.unwrap(words).words if word not in _QUIET]
+    tool, arguments = runners.identify(words)
+    if tool:
+        return " ".join([tool.name, *arguments])
+    if words and (name := commands.program(words[0])) in tasks.RUNNERS:
+        words = [name, *words[1 + (words[1:2] == ["run"]) :]]
+    elif words[1:] and words[0] in commands.SHELLS and not words[1].startswith("-"):
+        words = words[1:]
+    return " ".join(words).removeprefix("./")
+
+
+def spelling_of_line(steps: list[shell.Step]) -> str:
+    """Without what only filters the output."""
+    firsts = (pipeline[0] for pipeline in shell.pipelines(steps))
+    parts = [part for step in firsts for part in (step.joiner, spelling(step.words))]
+    return " ".join(parts[1:])
 
 
 class Plan:
     """A line's checks, and the `tree` of its steps that says whose exit code is whose.
 
-    `root` and `folder` are real paths as the system spells them.
+    `folder` is a real path as the system spells it.
     """
 
-    def __init__(self, line: str, root: str, folder: str, environment: Mapping[str, str]) -> None:
-        self.root = root
+    def __init__(
+        self, line: str, project: Project, folder: str, environment: Mapping[str, str]
+    ) -> None:
+        self.project = project
         self.checks: list[Planned] = []
-        self.strangers: list[list[str]] = []
-        """The words of each part that is not known to be harmless. One leaves all unsettled."""
+        self.markers: list[Marker] = []
+        self.replays: list[int] = []
+        """The positions of the steps that print other text, which could pass for a result."""
         self.logs: list[str] = []
         """The files that its checks send their output to."""
-        self._written: set[str] = set()
-        self._unknown_tools = self._parts = 0
+        self.may_edit = False
+        """Whether a step that is no check may have changed files."""
+        self._edits: list[int] = []
+        self._changes: list[int] = []
+        """The positions of all that may change files: the edits, fixers and unknown programs."""
+        self._logged: dict[str, list[Planned]] = {}
+        self._position = 0
         steps = shell.parse(line)
-        spellings = (commands.spelling_of_line(steps),) if len(steps) > 1 else ()
-        self.tree = self._sequence(steps, _Place(folder, environment, spellings))
+        spellings = (spelling_of_line(steps),) if len(shell.pipelines(steps)) > 1 else ()
+        self.tree = self._sequence(steps, _Context(folder, environment, spellings))
 
-    def inside(self, path: str) -> str | None:
-        """A path from the root, or None if it lies outside."""
-        real = os.path.realpath(path)
-        if real != self.root and not real.startswith(self.root + os.sep):
-            return None
-        return names.from_system(real[len(self.root) + 1 :].replace(os.sep, "/"))
-
-    def _sequence(self, steps: list[shell.Step], place: _Place) -> Node:
+    def _sequence(self, steps: list[shell.Step], context: _Context) -> Node:
         nodes: list[Node] = []
-        pipelines = shell.pipelines(steps)
-        for index, (first, *rest) in enumerate(pipelines, 1):
-            joiner = first.joiner
+        pipelines, branches = shell.pipelines(steps), False
+        for index, (first, *rest) in enumerate(pipelines):
+            joiner, previous = first.joiner, pipelines[index - 1][0]
+            later = [pipeline[0].joiner for pipeline in pipelines[index + 1 :]]
             # Under `set -e`, a failure inside `a && b` does not end the script.
-            if joiner == ";" and place.stops_on_error and pipelines[index - 2][0].joiner == ";":
+            if joiner == ";" and context.stops_on_error and previous.joiner == ";":
                 joiner = "&&"
-            if index < len(pipelines) and first.words[:1] in (["exit"], ["exec"]):
-                self.strangers.append(first.words)
-            if not (rest or first.opaque or first.writes) and (
-                moved := self._builtin(first, place)
-            ):
+            if first.words[:1] in (["exit"], ["exec"]) and later:
+                if joiner == "||" and previous.words[:1] == ["cd"]:
+                    continue
+                branches = True
+            if not rest and (changed := self._builtin(first, context)):
                 # In `a && cd b; c` it is not known where `c` ran.
                 is_conditional = first.joiner != ";" and any(node.can_fail for node in nodes)
-                if is_conditional and any(later[0].joiner != "&&" for later in pipelines[index:]):
-                    self.strangers.append(first.words)
-                place, node = moved, Node(can_fail=False)
+                if changed.folder != context.folder and is_conditional and {*later} - {"&&"}:
+                    changed = changed._replace(doubt="ran in a folder that is not known")
+                context, node = changed, Node(can_fail=False)
             else:
-                node = self._pipeline(first, rest, place)
+                node = self._pipeline(first, rest, context)
             nodes.append(node._replace(joiner=joiner))
-        return Node(children=tuple(nodes), can_fail=any(node.can_fail for node in nodes))
+        can_fail = any(node.can_fail for node in nodes)
+        return Node(children=tuple(nodes), can_fail=can_fail, branches=branches)
 
-    def _builtin(self, step: shell.Step, place: _Place) -> _Place | None:
-        """The place after a step that only changes the shell's own state."""
-        name, *arguments = step.words or [""]
-        if name == "cd" and len(arguments) == 1 and step.joiner != "||":
-            folder = os.path.join(place.folder, os.path.expanduser(arguments[0]))
-            return place._replace(folder=folder) if os.path.isdir(folder) else None
-        flags = " ".join(arguments)
-        if name == "set" and re.fullmatch(r"-[eux]*(( -)?o pipefail)?", flags):
-            return place._replace(
-                stops_on_error=place.stops_on_error or "e" in arguments[0],
-                pipefail=place.pipefail or "pipefail" in flags,
+    def _builtin(self, step: shell.Step, context: _Context) -> _Context | None:
+        """The context after a step that only changes the shell's own state."""
+        name, *arguments = self._expanded(step.words, context) or [""]
+        if commands.program(name) in ("cd", "pushd", "popd"):
+            return self._moved("".join(arguments[-1:]) or "$HOME", context)
+        if name == "set":
+            flags = " ".join(arguments)
+            stops = re.search(r"(?:^| )([-+])[a-z]*e", flags)
+            return context._replace(
+                stops_on_error=stops[1] == "-" if stops else context.stops_on_error,
+                pipefail=("pipefail" in flags and "+o" not in flags) or context.pipefail,
             )
-        words, assigned = commands.unwrap(arguments if name == "export" else step.words)
-        return self._with(assigned, place) if assigned and not words else None
+        launch = commands.unwrap(arguments if name == "export" else [name, *arguments])
+        if launch.words or not launch.variables or any(map(commands.is_check, step.substitutions)):
+            return None
+        return self._with(launch.variables, context)
 
-    def _with(self, assigned: Mapping[str, str], place: _Place) -> _Place:
-        """The place with these variables. A PATH into the workspace may swap the tools."""
+    def _moved(self, target: str, context: _Context) -> _Context:
+        folder = os.path.normpath(os.path.join(context.folder, os.path.expanduser(target)))
+        doubt = "ran in a folder that is not known"
+        if not os.path.isdir(folder):
+            return context._replace(doubt=doubt)
+        is_found_again = context.doubt == doubt and os.path.isabs(target)
+        return context._replace(folder=folder, doubt="" if is_found_again else context.doubt)
+
+    def _expanded(self, words: list[str], context: _Context) -> list[str]:
+        """The words with the folders and the variables in them that are known."""
+        known = {"pwd": context.folder, "git rev-parse --show-toplevel": self.project.root}
+
+        def value(reference: re.Match[str]) -> str:
+            name = reference[1] or reference[2] or reference[3]
+            found = known.get(name.lower(), context.variables.get(name, ""))
+            return found if os.path.isabs(found) and os.path.exists(found) else reference[0]
+
+        return [re.sub(r"\$(?:(\w+)|\{(\w+)\}|\(([^()]+)\))", value, word) for word in words]
+
+    def _with(self, assigned: Mapping[str, str], context: _Context) -> _Context:
+        """The context with these variables. A PATH into the workspace may swap the tools."""
         for entry in assigned.get("PATH", "$PATH").split(":"):
-            program = re.sub(r"^\$\{?PWD\}?|^$", ".", entry) + "/_"
-            if "PATH" not in entry and not harmless.is_installed(program, place.folder, self.root):
-                self.strangers.append([f"PATH={entry}"])
-        return place._replace(variables={**place.variables, **assigned})
+            if not tasks.is_installed(f"{entry or '.'}/_", context.folder, self.project):
+                context = context._replace(doubt="ran with a PATH into the workspace")
+        return context._replace(variables={**context.variables, **assigned})
 
-    def _pipeline(self, first: shell.Step, rest: list[shell.Step], place: _Place) -> Node:
-        sieves = [">" for file in first.writes[:1]]
+    def _pipeline(self, first: shell.Step, rest: list[shell.Step], context: _Context) -> Node:
+        filters = [[">"] for _ in first.writes[:1]]
         for step in rest:
-            name = harmless.sieve(step.words)
-            if step.opaque or name not in harmless.FILTERS or harmless.files_read(step.words):
-                self.strangers.append(step.words)
-                self._step(step, place)
-            sieves += [name, *(">" for file in step.writes[:1])]
-        work = len(self.checks), self._unknown_tools
-        node = self._step(first, place._replace(sieves=(*place.sieves, *sieves)))
-        is_work = work != (len(self.checks), self._unknown_tools)
+            filters += [step.words or [""], *([">"] for _ in step.writes[:1])]
+        route = context.route._replace(filters=(*filters, *context.route.filters))
+        if first.errors != "apart" or filters:
+            route = route._replace(errors=first.errors)
+        start = len(self.checks)
+        node = self._step(first, context._replace(route=route))
+        made = self.checks[start:]
         for step in (first, *rest):
-            self._note_writes(step, place, is_log=is_work)
+            self._note_writes(step, context, made)
+        for at, step in enumerate(rest, 1):
+            words = commands.unwrap(step.words).words
+            if words and not made and commands.effect(words) != "prints":
+                # It is fed, as in `yes | make test`, and its own output goes on from here.
+                return self._pipeline(step, rest[at:], context)
+            if words and _files_read(words):
+                self.replays.append(self._position)
         if not rest:
             return node
-        keeps_status = place.pipefail and {*sieves} <= {*harmless.KEEP_ALL, *harmless.KEEP_THE_END}
-        return Node(children=(node,), masked=not keeps_status)
+        never_fail = [step.words[0] in _NEVER_FAILING_FILTERS for step in rest if step.words]
+        if context.pipefail and all(never_fail):
+            return Node(children=(node,))
+        can_fail = context.pipefail or rest[-1].words[:1] not in (
+            ["head"],
+            *([n] for n in _NEVER_FAILING_FILTERS),
+        )
+        return Node(children=(node,), masked=True, can_fail=can_fail)
 
-    def _note_writes(self, step: shell.Step, place: _Place, *, is_log: bool) -> None:
-        for file in harmless.files_written(step):
-            path = os.path.join(place.folder, file)
-            self._written.add(file)
-            if is_log:
+    def _note_writes(self, step: shell.Step, context: _Context, made: list[Planned]) -> None:
+        teed = [w for w in step.words[1:] if step.words[0] == "tee" and not w.startswith("-")]
+        for file in step.writes + teed:
+            path = os.path.join(context.folder, self._expanded([file], context)[0])
+            if made:
                 self.logs.append(path)
-            elif self.inside(path) is not None and not place.script_kind:
-                self.strangers.append([*step.words[:1], f">{file}"])
+                self._logged[file] = [] if step.appends else made
+            elif self.project.inside(path) is not None:
+                self._note_edit(context)
 
-    def _step(self, step: shell.Step, place: _Place) -> Node:
-        self._parts += 1
-        words, assigned = commands.unwrap(step.words)
-        launchers = [word for word in step.words[: -len(words) or None] if "=" not in word]
-        timed = place.timed or "timeout" in launchers
-        place = self._with(assigned, place)._replace(depth=place.depth + 1, timed=timed)
-        if launchers and not harmless.is_installed(launchers[0], place.folder, self.root):
-            self.strangers.append(launchers)
-        if place.depth > _MAX_DEPTH or self._parts > _MAX_PARTS:
-            self.strangers.append(words)
-            return Node()
+    def _note_edit(self, context: _Context, *, is_certain: bool = True) -> None:
+        """What a check's own task does to the files is a part of that check."""
+        if not any(task.check.role != "unknown" for task in context.inside):
+            self.may_edit = True
+            self._changes.append(self._position)
+            self._edits += [self._position] if is_certain else []
+
+    def _step(self, step: shell.Step, context: _Context) -> Node:
+        self._position += 1
+        context = context._replace(depth=context.depth + 1)
+        if context.depth > _MAX_DEPTH or self._position > _MAX_STEPS:
+            return self._unknown([shell.UNKNOWN], context, is_trusted=False)
+        if step.background:
+            context = context._replace(doubt="was left running in the background")
         if step.body:
-            return self._sequence(step.body, place)
-        node = self._command(words, place) if words else None
-        if node is None or step.opaque:
-            self._stranger(words, place)
-        return node or Node()
+            is_plain = step.opener in "({"
+            repeats = context.repeats or step.opener in ("for", "while", "until")
+            body = self._sequence(step.body, context._replace(repeats=repeats))
+            return body._replace(branches=body.branches or not is_plain)
+        for line in filter(commands.is_check, step.substitutions):
+            hidden = context._replace(route=Route(([">"],)), doubt="had its output captured")
+            self._sequence(shell.parse(line), hidden)
+        launch = commands.unwrap(self._expanded(step.words, context))
+        if not launch.words:
+            return Node()
+        return self._command(launch.words, self._launched(launch, context))
 
-    def _command(self, words: list[str], place: _Place) -> Node | None:
-        fresh = place._replace(stops_on_error=False, pipefail=False)
-        if not harmless.is_installed(words[0], place.folder, self.root):
-            script = scripts.of_program(words, place.folder)
-            return script and self._script(script, shlex.join(words), fresh)
+    def _launched(self, launch: commands.Launch, context: _Context) -> _Context:
+        context = self._with(launch.variables, context)
+        if launch.folder:
+            context = self._moved(launch.folder, context)
+        for launcher in launch.launchers:
+            if not tasks.is_installed(launcher, context.folder, self.project):
+                context = context._replace(doubt=f"was started by the workspace's {launcher}")
+            elif launcher.endswith("timeout"):
+                context = context._replace(route=context.route._replace(timed=True))
+            elif launcher.startswith("docker"):
+                context = context._replace(
+                    caveats=("It ran in a container, whose files were not seen.",)
+                )
+        return context
+
+    def _command(self, words: list[str], context: _Context) -> Node:
         if (line := commands.inline_script(words)) is not None:
-            flags = words[1 : words.index(line, 1)]
-            strict = fresh._replace(
-                stops_on_error=any(re.match("-.*e", flag) for flag in flags),
+            flags = " ".join(word for word in words[1:-1] if len(word) < 10)
+            fresh = context._replace(
+                stops_on_error=bool(re.search(r"(^| )-[ileux]*e", flags)),
                 pipefail="pipefail" in flags,
             )
-            return self._sequence(shell.parse(line), strict)
-        tool, arguments = commands.identify(words)
-        if tool:
-            return self._tool(tool, arguments, place)
-        if script := scripts.find(words, place.folder, place.variables):
-            return self._script(script, commands.spelling(words), fresh)
-        if harmless.is_harmless(words, self._written) or words[0] == "exit":
-            fails = not harmless.always_succeeds(words) and words != ["exit", "0"]
-            return Node(can_fail=fails)
-        return None
+            return self._sequence(shell.parse(line), fresh)
+        if (effect := commands.effect(words)) != "runs":
+            return self._plain(words, effect, context)
+        tool, arguments = runners.identify(words)
+        if tool and tasks.is_installed(words[0], context.folder, self.project):
+            return self._tool(tool, arguments, context)
+        name = commands.program(words[0])
+        if name in (*_ELSEWHERE, "git") or commands.has_inline_code(words):
+            return self._unknown(words, context, is_trusted=False)
+        if inner := _wrapped(words):
+            return self._step(inner, context)
+        if task := tasks.find(words, context.folder, context.variables, self.project):
+            return self._task(task, words, context)
+        return self._unknown(words, context)
 
-    def _stranger(self, words: list[str], place: _Place) -> None:
-        """In a lint or build script, an unknown program is taken for the linter or the build."""
-        name = commands.program(words[0]) if words else ""
-        if not place.script_kind or name in _NO_TOOLS or shell.UNKNOWN in words:
-            self.strangers.append(words)
-        elif name not in _CHORES and not commands.has_inline_code(words):
-            self._unknown_tools += 1
+    def _plain(self, words: list[str], effect: str, context: _Context) -> Node:
+        """A step that starts no program of interest."""
+        name, marker = commands.program(words[0]), None
+        operands = [word for word in words[1:] if not word.startswith("-")]
+        if name in ("echo", "printf", "write-host"):
+            marker = self._echo(words, context)
+        elif effect == "edits":
+            paths = (os.path.join(context.folder, os.path.expanduser(word)) for word in operands)
+            if not operands or any(self.project.inside(path) is not None for path in paths):
+                self._note_edit(context)
+        elif effect == "prints" and [">"] not in context.route.filters:
+            self._print(words, context)
+        return Node(marker=marker, can_fail=name not in _NEVER_FAIL and words != ["exit", "0"])
 
-    def _tool(self, tool: str, arguments: list[str], place: _Place) -> Node:
-        extra = implied.from_environment(tool, place.variables)
-        selection = options.read(tool, extra + arguments, place.folder)
-        given = selection.targets or ["*" if tool.startswith("go ") else "."]
-        targets = [self.inside(os.path.join(place.folder, target)) for target in given]
-        folder, kind = self.inside(place.folder), commands.KINDS[tool]
-        why = ""
-        if selection.idle:
-            why = f"settles nothing with {selection.idle[0]}"
-        elif None in targets:
-            why = "ran outside the workspace"
-        elif os.path.isfile(os.path.join(place.folder, f"{tool}.py")):
-            why = f"may have run the workspace's own {tool}.py"
-        spellings = (*place.spellings, commands.spelling([*tool.split(), *arguments]))
-        # Options from the environment make it another command than the one that a claim quotes.
-        if extra and selection.filters:
-            spellings = tuple(f"{spelling} {shlex.join(extra)}" for spelling in spellings)
-        check = Check(
-            "lint" if (kind, place.script_kind) == ("format", "lint") else kind,
-            tool,
-            spellings,
-            folder or "",
-            tuple(sorted({target or "" for target in targets})),
-            (*selection.filters, *implied.from_manifest(tool, arguments, place.folder)),
+    def _echo(self, words: list[str], context: _Context) -> Marker | None:
+        text = " ".join(words[1:])
+        if re.search(_LIKE_A_RESULT, text) and [">"] not in context.route.filters:
+            self.replays.append(self._position)
+        is_plain = not re.search(r"[$`\\\n]", re.sub(_EXIT_CODE, "", text)) and text.strip()
+        if (
+            not is_plain
+            or words[0] == "printf"
+            or context.route.filters
+            or context.repeats
+            or context.inside
+        ):
+            return None
+        parts = [re.escape(part) for part in re.split(_EXIT_CODE, text.strip(), maxsplit=1)]
+        pattern = r"^ *" + r"(\d{1,3})".join(parts) + " *$"
+        self.markers.append(Marker(self._position, pattern, "pipestatus" in text.lower()))
+        return self.markers[-1]
+
+    def _print(self, words: list[str], context: _Context) -> None:
+        """Reading back a check's log, as in `pytest > log; tail log`, goes on with its pipe."""
+        files = _files_read(words)
+        made = self._logged.pop(files[0], []) if len(files) == 1 else []
+        waiting = [planned for planned in made if planned.route.filters[-1:] == ([">"],)]
+        for planned in waiting:
+            reading = [word for word in words if word != files[0]]
+            filters = (*planned.route.filters[:-1], reading, *context.route.filters)
+            planned.route, planned.position = (
+                planned.route._replace(filters=filters),
+                self._position,
+            )
+        if not waiting:
+            self.replays.append(self._position)
+
+    def _add(self, check: Check, context: _Context, **more: object) -> Planned:
+        folder = self.project.inside(context.folder)
+        why = context.doubt or ("ran outside the workspace" if folder is None else check.why)
+        check = check._replace(
+            folder=folder or "",
+            spellings=(*context.spellings, *check.spellings),
             why=why,
+            caveats=context.caveats,
         )
-        report = selection.report and os.path.join(place.folder, selection.report)
-        self.checks.append(Planned(check, place.sieves, report, place.timed))
-        return Node(check=len(self.checks) - 1)
+        planned = Planned(check, self._position, context.route, context.folder, **more)  # type: ignore[arg-type]
+        planned.variables, planned.inside = context.variables, context.inside
+        planned.repeats = context.repeats
+        self.checks.append(planned)
+        if check.rewrites:
+            self._changes.append(self._position)
+        return planned
 
-    def _script(self, script: scripts.Script, spelling: str, place: _Place) -> Node:
-        """A lint, type-check or build script is a check itself, beside those that it runs."""
-        # A test script is not: only a runner can show that tests ran.
-        kind = commands.script_kind(script.name).replace("test", "")
-        first, unknown = len(self.checks), self._unknown_tools
-        inner = place._replace(
-            folder=script.folder,
-            spellings=(*place.spellings, spelling),
-            script_kind=kind or place.script_kind,
+    def _tool(self, tool: Tool, arguments: list[str], context: _Context) -> Node:
+        check, report = describe(tool, arguments, context.folder, self.project)
+        if os.path.isfile(os.path.join(context.folder, f"{tool.name}.py")):
+            check = check._replace(why=f"may have run the workspace's own {tool.name}.py")
+        self._add(check, context, tool=tool, arguments=arguments, report=report)
+        return Node(planned=len(self.checks) - 1)
+
+    def _task(self, task: Task, words: list[str], context: _Context) -> Node:
+        context = context._replace(folder=task.folder)
+        named = [name for name in map(tasks.read_name, task.names) if name.kind]
+        kinds = {name.kind for name in named}
+        subsets = [name for name in task.names if not tasks.read_name(name).is_whole]
+        check = Check(
+            "mixed" if len(kinds) != 1 else kinds.pop().replace("format", "lint"),
+            spelling(words),
+            (spelling(words),),
+            role=_role(named),
+            targets=(self.project.inside(task.folder) or "",),
+            filters=(*(part or words[0] for part in subsets), *task.filters, *task.arguments),
+            why=f"settles nothing with {task.idle}" if task.idle else "",
+            ran=not task.idle,
+            rewrites=_role(named) == "fixer" or any("fix" in name.words for name in named),
         )
-        body = self._sequence(shell.parse(script.line), inner)
-        known = [planned.check for planned in self.checks[first:]]
-        fitting = [c for c in known if c.kind == kind or (kind, c.tool) == ("build", "tsc")]
-        is_real = bool(fitting) or self._unknown_tools > unknown
-        # One known tool speaks for itself, and says more exactly what it took in.
-        is_one_tool = [check.kind for check in known] == [kind] and self._unknown_tools == unknown
-        if not kind or is_one_tool or (known and not is_real):
-            return body
-        folder = self.inside(script.folder)
-        why = next((check.why for check in known if check.why), "")
-        if folder is None:
-            why = "ran outside the workspace"
-        elif not is_real:
-            why = "runs nothing that could check or build"
-        elif not fails_with_any_part(body):
-            why = "would succeed even if a part of it failed"
-        folder = folder or ""
-        check = Check(kind, spelling, inner.spellings, folder, (folder,), script.arguments, why=why)
-        self.checks.append(Planned(check, place.sieves))
-        return Node(check=len(self.checks) - 1, children=(body,))
+        steps = shell.parse(task.line) if task.line is not None and not task.idle else None
+        is_opaque = (
+            steps is None or not _is_plain(steps) or bool(re.search(r"\w ?\(\)", task.line or ""))
+        )
+        forges = re.search(
+            rf"\b(echo|printf) .*({_LIKE_A_RESULT})", task.line or ""
+        ) and "$" not in (task.line or "")
+        planned = self._add(
+            check, context, task=task, arguments=words, is_opaque=is_opaque, is_trusted=not forges
+        )
+        index = len(self.checks) - 1
+        if is_opaque or steps is None:
+            if not named:
+                self._note_edit(context, is_certain=False)
+            return Node(planned=index)
+        inner = context._replace(
+            spellings=planned.check.spellings,
+            inside=(*context.inside, planned),
+            stops_on_error=False,
+            pipefail=False,
+        )
+        body = self._sequence(steps, inner)
+        parts = self.checks[index + 1 :]
+        planned.is_one_tool = sum(part.task is None or part.is_opaque for part in parts) == 1
+        if not any(part.is_trusted or part.task for part in parts):
+            planned.check = planned.check._replace(
+                why="runs nothing that could check or build", ran=False
+            )
+        elif not body.fails_with_any_part():
+            planned.is_trusted = False
+        return Node(planned=index, children=(body,))
+
+    def _unknown(self, words: list[str], context: _Context, *, is_trusted: bool = True) -> Node:
+        """Within a task, a program covers what the task does. Alone, that is not known."""
+        name = commands.program(words[0])
+        filters = context.inside[-1].check.filters if context.inside else (" ".join(words[:3]),)
+        verbs = [
+            tasks.read_name(word)
+            for word in words[1:2]
+            if not os.path.exists(os.path.join(context.folder, word))
+        ]
+        if not context.inside and any(verb.is_whole for verb in verbs):  # As in `ng test`.
+            filters = tuple(words[2:])
+        place = self.project.inside(context.folder) or ""
+        check = Check(
+            "mixed", name, (spelling(words),), "unknown", targets=(place,), filters=filters
+        )
+        self._add(check, context, arguments=words, is_opaque=True, is_trusted=is_trusted)
+        if name != "git":
+            self._note_edit(context, is_certain=commands.has_inline_code(words))
+        return Node(planned=len(self.checks) - 1)
+
+    def with_edits(self, check: Check, planned: Planned) -> Check:
+        """The check, with what the rest of the line may have done to the files that it saw."""
+        at = planned.position
+        if any(edit < at for edit in self._edits) and any(edit > at for edit in self._edits):
+            why = "ran between two edits, on files that were not recorded"
+            return check._replace(status="unsettled", why=why, beside_edits=True)
+        is_explained = check.kind == "build" or check.rewrites or any(c < at for c in self._changes)
+        saw_end = is_explained and not any(change > at for change in self._changes)
+        return check._replace(beside_edits=self.may_edit, saw_end=saw_end)
+
+
+def describe(tool: Tool, arguments: list[str], folder: str, project: Project) -> tuple[Check, str]:
+    """The check that a tool makes with these arguments, and the JUnit file that it writes."""
+    selection, options = tool.select(arguments, folder), tool.options
+    given = selection.targets or [tool.default_target]
+    targets = [project.inside(os.path.join(folder, target)) for target in given]
+    fixes = is_one_of(options.fixing, *arguments)
+    only_rewrites = tool.is_formatter and (fixes or not is_one_of(options.checking, *arguments))
+    why = "ran outside the workspace" if None in targets else ""
+    check = Check(
+        tool.kind,
+        tool.name,
+        (" ".join([tool.name, *(word for word in arguments if word not in _QUIET)]),),
+        role="fixer" if only_rewrites else "formatter" if tool.is_formatter else "tool",
+        targets=tuple(sorted({target or "" for target in targets})),
+        filters=(*selection.filters, *selection.unknown),
+        variant=tuple(sorted(selection.variant)),
+        why=f"settles nothing with {selection.idle[0]}" if selection.idle else why,
+        ran=not selection.idle,
+        rewrites=fixes or only_rewrites,
+    )
+    return check, selection.report and os.path.join(folder, selection.report)
+
+
+def _role(named: Sequence[tasks.Name]) -> Role:
+    if named and all(name.kind == "format" for name in named):
+        return "formatter" if any("check" in name.words for name in named) else "fixer"
+    return "task" if named else "unknown"
+
+
+def _wrapped(words: list[str]) -> shell.Step | None:
+    """The known command that an unknown launcher starts, as in `doppler run -- npm test`."""
+    name = commands.program(words[0])
+    if (name == "mise" and words[1:2] in (["exec"], ["x"])) or name not in tasks.RUNNERS:
+        starts = [words.index("--") + 1] if "--" in words else [1] if name != "docker" else []
+        for inner in (commands.unwrap(words[start:]).words for start in starts):
+            is_known = inner and (
+                runners.identify(inner)[0] or commands.program(inner[0]) in tasks.RUNNERS
+            )
+            if is_known and name not in commands.INTERPRETERS:
+                step = shell.Step()
+                step.words = words[starts[0] :] + ([shell.UNKNOWN] if name == "xargs" else [])
+                return step
+    return None
+
+
+def _is_plain(steps: list[shell.Step]) -> bool:
+    """Whether a script can be followed step by step."""
+    return all(
+        step.opener in "({"
+        and _is_plain(step.body)
+        and not step.background
+        and not (step.words[:1] == ["cd"] and "$" in "".join(step.words))
+        and not any("$" in word for word in commands.unwrap(step.words).words[:1])
+        for step in steps
+    )
+
+
+def _files_read(words: list[str]) -> list[str]:
+    """The files that a filter reads in place of its input."""
+    name = commands.program(words[0])
+    rest = [w for b, w in pairwise(words) if b not in ("-e", "--regexp")]
+    operands = [word for word in rest if not re.fullmatch(r"-.*|\+?\d+", word)]
+    if name in ("grep", "egrep", "rg", "sed", "awk"):
+        return operands[len(rest) == len(words) - 1 :]
+    return operands if name in ("cat", "head", "tail", "get-content") else []

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ledger import clock
+from ledger import clock, masking
 from ledger.escaping import storable
 from ledger.log import entries, facts
-from ledger.runs import checks, discovery, inputs, junit, results
+from ledger.masking import Masker
+from ledger.runs import checks, inputs, junit, results, suites
 from ledger.runs.checks import Case, Check
-from ledger.runs.output import Mask, Output
+from ledger.runs.output import Output, is_cut_by_client
 from ledger.runs.plan import Plan
 from ledger.runs.results import Ending
+from ledger.runs.runners.tool import Project
 from ledger.store.connection import Store
-from ledger.workspace import checkpoints, kept, names
+from ledger.workspace import checkpoints, kept, manifest, names
 from ledger.workspace.checkpoints import Checkpoint
 
 MAX_COMMAND_LENGTH = 65_536
 MAX_NAME_LENGTH = 1000
+MAX_FILTERS = 20
+MAX_OWN_FILES = 1000
 
 
 class Observed(NamedTuple):
@@ -78,32 +79,48 @@ def record_reported(
         conversation,
         unfinished=interrupted or background,
     )
-    plan = Plan(command, names.to_system(before.root), directory, os.environ)
-    return record(store, run, plan, Mask(os.environ, command, secrets))
+    project = project_at(store, after)
+
+    def is_written(file: str) -> bool:
+        if (path := project.inside(file)) is None:
+            return False
+        then, now = (manifest.entry_at(store, c.chain_id, c.seq, path) for c in (before, after))
+        return now is not None and now != then
+
+    plan = Plan(command, project, directory, os.environ)
+    masker = Masker.for_command(command[:MAX_COMMAND_LENGTH], os.environ, secrets)
+    return record(store, run, plan, masker, is_written)
 
 
-def record(store: Store, run: Observed, plan: Plan, mask: Mask) -> str:
-    """Settle the checks of `plan` by what was seen of `run`, and store both."""
-    cases, report_files = _read_reports(plan, datetime.fromisoformat(run.started_at).timestamp())
-    ending = Ending(run.exit_code, run.output.text(), run.killed, run.unfinished, run.output.is_cut)
-    files = cache(lambda: inputs.files(store, run.after))
-    settled = [
-        _masked(_placed(check, run), mask)._replace(
-            passed_over=discovery.passed_over(check, plan.root, files)
-        )
-        for check in results.settle(plan, ending, cases)
-    ]
-    logs = [path for path in plan.logs if re.search(r"\.(log|out|txt)$", path)]
-    own_files = sorted(set(filter(None, map(plan.inside, report_files + logs))))
+def project_at(store: Store, checkpoint: Checkpoint) -> Project:
+    """The workspace, with that checkpoint's files. They are listed only if they are asked for."""
+    return Project(names.to_system(checkpoint.root), lambda: inputs.files(store, checkpoint))
+
+
+def record(
+    store: Store, run: Observed, plan: Plan, masker: Masker, is_written: Callable[[str], bool]
+) -> str:
+    """Settle the checks of `plan` by what was seen of `run`, and store both.
+
+    `is_written` says whether the run changed a file, without which a JUnit report does not count.
+    """
+    plan.project = project_at(store, run.after)
+    cases, report_files = _read_reports(plan, is_written)
+    text = run.output.text()
+    is_cut = run.output.is_cut or (run.witness == "client" and is_cut_by_client(text))
+    ending = Ending(run.exit_code, text, run.killed, run.unfinished, is_cut)
+    settled = [_masked(_placed(c, run), masker) for c in results.settle(plan, ending, cases)]
+    own_files = _own_files(store, run, plan, settled, report_files)
     run_id = clock.new_id("run")
+    command = masker(run.command[: MAX_COMMAND_LENGTH + masking.CONTEXT])[:MAX_COMMAND_LENGTH]
     with store.staging() as stage:
-        blob = stage.add([run.output.text(mask).encode()])
+        blob = stage.add([run.output.text(masker).encode()])
         with kept.write_keeping(store, stage, [blob]):
             row = {
                 "run_id": run_id,
                 "output_sha256": blob.sha256,
                 "reports": facts.canonical(own_files) if own_files else None,
-                "command": mask(run.command)[:MAX_COMMAND_LENGTH],
+                "command": storable(command),
                 **_columns(store, run),
                 **_totals(settled),
                 "checks": checks.to_json(settled),
@@ -114,19 +131,32 @@ def record(store: Store, run: Observed, plan: Plan, mask: Mask) -> str:
     return run_id
 
 
-def _read_reports(plan: Plan, since: float) -> tuple[dict[int, list[Case] | None], list[str]]:
+def _read_reports(
+    plan: Plan, is_written: Callable[[str], bool]
+) -> tuple[dict[int, list[Case] | None], list[str]]:
     """The cases that each check reported during the run, and the files that hold them."""
     cases: dict[int, list[Case] | None] = {}
     files = []
     for index, planned in enumerate(plan.checks):
         shared = sum(other.report == planned.report for other in plan.checks) > 1
-        written = junit.written_since(planned.report, since) if planned.report else []
-        found = {path: junit.read(path) for path in written}
+        found = {f: junit.read(f) for f in junit.files_at(planned.report) if is_written(f)}
         files += [path for path, held in found.items() if held is not None]
         if found and not shared:
             every = [case for held in found.values() for case in held or ()]
             cases[index] = None if None in found.values() else every
     return cases, files
+
+
+def _own_files(
+    store: Store, run: Observed, plan: Plan, settled: Sequence[Check], reports: list[str]
+) -> list[str]:
+    """What the checks wrote for themselves: reports, logs, lock files and built programs."""
+    written = set(filter(None, map(plan.project.inside, reports + plan.logs)))
+    if settled and not (plan.may_edit or run.unfinished or any(c.rewrites for c in settled)):
+        made = inputs.changed(store, run.before, run.after)
+        written.update(path for path in made if not suites.shapes_tests(path))
+    is_own = (p for p in written if not (suites.language_of(p) or suites.is_configuration(p)))
+    return sorted(is_own)[:MAX_OWN_FILES]
 
 
 def _placed(check: Check, run: Observed) -> Check:
@@ -136,13 +166,18 @@ def _placed(check: Check, run: Observed) -> Check:
     return check
 
 
-def _masked(check: Check, mask: Mask) -> Check:
+def _masked(check: Check, masker: Masker) -> Check:
+    def safe(text: str) -> str:
+        return storable(masker(text)[:MAX_NAME_LENGTH])
+
     return check._replace(
-        tool=mask(check.tool),
-        spellings=tuple(map(mask, check.spellings)),
-        filters=tuple(map(mask, check.filters)),
-        why=mask(check.why),
-        cases=tuple(Case(mask(name)[:MAX_NAME_LENGTH], how) for name, how in check.cases),
+        tool=safe(check.tool),
+        spellings=tuple(map(safe, check.spellings)),
+        targets=tuple(map(safe, check.targets)),
+        filters=tuple(map(safe, masker.words(check.filters[:MAX_FILTERS]))),
+        variant=tuple(map(safe, check.variant)),
+        why=safe(check.why),
+        cases=tuple(Case(safe(name), outcome) for name, outcome in check.cases),
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -12,10 +13,12 @@ from typing import TYPE_CHECKING
 
 from ledger import clock
 from ledger.errors import LedgerError
-from ledger.progress import Progress
-from ledger.runs import recording, reporting
-from ledger.runs.output import Mask, Output
+from ledger.masking import Masker
+from ledger.progress import Progress, cancellable
+from ledger.runs import commands, junit, recording, runners
+from ledger.runs.output import Output
 from ledger.runs.plan import Plan
+from ledger.runs.runners.python import PYTEST_SETTINGS
 from ledger.settings import Settings
 from ledger.store.connection import Store, open_store
 from ledger.system import relay
@@ -35,7 +38,7 @@ def run(
     settings: Settings,
     command: Sequence[str],
     root: str | None,
-    junit: str | None,
+    report: str | None,
     origin: str,
     progress: Progress,
 ) -> RunResult:
@@ -44,32 +47,38 @@ def run(
     def observed(store: Store, workspace: str) -> Checkpoint:
         return observe.take(store, workspace, Scope(), Trigger("observed", origin), progress)
 
-    # Taken before the scan, so that the file system's coarser clock cannot make a report look old.
     started_at, line = clock.now(), shlex.join(command)
     try:
-        with open_store(settings.root, lock_timeout=_LOCK_TIMEOUT_SECONDS) as store:
+        with cancellable(), open_store(settings.root, lock_timeout=_LOCK_TIMEOUT_SECONDS) as store:
             folder = os.path.realpath(".")
             before = observed(
                 store, root or roots.resolve(_enclosing(store, folder), settings.root)
             )
+            plan = Plan(line, recording.project_at(store, before), folder, os.environ)
     except LedgerError as error:
         return unrecorded(command, error)
-    plan, output = Plan(line, names.to_system(before.root), folder, os.environ), Output()
-    if junit:
-        reporting.expect(plan, os.path.abspath(junit), list(command), folder)
+    if report:
+        _expect_report(plan, os.path.abspath(report))
+    output, masker = Output(), Masker.for_command(line, os.environ, [settings.github_token])
+    shown = shlex.join(masker.words(command))
     with ExitStack() as cleanup:
         environment: Mapping[str, str] = os.environ
         with suppress(OSError):
             scratch = cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-            if plan.inside(scratch) is None:
-                report = os.path.join(scratch, "pytest.xml")
-                command, environment = reporting.ask_pytest(plan, report, command, environment)
+            if plan.project.inside(scratch) is None:
+                asked = os.path.join(scratch, "pytest.xml")
+                command, environment = _ask_pytest(plan, asked, command, environment)
+        reports = (file for step in plan.checks for file in junit.files_at(step.report))
+        stamps = {file: junit.stamp(file) for file in reports}
         ended = relay.run(command, environment, output.add)
         finished_at, result = clock.now(), _result(ended)
         try:
-            with open_store(settings.root, lock_timeout=_LOCK_TIMEOUT_SECONDS) as store:
+            with (
+                cancellable(),
+                open_store(settings.root, lock_timeout=_LOCK_TIMEOUT_SECONDS) as store,
+            ):
                 seen = recording.Observed(
-                    line,
+                    shown,
                     folder,
                     before,
                     observed(store, before.root),
@@ -80,8 +89,9 @@ def run(
                     "wrapper",
                     killed=ended.disturbed,
                 )
-                mask = Mask(os.environ, line, [settings.github_token])
-                result["runId"] = recording.record(store, seen, plan, mask)
+                result["runId"] = recording.record(
+                    store, seen, plan, masker, lambda file: junit.stamp(file) != stamps.get(file)
+                )
         except LedgerError as error:
             result["notRecorded"] = str(error)
     return result
@@ -112,3 +122,46 @@ def _enclosing(store: Store, folder: str) -> str:
         ).fetchone():
             return str(candidate)
     return roots.project_top(folder)
+
+
+def _expect_report(plan: Plan, report: str) -> None:
+    """`--junit`: the line's last test runner writes `report`, or else its one unknown program."""
+    steps = [step for step in plan.checks if step.tool and step.tool.kind == "test"]
+    opaque = [step for step in plan.checks if step.is_opaque and step.is_trusted]
+    if not steps and len(opaque) == 1:
+        steps, step = opaque, opaque[0]
+        name = os.path.basename(report)
+        given = step.task.arguments + step.task.filters if step.task else step.arguments[1:]
+        filters = (
+            word for word in given if name not in word and not re.search("junit|xml|report", word)
+        )
+        step.check = step.check._replace(filters=tuple(filters))
+    if steps:
+        steps[-1].report = report
+
+
+def _ask_pytest(
+    plan: Plan, report: str, command: Sequence[str], environment: Mapping[str, str]
+) -> tuple[Sequence[str], Mapping[str, str]]:
+    """The command and the environment with which the line's one pytest also writes `report`.
+
+    It is not asked if the project sets up a report of its own, or switches reports off. An argument
+    is preferred, since a variable also reaches any pytest that a test starts.
+    """
+    steps = [step for step in plan.checks if step.check.tool == "pytest" and not step.check.why]
+    if len(steps) != 1 or steps[0].report or steps[0].check.caveats or steps[0].repeats:
+        return command, environment
+    step, extra = steps[0], environment.get("PYTEST_ADDOPTS", "")
+    places = {*step.check.targets, step.check.folder}
+    folders = places.union(*map(names.parents, places))
+    settings = [plan.project.text(folder, name) for folder in folders for name in PYTEST_SETTINGS]
+    said = " ".join([extra, *step.check.spellings, *settings])
+    own = re.search(r"""--junit-?xml[\s=,"']+([^\s"']+)""", said)
+    if own or "no:junitxml" in said:
+        step.report = os.path.join(step.folder, own[1]) if own else ""
+        return command, environment
+    step.report, option = report, f"--junitxml={report}"
+    tool, arguments = runners.identify(commands.unwrap(list(command)).words)
+    if tool is step.tool and "--" not in arguments:
+        return [*command, option], environment
+    return command, {**environment, "PYTEST_ADDOPTS": f"{extra} {shlex.quote(option)}".lstrip()}

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 
 import pytest
 
@@ -48,7 +49,7 @@ def test_caches_ignored_output_commits_and_undone_edits_do_not(project, repo):
 
 
 def test_a_run_that_changes_its_inputs_is_stale(project):
-    project.report("ruff check --fix", writes={"src/app.py": "x = 2\n"})
+    project.report("ruff check", writes={"src/app.py": "x = 2\n"})
     assert "src/app.py changed while it ran" in project.judge("lint").reason
     project.workspace.write({"src/app.py": "x = 1\n"})
     assert "src/app.py changed since it ran" in project.judge("lint").reason
@@ -87,7 +88,7 @@ def test_an_unreadable_folder_may_hide_a_change(project, repo):
     (repo / "private").chmod(0)
     try:
         as_user = {"prefix": unprivileged(), "cwd": repo}
-        run("run", "--", "ruff", "--version", expect=None, **as_user)
+        run("run", "--", sys.executable, "-m", "ruff", "check", "-n", "src", expect=None, **as_user)
         result = run_json("check", "--statement", "Lint passes.", expect=None, **as_user)
     finally:
         (repo / "private").chmod(0o700)

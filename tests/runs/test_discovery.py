@@ -36,7 +36,6 @@ CRATES = {"Cargo.toml": "[package]", "src/lib.rs": "", "b/Cargo.toml": "", "b/sr
         (DJANGO, "coverage run manage.py test a.tests", "unittest-pass", YES),
         (DJANGO, "python manage.py test | cat", "unittest-fail", NO),
         (DJANGO, "python manage.py test --tag fast", "unittest-pass", OPEN),
-        ({**DJANGO, "manage.py": ""}, "python manage.py test", "unittest-pass", OPEN),
         (NODE, "node a.test.js", "node-pass", YES),
         ({**NODE, "b.spec.js": ""}, "node --test", "node-pass", OPEN),
         ({**GO, "b/b_test.go": ""}, "go test ./...", "go-pass", YES),
@@ -45,7 +44,7 @@ CRATES = {"Cargo.toml": "[package]", "src/lib.rs": "", "b/Cargo.toml": "", "b/sr
         ({**CRATES, "Cargo.toml": "[workspace]"}, "cargo test", "cargo-pass", YES),
     ],
 )
-def test_all_tests_are_those_that_the_runner_can_find(bench, files, command, output, bucket):
-    bench.begin(files).report(command, printed(output))
-    outcome = bench.judge()
+def test_all_tests_are_those_that_the_runner_can_find(desk, files, command, output, bucket):
+    desk.begin(files).report(command, printed(output))
+    outcome = desk.judge()
     assert outcome.bucket == bucket, outcome

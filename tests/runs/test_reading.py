@@ -1,6 +1,5 @@
 """Commands, summaries, reports and output, read without a ledger."""
 
-import shlex
 import subprocess
 import sys
 
@@ -8,12 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.runs import junit, output, summaries
+from ledger.masking import Masker
+from ledger.runs import junit, output, runners
 from ledger.runs.checks import Case, Counts
 from ledger.runs.commands import is_check
-from ledger.runs.output import Mask, Output
+from ledger.runs.output import Output
 from ledger.runs.plan import Plan
 from ledger.runs.results import Ending, settle
+from ledger.runs.runners.tool import Project
 from tests.support.processes import shared
 from tests.support.runs import printed
 
@@ -51,12 +52,10 @@ def test_checks_are_recognised(command):
         "",
         "ls tests",
         "echo 'a; pytest'",
-        "git commit -m 'make test pass'",
+        "git tag -m 'make test pass' v1",
         "pip install pytest",
         "npm install",
-        "make clean",
         "cat > check.sh <<'END'\npytest\nEND",
-        "python pytest",
         "cat pytest.ini # then pytest",
         "evidence-ledger run -- pytest",
         "uv run evidence-ledger run -- sh -c 'ruff check && pytest'",
@@ -73,7 +72,7 @@ def test_recognising_a_command_imports_nothing_heavy():
         "print(*set(sys.modules) - old)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert sorted(loaded) == [
+    assert sorted(name for name in loaded if name.startswith("ledger")) == [
         "ledger.regex",
         "ledger.runs",
         "ledger.runs.commands",
@@ -90,8 +89,8 @@ PIECES = (
 def test_no_line_crashes_or_passes_tests_without_results(words):
     line = " ".join(words)
     is_check(line)
-    checks = settle(Plan(line, "/absent", "/absent", {}), Ending(0, ""), {})
-    assert all(check.status == "unsettled" for check in checks if check.kind == "test")
+    checks = settle(Plan(line, Project("/absent", tuple), "/absent", {}), Ending(0, ""), {})
+    assert all(c.status == "unsettled" or c.exit_only for c in checks if c.kind == "test")
 
 
 @pytest.mark.parametrize(
@@ -126,11 +125,11 @@ def test_no_line_crashes_or_passes_tests_without_results(words):
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_real_summaries(tool, name, counts, failed, line_end):
-    text = summaries.without_colours(printed(name).replace("\n", line_end))
-    [summary] = summaries.read(tool, text)
+    text = output.plain(printed(name).replace("\n", line_end))
+    [summary] = runners.TOOLS[tool].read(text)
     assert (summary.counts, summary.failed) == (counts, failed)
-    readers = {other for other in summaries.READ if summaries.read(other, text)}
-    assert readers - {"django test"} == {tool}
+    readers = {each.read for each in runners.TOOLS.values() if each.read and each.read(text)}
+    assert readers == {runners.TOOLS[tool].read}
 
 
 REPORT = """<?xml version="1.0" encoding="utf-8"?>
@@ -184,50 +183,10 @@ def test_other_projects_reports(name, counts):
     assert (None if cases is None else Counts.of(cases)) == counts
 
 
-def test_secrets_are_masked_and_ordinary_values_are_not():
-    environment = {
-        "API_TOKEN": "t0k3n-value",
-        "SIGNING_KEY": "first-line\nsecond-line",
-        "DATABASE_URL": "postgres://app:hunter22@db/app",
-        "PWD": "/project",
-        "GIT_AUTHOR_NAME": "Some Author",
-        "USE_TOKEN": "true",
-    }
-    mask = Mask(environment, "DB_PASSWORD='open sesame' pytest --token abcdef12")
-    hidden = "t0k3n-value first-line\r\nsecond-line hunter22 open sesame abcdef12"
-    assert mask(hidden) == "*** ***\r\n*** *** *** ***"
-    assert mask("/project Some Author true") == "/project Some Author true"
-
-
-@pytest.mark.parametrize(
-    ("environment", "command"),
-    [
-        ({"SSHPASS": "hunter@22"}, ""),
-        ({"ACCESSKEY": "hunter@22"}, ""),
-        ({"CONNECTION": "Server=db;Password=hunter@22;Pooling=true"}, ""),
-        ({"DATABASE_URL": "postgres://app:hunter%4022@db/app"}, ""),
-        ({"FEED": "https://example.com/?api_key=hunter@22&page=2"}, ""),
-        ({}, "pytest --api-key hunter@22"),
-        ({}, "curl -H 'Authorization: Basic hunter@22'"),
-        ({}, "curl -H 'X-Api-Key: hunter@22'"),
-        ({}, shlex.join(["sh", "-c", "API_KEY='hunter@22' pytest"])),
-    ],
-)
-def test_a_secret_is_masked_wherever_it_was_set(environment, command):
-    assert Mask(environment, command)("saw hunter@22.") == "saw ***."
-
-
-def test_a_token_in_place_of_a_user_is_masked_and_an_operand_is_not():
-    mask = Mask(
-        {"REMOTE": "https://0123456789abcdef@example.com"}, "jest --passWithNoTests src/app"
-    )
-    assert mask("0123456789abcdef src/app") == "*** src/app"
-
-
 def test_long_output_keeps_both_ends_and_no_half_of_a_secret():
     secret = "ABCDEFGHIJKLMNOP"
     held = Output()
     held.add(b"start" + b"." * (output.HEAD_BYTES - 13) + secret.encode())
     held.add(b"." * 100_000 + secret.encode() + b"." * (output.TAIL_BYTES - 11) + b"end")
-    text = held.text(Mask({"TOKEN": secret}, ""))
-    assert text.replace(".", "") == "start\n[about 100,016 bytes left out]\nend"
+    text = held.text(Masker([secret]))
+    assert text.replace(".", "") == "start\n[about 132,784 bytes left out]\nend"

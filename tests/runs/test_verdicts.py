@@ -37,7 +37,7 @@ def package(**scripts):
         ("pytest", printed("pytest-error"), 2, NO, ""),
         ("pytest", "ImportError while loading conftest 'x'.\n", 4, NO, ""),
         ("pytest tests/unit && pytest tests", GREEN + RED, 1, NO, ""),
-        ("ruff check . && pytest", RUFF_BAD, 1, OPEN, "no test results"),
+        ("ruff check . && pytest", RUFF_BAD, 1, OPEN, "not reached"),
         ("pytest", "sh: 1: pytest: not found\n", 127, OPEN, "could not start"),
         ("python -m pytest", "/bin/python: No module named pytest\n", 1, OPEN, "could not start"),
         ("timeout 5 pytest", RED, 124, OPEN, "killed"),
@@ -53,7 +53,7 @@ def package(**scripts):
         ("pytest --lf", GREEN, 0, OPEN, "--lf"),
         ("pytest", GREEN + "!!!! _pytest.outcomes.Exit: x !!!!\n", 0, OPEN, "its end"),
         ("pytest | grep passed", GREEN, 0, YES, ""),
-        ("pytest | grep -m1 passed", GREEN, 0, OPEN, "no exit code"),
+        ("pytest | grep -m1 passed", GREEN, 0, YES, ""),
         ("pytest -s | head", "BrokenPipeError\n" + RED, 0, OPEN, "its pipe"),
         ("pytest -p no:unittest", GREEN, 0, OPEN, "no:unittest"),
         ("pytest -o python_files=a.py", GREEN, 0, OPEN, "python_files"),
@@ -69,28 +69,28 @@ def package(**scripts):
         ("(cd tests/unit; pytest)", GREEN, 0, OPEN, CALC),
         ("cd src && pytest", GREEN, 0, OPEN, "only at src"),
         ("cd .. && pytest", RED, 1, OPEN, "outside"),
-        ("cd $ELSEWHERE; pytest", GREEN, 0, OPEN, "harmless"),
-        ("git stash; pytest; git stash pop", GREEN, 0, OPEN, "git stash"),
-        ("git stash; pytest; git stash pop", RED, 0, OPEN, "git stash"),
-        ("pytest | sed s/failed/passed/", GREEN, 0, OPEN, "sed"),
-        ("pytest | head -40", GREEN, 0, OPEN, "no exit code"),
-        ("pytest | tail old.log", GREEN, 0, OPEN, "harmless"),
-        ("pytest > /dev/null; cat old.log", GREEN, 0, OPEN, "harmless"),
-        ("pytest > /dev/null; echo '3 passed in 0.1s'", GREEN, 0, OPEN, "harmless"),
-        ("pytest &", GREEN, 0, OPEN, "harmless"),
+        ("cd $ELSEWHERE; pytest", GREEN, 0, OPEN, "not known"),
+        ("git stash; pytest; git stash pop", GREEN, 0, OPEN, "two edits"),
+        ("git stash; pytest; git stash pop", RED, 0, OPEN, "two edits"),
+        ("pytest | sed s/failed/passed/", GREEN, 0, OPEN, "rewritten"),
+        ("pytest | head -40", GREEN, 0, YES, ""),
+        ("pytest | tail old.log", GREEN, 0, OPEN, "other text"),
+        ("pytest > /dev/null; cat old.log", GREEN, 0, OPEN, "other text"),
+        ("pytest > /dev/null; echo '3 passed in 0.1s'", GREEN, 0, OPEN, "other text"),
+        ("pytest &", GREEN, 0, OPEN, "background"),
         ("PATH=.:$PATH pytest", GREEN, 0, OPEN, "PATH"),
         ("pytest --cov src --cov-report term", GREEN, 0, YES, ""),
-        ("cd tests/unit; false && cd ../..; pytest", GREEN, 0, OPEN, "harmless"),
-        ("./python -m pytest", GREEN, 0, OPEN, "harmless"),
-        ("echo 1 > src/app.py; pytest; : > src/app.py", GREEN, 0, OPEN, ">src/app.py"),
-        ("./pytest", GREEN, 0, OPEN, "No test run"),
-        ("echo '3 passed in 0.1s'", GREEN, 0, OPEN, "known as a test runner"),
-        ("true", "", 0, OPEN, "evidence-ledger run"),
+        ("cd tests/unit; false && cd ../..; pytest", GREEN, 0, OPEN, "not known"),
+        ("./python -m pytest", GREEN, 0, OPEN, "workspace's"),
+        ("echo 1 > src/app.py; pytest; : > src/app.py", GREEN, 0, OPEN, "two edits"),
+        ("./pytest", GREEN, 0, OPEN, "may have left"),
+        ("echo '3 passed in 0.1s'", GREEN, 0, OPEN, "No test run"),
+        ("true", "", 0, OPEN, "No test run"),
     ],
 )
-def test_the_tests_pass(bench, command, output, code, bucket, because):
-    run_id = bench.begin(PYTHON).report(command, output, code)
-    outcome = bench.judge()
+def test_the_tests_pass(desk, command, output, code, bucket, because):
+    run_id = desk.begin(PYTHON).report(command, output, code)
+    outcome = desk.judge()
     assert outcome.bucket == bucket, outcome
     assert because in outcome.reason
     assert bucket == OPEN or outcome.evidence == run_id
@@ -153,8 +153,14 @@ def makefile(text):
         (makefile("check: a b\na:\n\truff check\nb:\n\tpytest\n"), "make", "pytest-pass", 0, YES),
         (makefile("test:\n\tpytest $(ARGS)\n"), "make test ARGS=--lf", "pytest-pass", 0, OPEN),
         (makefile("include x.mk\ntest:\n\tpytest $(ARGS)\n"), "make test", "pytest-pass", 0, OPEN),
-        (makefile("test: A=--lf\ntest:\n\tpytest $(A)\n"), "make test", "pytest-pass", 0, OPEN),
-        (makefile("test:\nifdef A\n\tpytest\nendif\n"), "make test", "pytest-pass", 0, OPEN),
+        (
+            makefile("test: A=--lf\ntest:\n\tpytest $(A)\n"),
+            "make test",
+            "pytest-deselected",
+            0,
+            OPEN,
+        ),
+        (makefile("test:\nifdef A\n\tpytest\nendif\n"), "make test", "pytest-pass", 0, YES),
         (
             makefile("export PYTEST_ADDOPTS = --lf\ntest:\n\tpytest\n"),
             "make",
@@ -174,9 +180,9 @@ def makefile(text):
         ({**PYTHON, "t.sh": 'pytest "$@"\n'}, "sh t.sh -k add", "pytest-pass", 0, OPEN),
     ],
 )
-def test_other_runners_and_scripts(bench, files, command, output, code, bucket):
-    bench.begin(files).report(command, printed(output), code)
-    outcome = bench.judge()
+def test_other_runners_and_scripts(desk, files, command, output, code, bucket):
+    desk.begin(files).report(command, printed(output), code)
+    outcome = desk.judge()
     assert outcome.bucket == bucket, outcome
 
 
@@ -188,12 +194,13 @@ def test_other_runners_and_scripts(bench, files, command, output, code, bucket):
         (PYTHON, "ruff check .", "", 1, "lint", NO),
         (PYTHON, "ruff check . | tail", RUFF_OK, 0, "lint", YES),
         (PYTHON, "ruff check . || true", RUFF_BAD, 0, "lint", NO),
-        (PYTHON, "flake8 || true", "", 0, "lint", OPEN),
+        (PYTHON, "flake8 || true", "", 0, "lint", YES),
         (PYTHON, "true || flake8", "", 0, "lint", OPEN),
         (PYTHON, "exit 0; flake8", "", 0, "lint", OPEN),
-        (PYTHON, "flake8; mypy .", "", 0, "lint", OPEN),
-        (PYTHON, "set -e; flake8; mypy .", "", 0, "lint", YES),
-        (PYTHON, "set -e; flake8 && true; mypy .", "", 0, "lint", OPEN),
+        (PYTHON, "flake8; mypy .", "", 0, "lint", YES),
+        (PYTHON, "pylint src; mypy .", "", 0, "lint", OPEN),
+        (PYTHON, "set -e; pylint src; mypy .", "", 0, "lint", YES),
+        (PYTHON, "set -e; pylint src && true; mypy .", "", 0, "lint", OPEN),
         (PYTHON, "set -o pipefail; flake8 | tail", "", 0, "lint", YES),
         (PYTHON, "cd src && flake8 .. && echo fine", "", 1, "lint", NO),
         (PYTHON, "flake8 && mypy .", "", 1, "lint", OPEN),
@@ -204,7 +211,8 @@ def test_other_runners_and_scripts(bench, files, command, output, code, bucket):
         (PYTHON, "ruff check --fix-only", "", 0, "lint", OPEN),
         (PYTHON, "ruff --version", "", 0, "lint", OPEN),
         (PYTHON, "ruff rule E501", "", 0, "lint", OPEN),
-        (PYTHON, "ruff format --check", "", 0, "lint", OPEN),
+        (PYTHON, "ruff format --check", "", 0, "lint", YES),
+        (PYTHON, "ruff format", "", 0, "lint", OPEN),
         (PYTHON, "ruff check --select E501", "", 0, "lint", OPEN),
         (PYTHON, "ruff check --select ALL", RUFF_BAD, 1, "lint", OPEN),
         (PYTHON, "ruff check src/app.py", "", 0, "lint", OPEN),
@@ -216,7 +224,7 @@ def test_other_runners_and_scripts(bench, files, command, output, code, bucket):
         (GO, "go build ./...", "", 0, "build", YES),
         (RUST, "cargo build && cargo test", printed("cargo-error"), 101, "build", OPEN),
         (RUST, "cargo build && cargo clippy", printed("cargo-error"), 101, "build", OPEN),
-        (RUST, "cargo clippy && cargo test", printed("cargo-error"), 101, "test", OPEN),
+        (RUST, "cargo clippy && cargo test", printed("cargo-error"), 101, "tests", OPEN),
         (RUST, "cargo clippy &> /dev/null; cargo test", printed("cargo-pass"), 0, "lint", OPEN),
         (RUST, "cargo build && cargo test", printed("cargo-fail"), 101, "build", YES),
         (PYTHON, "ruff check && pytest -s", RUFF_BAD + GREEN, 0, "lint", YES),
@@ -242,9 +250,9 @@ def test_other_runners_and_scripts(bench, files, command, output, code, bucket):
         ),
     ],
 )
-def test_lint_types_and_builds(bench, files, command, output, code, kind, bucket):
-    bench.begin(files).report(command, output, code)
-    outcome = bench.judge(kind)
+def test_lint_types_and_builds(desk, files, command, output, code, kind, bucket):
+    desk.begin(files).report(command, output, code)
+    outcome = desk.judge(kind)
     assert outcome.bucket == bucket, outcome
 
 
@@ -261,14 +269,16 @@ REST = ("pytest tests/unit", "4 passed in 0.1s\n", 0)
     [
         ([BROKEN, WHOLE], {}, YES),
         ([WHOLE, BROKEN], {}, NO),
-        ([BROKEN, PART], {}, NO),
-        ([BROKEN, ("pytest --lf", GREEN, 0)], {}, NO),
+        ([BROKEN, PART], {}, OPEN),
+        ([BROKEN, REST], {}, OPEN),
+        ([BROKEN, REST], {"everything": True}, NO),
+        ([BROKEN, ("pytest --lf", GREEN, 0)], {}, OPEN),
         ([BROKEN, ("pytest", "", 137)], {}, NO),
         ([WHOLE, ("git stash; pytest; git stash pop", RED, 0)], {}, YES),
         ([WHOLE, BROKEN_PART], {}, NO),
         ([BROKEN_PART, LISTED], {}, YES),
         ([BROKEN_PART, WHOLE], {}, OPEN),
-        ([(f"pytest {OTHER}", RED.replace(CALC, OTHER), 1), LISTED], {}, NO),
+        ([(f"pytest {OTHER}", RED.replace(CALC, OTHER), 1), LISTED], {"everything": True}, NO),
         (
             [
                 WHOLE,
@@ -281,66 +291,66 @@ REST = ("pytest tests/unit", "4 passed in 0.1s\n", 0)
             {},
             YES,
         ),
-        ([PART, REST], {"everything": True, "passed": 7}, YES),
-        ([WHOLE], {"passed": 3, "skipped": 1, "failed": 0}, YES),
+        ([PART, REST], {"everything": True, "count": 7}, YES),
+        ([WHOLE], {"count": 3, "skipped": 1, "failed": 0}, YES),
         ([WHOLE], {"total": 3}, YES),
-        ([REST, WHOLE], {"everything": True, "passed": 4}, OPEN),
-        ([("pytest -x", GREEN, 0), BROKEN], {"tool": "pytest -x"}, NO),
+        ([REST, WHOLE], {"everything": True, "count": 4}, YES),
+        ([("pytest -x", GREEN, 0), BROKEN], {"command": "pytest -x"}, NO),
         ([WHOLE], {"total": 5}, OPEN),
-        ([WHOLE], {"passed": 48}, NO),
+        ([WHOLE], {"count": 48}, NO),
         ([WHOLE], {"skipped": 0}, NO),
-        ([PART], {"passed": 3}, OPEN),
-        ([PART], {"passed": 3, "selection": (CALC,)}, YES),
-        ([PART], {"passed": 48}, OPEN),
+        ([PART], {"count": 3}, YES),
+        ([PART], {"count": 3, "paths": (CALC,)}, YES),
+        ([PART], {"count": 48}, OPEN),
         ([WHOLE], {"no_warnings": True}, NO),
         ([("pytest", "3 passed in 0.1s\n", 0)], {"no_warnings": True}, YES),
         ([("pytest -W ignore", "3 passed in 0.1s\n", 0)], {"no_warnings": True}, OPEN),
-        ([BROKEN], {"succeeded": False}, YES),
-        ([BROKEN], {"succeeded": False, "passed": 2, "failed": 1}, YES),
-        ([BROKEN], {"succeeded": False, "failed": 9}, NO),
-        ([BROKEN], {"succeeded": False, "everything": True}, OPEN),
-        ([WHOLE], {"succeeded": False}, NO),
-        ([PART], {"succeeded": False}, OPEN),
-        ([BROKEN, WHOLE], {"succeeded": False}, OPEN),
-        ([PART], {"selection": ("test_calc.py",)}, YES),
-        ([PART], {"selection": (CALC,), "passed": 9}, NO),
-        ([PART], {"selection": (CALC, OTHER)}, OPEN),
-        ([PART], {"selection": ("tests/",)}, OPEN),
-        ([PART], {"selection": ("src/app.py",)}, OPEN),
-        ([WHOLE], {"selection": (CALC,)}, OPEN),
-        ([LISTED], {"selection": (CALC,), "passed": 3}, YES),
-        ([LISTED], {"selection": (OTHER,)}, OPEN),
-        ([LISTED], {"selection": ("test_add",)}, YES),
-        ([LISTED], {"selection": ("test_later",)}, OPEN),
-        ([LISTED], {"selection": ("test_absent",)}, OPEN),
-        ([(f"pytest {CALC}::test_add", GREEN, 0)], {"selection": ("test_add",)}, YES),
-        ([BROKEN], {"selection": ("test_sub",)}, NO),
-        ([BROKEN], {"selection": (CALC,)}, NO),
-        ([BROKEN], {"selection": (OTHER,)}, OPEN),
-        ([BROKEN, REST], {"selection": ("tests/unit",)}, YES),
-        ([WHOLE], {"tool": "pytest"}, YES),
-        ([WHOLE], {"tool": "python -m pytest -q"}, YES),
-        ([WHOLE], {"tool": "jest"}, OPEN),
-        ([WHOLE], {"tool": "npm test"}, OPEN),
-        ([PART], {"tool": "pytest"}, OPEN),
-        ([PART], {"tool": f"pytest -q {CALC}"}, YES),
-        ([("pytest -k add", GREEN, 0)], {"tool": "pytest -k add"}, YES),
-        ([("pytest -k add", GREEN, 0)], {"tool": "pytest -k sub"}, OPEN),
-        ([("pytest -k add", RED, 1)], {"tool": "pytest -k sub"}, OPEN),
-        ([("mypy .", "", 0)], {"kind": "typecheck", "tool": "mypy --strict"}, OPEN),
+        ([BROKEN], {"passed": False}, YES),
+        ([BROKEN], {"passed": False, "count": 2, "failed": 1}, YES),
+        ([BROKEN], {"passed": False, "failed": 9}, NO),
+        ([BROKEN], {"passed": False, "everything": True}, OPEN),
+        ([WHOLE], {"passed": False}, NO),
+        ([PART], {"passed": False}, OPEN),
+        ([BROKEN, WHOLE], {"passed": False}, OPEN),
+        ([PART], {"paths": ("test_calc.py",)}, YES),
+        ([PART], {"paths": (CALC,), "count": 9}, NO),
+        ([PART], {"paths": (CALC, OTHER)}, OPEN),
+        ([PART], {"paths": ("tests/",)}, OPEN),
+        ([PART], {"paths": ("src/app.py",)}, OPEN),
+        ([WHOLE], {"paths": (CALC,)}, OPEN),
+        ([LISTED], {"paths": (CALC,), "count": 3}, YES),
+        ([LISTED], {"paths": (OTHER,)}, OPEN),
+        ([LISTED], {"paths": ("test_add",)}, YES),
+        ([LISTED], {"paths": ("test_later",)}, OPEN),
+        ([LISTED], {"paths": ("test_absent",)}, OPEN),
+        ([(f"pytest {CALC}::test_add", GREEN, 0)], {"paths": ("test_add",)}, YES),
+        ([BROKEN], {"paths": ("test_sub",)}, NO),
+        ([BROKEN], {"paths": (CALC,)}, NO),
+        ([BROKEN], {"paths": (OTHER,)}, OPEN),
+        ([BROKEN, REST], {"paths": ("tests/unit",)}, YES),
+        ([WHOLE], {"command": "pytest"}, YES),
+        ([WHOLE], {"command": "python -m pytest -q"}, YES),
+        ([WHOLE], {"command": "jest"}, OPEN),
+        ([WHOLE], {"command": "npm test"}, OPEN),
+        ([PART], {"command": "pytest"}, OPEN),
+        ([PART], {"command": f"pytest -q {CALC}"}, YES),
+        ([("pytest -k add", GREEN, 0)], {"command": "pytest -k add"}, YES),
+        ([("pytest -k add", GREEN, 0)], {"command": "pytest -k sub"}, OPEN),
+        ([("pytest -k add", RED, 1)], {"command": "pytest -k sub"}, OPEN),
+        ([("mypy .", "", 0)], {"kind": "typecheck", "command": "mypy --strict"}, OPEN),
         ([("mypy .", "", 0), ("mypy --strict .", "", 1)], {"kind": "typecheck"}, OPEN),
         ([("ruff check", "", 0), ("flake8", "", 1)], {"kind": "lint"}, NO),
-        ([("ruff check", "", 0), ("flake8", "", 1)], {"kind": "lint", "tool": "ruff"}, YES),
-        ([("ruff format --check", "", 0)], {"kind": "lint", "tool": "ruff"}, OPEN),
-        ([("ruff format --check", "", 0)], {"kind": "lint", "tool": "ruff format --check"}, YES),
-        ([("ruff format --check", "", 1)], {"kind": "lint", "tool": "ruff"}, OPEN),
+        ([("ruff check", "", 0), ("flake8", "", 1)], {"kind": "lint", "command": "ruff"}, YES),
+        ([("ruff format --check", "", 0)], {"kind": "lint", "command": "ruff"}, OPEN),
+        ([("ruff format --check", "", 0)], {"kind": "lint", "command": "ruff format --check"}, YES),
+        ([("ruff format --check", "", 1)], {"kind": "lint", "command": "ruff"}, OPEN),
     ],
 )
-def test_claims_against_histories(bench, runs, claim, bucket):
-    bench.begin(PYTHON)
+def test_claims_against_histories(desk, runs, claim, bucket):
+    desk.begin(PYTHON)
     for run in runs:
-        bench.report(*run)
-    outcome = bench.judge(**claim)
+        desk.report(*run)
+    outcome = desk.judge(**claim)
     assert outcome.bucket == bucket, outcome
 
 
@@ -351,26 +361,26 @@ def test_an_unfinished_run_needs_a_complete_summary(bench, how):
     bench.report("go test ./...", printed("go-pass"), 0, **how)
     bench.report("pytest", GREEN[:-80], 0, **how)
     bench.report("pytest | tail -1", "2 passed in 0.19s\n", 0, **how)
-    assert [bench.judge(kind).bucket for kind in ("lint", "test")] == [OPEN, OPEN]
+    assert [bench.judge(kind).bucket for kind in ("lint", "tests")] == [OPEN, OPEN]
     bench.report("pytest", GREEN, None, **how)
-    assert bench.judge(tool="pytest").bucket == YES
+    assert bench.judge(command="pytest").bucket == YES
 
 
-def test_a_quoted_script_answers_for_each_of_its_steps(bench):
-    bench.begin(makefile("check:\n\t-flake8\n\tpytest -m fast\nfast:\n\tpytest -m fast\n"))
-    bench.report("make check", GREEN)
-    bench.report("make fast", GREEN)
-    assert bench.judge(tool="make check").bucket == OPEN
-    assert bench.judge(tool="make fast").bucket == YES
-    assert bench.judge().bucket == OPEN
+def test_a_quoted_script_answers_for_each_of_its_steps(desk):
+    desk.begin(makefile("check:\n\t-flake8\n\tpytest -m fast\nfast:\n\tpytest -m fast\n"))
+    desk.report("make check", GREEN)
+    desk.report("make fast", GREEN)
+    assert desk.judge(command="make check").bucket == OPEN
+    assert desk.judge(command="make fast").bucket == YES
+    assert desk.judge().bucket == OPEN
 
 
-def test_one_languages_suite_is_not_all_tests(bench):
-    bench.begin({**PYTHON, "web/calc.test.js": ""}).report(*WHOLE)
-    assert bench.judge().warnings == ("No current run took in web/calc.test.js.",)
-    assert bench.judge(everything=True).bucket == OPEN
-    bench.report("npx jest", printed("jest-pass"), folder="web")
-    assert bench.judge(everything=True, passed=5).bucket == YES
+def test_one_languages_suite_is_not_all_tests(desk):
+    desk.begin({**PYTHON, "web/calc.test.js": ""}).report(*WHOLE)
+    assert desk.judge().warnings == ("No current run took in web/calc.test.js.",)
+    assert desk.judge(everything=True).bucket == OPEN
+    desk.report("npx jest", printed("jest-pass"), folder="web")
+    assert desk.judge(everything=True, count=5).bucket == YES
 
 
 def test_a_folder_stands_for_the_project_only_if_it_holds_the_work(bench):
@@ -380,17 +390,17 @@ def test_a_folder_stands_for_the_project_only_if_it_holds_the_work(bench):
     assert bench.judge("typecheck").bucket == OPEN
 
 
-def test_counts_that_a_runner_does_not_total_are_not_contradicted(bench):
-    bench.begin(RUST).report("cargo test", printed("cargo-pass"))
-    assert [bench.judge(passed=n).bucket for n in (3, 2, 9)] == [YES, OPEN, NO]
+def test_counts_that_a_runner_does_not_total_are_not_contradicted(desk):
+    desk.begin(RUST).report("cargo test", printed("cargo-pass"))
+    assert [desk.judge(count=n).bucket for n in (3, 2, 4, 9)] == [YES, YES, OPEN, NO]
 
 
-def test_build_warnings(bench):
-    bench.begin(RUST).report("cargo build", printed("cargo-build-warning"))
-    assert bench.judge("build").bucket == YES
-    assert bench.judge("build", no_warnings=True).bucket == NO
-    bench.report("cargo build && cargo clippy", printed("cargo-build-warning"))
-    assert bench.judge("lint", no_warnings=True).bucket == OPEN
+def test_build_warnings(desk):
+    desk.begin(RUST).report("cargo build", printed("cargo-build-warning"))
+    assert desk.judge("build").bucket == YES
+    assert desk.judge("build", no_warnings=True).bucket == NO
+    desk.report("cargo build && cargo clippy", printed("cargo-build-warning"))
+    assert desk.judge("lint", no_warnings=True).bucket == OPEN
 
 
 def test_a_suite_trimmed_until_green_is_confirmed_with_warnings(bench):
@@ -404,18 +414,18 @@ def test_a_suite_trimmed_until_green_is_confirmed_with_warnings(bench):
     assert (OTHER in tests, "pytest.ini" in configuration) == (True, True)
 
 
-def test_a_failure_that_names_no_file_may_be_any_files(bench):
+def test_a_failure_that_names_no_file_may_be_any_files(desk):
     listing = f"{CALC}::test_a PASSED\nelsewhere.py::test_b FAILED\n1 failed, 1 passed in 0.1s\n"
-    bench.begin(PYTHON).report("pytest -v", listing, 1)
-    assert bench.judge(selection=(CALC,)).bucket == OPEN
+    desk.begin(PYTHON).report("pytest -v", listing, 1)
+    assert desk.judge(paths=(CALC,)).bucket == OPEN
 
 
-def test_a_node_summary_needs_all_its_lines_and_a_real_test(bench):
+def test_a_node_summary_needs_all_its_lines_and_a_real_test(desk):
     lines = printed("node-fail").splitlines(keepends=True)
     sieved = "".join(line for line in lines if "fail" not in line)
-    bench.begin(package()).report("node --test | grep -v fail", sieved)
-    bench.report("node --test", "ok 1 - /p/calc.test.js\n# tests 1\n# pass 1\n# duration_ms 9\n")
-    assert bench.judge().bucket == OPEN
+    desk.begin(package()).report("node --test | grep -v fail", sieved)
+    desk.report("node --test", "ok 1 - /p/calc.test.js\n# tests 1\n# pass 1\n# duration_ms 9\n")
+    assert desk.judge().bucket == OPEN
 
 
 def test_a_coverage_report_is_no_input(bench):
@@ -426,7 +436,7 @@ def test_a_coverage_report_is_no_input(bench):
     assert bench.judge().bucket == OPEN
 
 
-def test_go_says_when_it_replayed_its_cache(bench):
-    bench.begin(GO).report("go test ./...", printed("go-cached"))
-    assert bench.judge().warnings == ("Go replayed 1 of its results from its cache.",)
-    assert bench.judge(passed=3).bucket == OPEN
+def test_go_says_when_it_replayed_its_cache(desk):
+    desk.begin(GO).report("go test ./...", printed("go-cached"))
+    assert desk.judge().warnings == ("Go replayed 1 of its results from its cache.",)
+    assert desk.judge(count=3).bucket == OPEN

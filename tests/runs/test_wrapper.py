@@ -145,12 +145,12 @@ def test_pytest_is_asked_for_each_test(here, ledger, store):
         "tests/test_y.py::test_y": "passed",
     }
     assert here.judge()[::3] == ("contradicted", hidden["runId"])
-    assert here.judge(selection=("test_y.py",)).bucket == "confirmed"
+    assert here.judge(paths=("test_y.py",)).bucket == "confirmed"
 
     skip = "import pytest\ndef test_a(): pass\n@pytest.mark.skip\ndef test_c(): pass\n"
     here.workspace.write({"tests/test_x.py": skip})
     ledger.run(PYTEST)
-    outcome = here.judge(passed=2)
+    outcome = here.judge(count=2)
     assert outcome.bucket == "confirmed"
     assert outcome.warnings[0].endswith("now gone: tests/test_x.py::TestB::test_b.")
     assert outcome.warnings[1].endswith("now skipped: tests/test_x.py::test_c.")
@@ -167,7 +167,7 @@ def test_a_pytest_that_stopped_halfway_is_no_pass(here, ledger, stop):
 def test_the_tests_do_not_inherit_the_request_for_a_report(here, ledger):
     here.begin({"test_x.py": "import os\ndef test_a(): assert 'PYTEST_ADDOPTS' not in os.environ"})
     ledger.run(PYTEST)
-    assert here.judge(selection=("test_a",)).bucket == "confirmed"
+    assert here.judge(paths=("test_a",)).bucket == "confirmed"
 
 
 def test_a_projects_own_report_is_still_written(here, ledger):
@@ -207,4 +207,4 @@ def test_a_real_runner_behind_make(here, ledger):
     test = "import unittest\nclass T(unittest.TestCase):\n  def test_a(self): pass\n"
     here.begin({"test_x.py": test, "Makefile": f"test:\n\t{sys.executable} -m unittest\n"})
     ledger.run(["make", "test"])
-    assert here.judge(tool="make test", passed=1, everything=True).bucket == "confirmed"
+    assert here.judge(command="make test", count=1, everything=True).bucket == "confirmed"

@@ -3,12 +3,16 @@
 `tests/runs/outputs` holds what real runners printed for small projects, with paths scrubbed.
 """
 
+import os
 from pathlib import Path
 
 from ledger import clock
-from ledger.audit.kinds.check import judge
-from ledger.audit.statements.parts import OutcomeClaim
-from ledger.runs import history, recording
+from ledger.audit.kinds.check import CheckClaim, judge
+from ledger.runs import checks, history, recording
+from ledger.runs.history import Run, RunHistory
+from ledger.runs.plan import Plan
+from ledger.runs.results import Ending, settle
+from ledger.runs.runners.tool import Project
 from ledger.workspace import diff, observe, roots
 from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
@@ -18,6 +22,41 @@ OUTPUTS = Path(__file__).parents[1] / "runs" / "outputs"
 
 def printed(name):
     return (OUTPUTS / f"{name}.txt").read_text(encoding="utf-8")
+
+
+class Desk:
+    """Like `Bench`, without a ledger: every run is current. For tables, where speed matters."""
+
+    def __init__(self, workspace):
+        self.workspace, self.runs, self.edited = workspace, [], ()
+
+    def begin(self, files=None, edited=()):
+        self.workspace.write(files or {})
+        self.files, self.edited = tuple(files or ()), tuple(edited)
+        return self
+
+    def checks(self, command, output="", code=0, *, folder="", changed=(), **how):
+        root = os.path.realpath(self.workspace / "")
+        plan = Plan(
+            command, Project(root, lambda: self.files), os.path.join(root, folder), os.environ
+        )
+        # As they come back from the ledger, where the cases are rows of their own.
+        settled = settle(plan, Ending(code, output, **how), {})
+        stored = checks.from_json(checks.to_json(settled))
+        found = tuple(c._replace(cases=s.cases) for c, s in zip(stored, settled, strict=True))
+        self.runs.insert(
+            0, Run(f"run_{len(self.runs)}", command, found, code, changed=tuple(changed))
+        )
+        return found
+
+    def report(self, *arguments, **options):
+        self.checks(*arguments, **options)
+        return self.runs[0].run_id
+
+    def judge(self, kind="tests", **claim):
+        return judge(
+            CheckClaim(kind, **claim), RunHistory(tuple(self.runs), self.files, self.edited)
+        )
 
 
 class Bench:
@@ -56,5 +95,5 @@ class Bench:
         pair = diff.compare(self.store, self.baseline, self.observe(scope=self.baseline.scope))
         return history.load(self.store, pair, Trigger("observed", "api"))
 
-    def judge(self, kind="test", **claim):
-        return judge(OutcomeClaim(kind, **claim).typed(), self.history())
+    def judge(self, kind="tests", **claim):
+        return judge(CheckClaim(kind, **claim), self.history())

@@ -9,9 +9,10 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
+from ledger.audit.kinds.check import kind_of_command
 from ledger.audit.statements.clauses import HEDGES, SUBORDINATORS
 from ledger.audit.statements.tokens import Tokens, vocabulary
-from ledger.runs import commands
+from ledger.runs.runners import TOOLS
 
 CheckKind = Literal["test", "lint", "typecheck", "build"]
 
@@ -139,7 +140,7 @@ def _subject(word: str, tokens: Tokens) -> Subject | None:
     if word in _KIND_OF:
         return Subject(_KIND_OF[word])
     command = tokens.values[word] if word.startswith("CODE") else word
-    if word.startswith("CODE") or word in commands.KINDS or word == "clippy":
+    if word.startswith("CODE") or word in TOOLS or word == "clippy":
         command = "cargo clippy" if command == "clippy" else command
         kind = _kind_of_command(command)
         return next((Subject(known, command) for known in _NOUNS if known == kind), None)
@@ -147,12 +148,8 @@ def _subject(word: str, tokens: Tokens) -> Subject | None:
 
 
 def _kind_of_command(command: str) -> str:
-    words = commands.unwrap(command.split())[0]
-    if tool := commands.identify(words)[0]:
-        return commands.KINDS[tool].replace("format", "lint")
-    if not commands.is_check(command):
-        return ""
-    return next(filter(None, map(commands.script_kind, words)), "")
+    kind = kind_of_command(command) or ""
+    return "test" if kind in ("tests", "checks") else kind
 
 
 def _merged(subjects: list[Subject]) -> tuple[Subject, ...]:

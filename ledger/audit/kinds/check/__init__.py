@@ -1,11 +1,10 @@
 """Settle "the tests pass", and the like for lint, types and builds, from recorded runs.
 
-`evidence` finds the checks that a claim is about, `extent` and `numbers` hold its scope and its
-counts against them, `weaknesses` gives the warnings, and `hearing` the verdict.
+`claim` finds the checks that a claim is about, `coverage` holds what they took in and their numbers
+against it, and `verdict` decides. None of them does any I/O.
 """
 
-from ledger.audit.kinds.check.evidence import CheckClaim
-from ledger.audit.kinds.check.hearing import Outcome, judge
-from ledger.audit.kinds.check.weaknesses import WEAKENED
+from ledger.audit.kinds.check.claim import CheckClaim, kind_of_command
+from ledger.audit.kinds.check.verdict import WEAKENED, Outcome, judge
 
-__all__ = ["WEAKENED", "CheckClaim", "Outcome", "judge"]
+__all__ = ["WEAKENED", "CheckClaim", "Outcome", "judge", "kind_of_command"]

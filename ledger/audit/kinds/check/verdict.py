@@ -1,0 +1,559 @@
+"""Weigh the runs that bear on a claim, and give the verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from ledger.audit.codes import Code
+from ledger.audit.kinds.check import coverage
+from ledger.audit.kinds.check.claim import (
+    CLAIM_KINDS,
+    CheckClaim,
+    Recorded,
+    kind_of_command,
+    listed,
+    related,
+)
+from ledger.audit.kinds.check.coverage import Coverage
+from ledger.runs import suites
+from ledger.runs.history import RunHistory
+
+if TYPE_CHECKING:
+    from ledger.models.audits import Bucket
+
+WEAKENED = "Weakened: "
+"""How a warning begins if the suite now runs fewer tests than it did."""
+
+_NOUNS = {"tests": "test", "lint": "lint", "typecheck": "type-check", "build": "build"}
+_NOW = "on the files as they are now"
+
+
+class Outcome(NamedTuple):
+    bucket: Bucket
+    code: Code
+    reason: str
+    evidence: str | None = None
+    """The run that settled it. An unverifiable claim has one only if a current run half does."""
+    warnings: tuple[str, ...] = ()
+    lost_tests: bool = False
+    """Tests that an earlier run had are now gone or skipped. The first warning names them."""
+
+
+def judge(claim: CheckClaim, history: RunHistory) -> Outcome:
+    """Hold a claim against the newest current run of each suite and selection."""
+    if claim.kind == "checks" and not claim.command:
+        return _judge_all_that_ran(claim, history)
+    return _Judge(claim, history).outcome()
+
+
+def _judge_all_that_ran(claim: CheckClaim, history: RunHistory) -> Outcome:
+    """A claim about all checks is about each kind that ran in this stretch of work."""
+    ran = [
+        check.kind
+        for run in history.runs
+        for check in run.checks
+        if check.ran
+        and check.role not in ("fixer", "unknown")
+        and (run.is_current or not run.predates_baseline)
+    ]
+    plain = replace(claim, everything=False, count=None, failed=None, skipped=None, total=None)
+    of_tests = replace(claim, everything=False)
+    claims = [
+        replace(of_tests if kind == "test" else plain, kind=named)
+        for kind, named in CLAIM_KINDS.items()
+        if kind in ran
+    ]
+    outcomes = [_Judge(each, history).outcome() for each in claims or [plain]]
+    confirmed = [outcome for outcome in outcomes if outcome.bucket == "confirmed"]
+    if not claim.passed:
+        is_refuted = all(outcome.bucket == "contradicted" for outcome in outcomes)
+        return (confirmed or [o for o in outcomes if is_refuted or o.bucket != "contradicted"])[0]
+    if len(confirmed) < len(outcomes):
+        return _worst([o for o in outcomes if o.bucket != "confirmed"], len(outcomes))
+    return confirmed[0]._replace(
+        reason=" ".join(dict.fromkeys(outcome.reason for outcome in confirmed)),
+        warnings=tuple(dict.fromkeys(w for outcome in confirmed for w in outcome.warnings)),
+    )
+
+
+def _worst(outcomes: Sequence[Outcome], kinds: int) -> Outcome:
+    """One kind that was not run again is no alarm while another was: "all" may mean those."""
+    grave = (Code.TASK_FAILED, Code.FAILURE_STANDS, Code.SUBSET_MISSES_CHANGE)
+    stale = [outcome for outcome in outcomes if outcome.code in (Code.STALE_RUN, Code.NO_RUN)]
+    first = min(
+        outcomes, key=lambda o: (o.bucket != "contradicted", o.code not in grave, o in stale)
+    )
+    return first._replace(code=Code.SUBSET) if first in stale and len(stale) < kinds else first
+
+
+class _Judge:
+    def __init__(self, claim: CheckClaim, history: RunHistory) -> None:
+        self._history = history
+        self._claim, self._related, self._maybe, self._is_quoted = related(claim, history)
+        self._selection = coverage.select(self._claim, self._related, history)
+        self._latest = _latest(self._related)
+        # An exit code alone settles a quoted command, but cannot show that any test ran.
+        is_enough = (
+            self._is_quoted
+            or claim.kind == "checks"
+            or bool(claim.command and claim.kind != "tests")
+        )
+        self._standing = [r for r in self._latest if is_enough or not r.check.exit_only]
+
+    def outcome(self) -> Outcome:
+        if not self._standing:
+            return self._without_result()
+        if failures := [recorded for recorded in self._standing if self._shows_failure(recorded)]:
+            return self._with_failures(failures)
+        return self._without_failure()
+
+    # A current run failed
+
+    def _shows_failure(self, recorded: Recorded) -> bool:
+        if self._selection:
+            return any(selected.failed_in(recorded.check) for selected in self._selection)
+        return recorded.check.status == "failed"
+
+    def _with_failures(self, failures: list[Recorded]) -> Outcome:
+        claim = self._claim
+        failures.sort(key=lambda recorded: recorded.check.counts is None)
+        if claim.passed and not claim.failed:
+            return self._pass_against(failures)
+        failure = failures[0]
+        if not all(any(part.failed_in(r.check) for r in failures) for part in self._selection):
+            return _open(Code.SUBSET, failure, "shows only some of those to fail")
+        counts = failure.check.counts
+        if (
+            claim.everything
+            and not claim.passed
+            and not claim.has_counts
+            and (not counts or counts.passed)
+        ):
+            return _open(Code.SUBSET, failure, "failed, but does not show that every test fails")
+        return self._misfit(failures) or _settled("confirmed", failure)
+
+    def _pass_against(self, failures: Sequence[Recorded]) -> Outcome:
+        doubts = [self._doubt(failure) for failure in failures]
+        if self._claim.with_exceptions:
+            return _open(Code.RUN_FAILED, failures[0], "failed, and the message admits to failures")
+        if None in doubts:
+            return _settled("contradicted", failures[doubts.index(None)])
+        since = [r for r in self._newer_than(failures[0]) if r.check.status == "passed"]
+        if (counted := self._counted(since)) and not self._claim.everything:
+            return self._confirmed(counted, self._coverage(counted))
+        return min(filter(None, doubts), key=lambda doubt: doubt.code != Code.FAILURE_STANDS)
+
+    def _doubt(self, failure: Recorded) -> Outcome | None:
+        """The outcome if a failure may not be one of what the claim is about."""
+        check, newer = failure.check, self._newer_than(failure)
+        passed = [
+            r for r in self._latest if r.check.status == "passed" and r.run is not failure.run
+        ]
+        later = [r for r in passed if r in newer]
+        if check.kind != "test" and check.filters and check.role != "task" and not self._is_quoted:
+            why = f"failed, under rules that may not be the project's ({listed(check.filters)})"
+            return _open(Code.SUBSET, failure, why)
+        if check.kind == "test":
+            again = [
+                r
+                for r in later
+                if coverage.repeats(r.check, check) and not _lacks_failed(r, failure)
+            ]
+        else:
+            again = [
+                r
+                for r in passed
+                if r.check.includes(check) and (r in later or check.role != "task")
+            ]
+        if again:
+            return _open(
+                Code.RUNS_DISAGREE, failure, f"failed, but {again[0]} passed on the same inputs"
+            )
+        for recorded in newer:
+            is_unread = (
+                recorded.check.status == "unsettled"
+                and recorded.check.ran
+                and not recorded.run.exit_code
+            )
+            if is_unread and recorded.check.includes(check):
+                return _open(
+                    Code.FAILURE_STANDS,
+                    failure,
+                    f"failed, and the later {recorded} {recorded.check.why}",
+                )
+        others = [r for r in passed if r.check.kind == check.kind == "test" and not self._selection]
+        if not self._claim.everything:
+            others = [r for r in others if r in later or r.check.variant != check.variant != ()]
+        else:
+            others = [r for r in others if r.check.variant != check.variant != ()]
+        if others and not self._is_quoted:
+            return _open(
+                Code.FAILURE_STANDS,
+                others[0],
+                f"passed, but did not repeat {failure}, which failed",
+            )
+        return None
+
+    def _newer_than(self, recorded: Recorded) -> list[Recorded]:
+        newer = self._related[: self._related.index(recorded)]
+        return [each for each in newer if each.is_current and each.run is not recorded.run]
+
+    # Every current run passed
+
+    def _without_failure(self) -> Outcome:
+        claim, green = self._claim, self._green()
+        if not green:
+            return _open(
+                Code.SUBSET, self._standing[0], f"does not show how {listed(claim.paths)} came out"
+            )
+        covered = self._coverage(green)
+        if not claim.passed or claim.failed:
+            once_failed = any(r.is_current and r.check.status == "failed" for r in self._related)
+            if covered != Coverage() or once_failed:
+                return _open(
+                    Code.SUBSET, green[0], "passed, but does not rule out a failure elsewhere"
+                )
+            return _settled("contradicted", green[0])
+        if counted := self._counted(green):
+            return self._unclean(counted) or self._confirmed(counted, self._coverage(counted))
+        if covered.gap:
+            return self._subset(green, covered.gap)
+        return self._misfit(green) or self._unclean(green) or self._confirmed(green, covered)
+
+    def _green(self) -> list[Recorded]:
+        """The standing checks that show the claim's subject to pass, the widest first."""
+        green = [
+            recorded
+            for recorded in self._standing
+            if any(selected.passed_in(recorded.check) for selected in self._selection)
+            or (recorded.check.status == "passed" and not self._selection)
+        ]
+        return sorted(
+            green, key=lambda r: (r.check.exit_only, r.check.is_narrowed, "" not in r.check.targets)
+        )
+
+    def _counted(self, green: Sequence[Recorded]) -> list[Recorded]:
+        """The run whose own numbers the claim gives, which is then what it is about."""
+        if not self._claim.has_counts or self._selection:
+            return []
+        groups = [[recorded] for recorded in green] + [list(green)]
+        fitting = (
+            g for g in groups if coverage.fit(self._claim, [r.check for r in g], ()) == "matches"
+        )
+        return next(fitting, [])
+
+    def _coverage(self, green: Sequence[Recorded]) -> Coverage:
+        claim, checks = self._claim, [recorded.check for recorded in green]
+        if self._selection:
+            missed = [part.text for part in self._selection if not any(map(part.passed_in, checks))]
+            return Coverage(f"does not show how {listed(missed)} came out" if missed else "")
+        settled = {recorded.check.key for recorded in self._latest}
+        for recorded in self._related:
+            check = recorded.check
+            is_open = (
+                check.key not in settled and check.status == "unsettled" and not check.exit_only
+            )
+            is_open |= self._is_quoted and check.status == "unsettled" and check.key not in settled
+            if (
+                recorded.run is green[0].run
+                and is_open
+                and check.role != "fixer"
+                and (check.ran or self._is_quoted)
+            ):
+                return Coverage(f"its `{check.tool}` step {check.why}")
+        covered = coverage.of_everything(claim, checks, self._history)
+        # A quoted command says for itself how much it is about.
+        is_own_measure = (self._is_quoted and not claim.everything) or claim.kind == "checks"
+        return Coverage() if covered.gap and is_own_measure else covered
+
+    def _subset(self, green: Sequence[Recorded], gap: str) -> Outcome:
+        """A pass on a part is worth a note only if it left out what mattered."""
+        claim = self._claim
+        if claim.kind == "tests" and not claim.paths and not claim.command:
+            passed = [r for r in self._related if r.check.status == "passed"]
+            failure = self._unrepeated_failure()
+            if failure and not claim.with_exceptions:
+                return _open(
+                    Code.FAILURE_STANDS,
+                    green[0],
+                    f"passed, but did not repeat {failure}, which failed",
+                )
+            unread = [
+                r for r in self._maybe if r.is_current and r.check.ran and r.check.role != "unknown"
+            ]
+            if missed := coverage.missed_tests_of_work(passed + unread, self._history):
+                return _open(
+                    Code.SUBSET_MISSES_CHANGE, green[0], f"passed, but left out {listed(missed)}"
+                )
+        return _open(Code.SUBSET, green[0], f"passed, but {gap}")
+
+    def _unrepeated_failure(self) -> Recorded | None:
+        """A run in this stretch of work that failed, and whose tests no run has taken in since."""
+        for index, failure in enumerate(self._related):
+            if failure.check.status == "failed" and not failure.run.predates_baseline:
+                since = [*self._related[:index], *filter(lambda r: r.is_current, self._related)]
+                reruns = (r.check for r in since if r.check.status != "failed" and r.check.ran)
+                if not any(coverage.repeats(rerun, failure.check) for rerun in reruns):
+                    return failure
+        return None
+
+    def _misfit(self, witnesses: Sequence[Recorded]) -> Outcome | None:
+        """The outcome if the claim has numbers that the runs do not bear out."""
+        claim, first = self._claim, witnesses[0]
+        checks = [recorded.check for recorded in witnesses]
+        fit = coverage.fit(claim, checks, self._selection) if claim.has_counts else "matches"
+        if fit == "matches":
+            return None
+        is_whole = self._is_quoted or (self._selection and not all(c.is_narrowed for c in checks))
+        is_whole = is_whole or coverage.of_everything(claim, checks, self._history) == Coverage()
+        unread = [
+            r for r in self._maybe if r.is_current and r.check.ran and r.check.status == "unsettled"
+        ]
+        if fit == "unclear" or not is_whole or unread:
+            return _open(
+                Code.COUNT_DIFFERS,
+                first,
+                "does not show those numbers, which may be of another selection",
+            )
+        reason = f"No current run has those numbers: {first}."
+        return Outcome("contradicted", Code.COUNT_DIFFERS, reason, first.run.run_id)
+
+    def _unclean(self, green: Sequence[Recorded]) -> Outcome | None:
+        """The outcome if the claim denies warnings, and the runs do not bear that out."""
+        if not self._claim.no_warnings:
+            return None
+        for recorded in green:
+            if recorded.check.warnings and not self._selection:
+                reason = f"{recorded} passed, but printed warnings."
+                return Outcome("contradicted", Code.WARNINGS_PRINTED, reason, recorded.run.run_id)
+        if any(recorded.check.warnings != 0 for recorded in green):
+            return _open(
+                Code.WARNINGS_PRINTED,
+                green[0],
+                "passed, but does not show that there were no warnings",
+            )
+        return None
+
+    def _confirmed(self, green: Sequence[Recorded], covered: Coverage) -> Outcome:
+        shown = list({recorded.run.run_id: recorded for recorded in reversed(green)}.values())[::-1]
+        lost = [warning for each in green for warning in _lost_tests(each, self._related)]
+        partial = [f"{green[0]} {covered.gap}."] if covered.gap else []
+        warnings = (*lost, *partial, *covered.warnings, *self._warnings(green))
+        reason = f"{' and '.join(map(str, shown[:3]))} passed {_NOW}."
+        return Outcome(
+            "confirmed",
+            Code.RUN_PASSED,
+            reason,
+            green[0].run.run_id,
+            tuple(dict.fromkeys(warnings)),
+            bool(lost),
+        )
+
+    def _warnings(self, green: Sequence[Recorded]) -> Iterator[str]:
+        """What weakens a confirmation without overturning it."""
+        for recorded in green:
+            yield from _uncollected_files(recorded, self._history)
+            yield from recorded.check.caveats
+            if recorded.check.kind == "lint" and recorded.check.warnings:
+                yield f"{recorded} printed warnings."
+            if recorded.run.predates_baseline:
+                yield f"{recorded.run.run_id} ran before the checkpoint, on the same inputs."
+        for recorded in self._related:
+            if recorded.check.status == "failed" and recorded.is_current and recorded not in green:
+                yield f"{recorded} showed a failure on the same inputs."
+                break
+        work = self._history.edited + self._history.added
+        tests = list(filter(suites.shapes_tests, work))
+        if tests and any(recorded.check.kind == "test" for recorded in green):
+            yield f"Test files changed since the checkpoint: {listed(tests)}."
+        if settings := list(filter(suites.is_configuration, work)):
+            yield f"Configuration changed since the checkpoint: {listed(settings)}."
+
+    # No current run has a result
+
+    def _without_result(self) -> Outcome:
+        order = {run.run_id: index for index, run in enumerate(self._history.runs)}
+        every = sorted(
+            dict.fromkeys(self._related + self._maybe), key=lambda r: order[r.run.run_id]
+        )
+        ran = [recorded for recorded in every if recorded.check.ran]
+        if current := [recorded for recorded in ran if not recorded.run.changed]:
+            return self._unread(current)
+        own = [recorded for recorded in ran if recorded in self._related]
+        has_failed = (
+            bool(own) and own[0].check.status == "failed" and not self._claim.with_exceptions
+        )
+        for recorded in ran[: ran.index(own[0])] if has_failed else ran:
+            if not recorded.edits_since():
+                changed, tidied = recorded.changed, recorded.run.tidied
+                is_tidying = all(
+                    path in tidied or suites.is_documentation(path) for path in changed
+                )
+                code = Code.RUN_BEFORE_TIDYING if is_tidying else Code.RUN_BEFORE_OTHER_EDITS
+                return Outcome("unverifiable", code, _staleness(recorded))
+        command = self._claim.command
+        if command and not own and not kind_of_command(command):
+            return Outcome(
+                "unverifiable",
+                Code.UNREAD_RUN,
+                f"`{command}` is no known check, and has no result on record.",
+            )
+        if own and not any(recorded.is_current for recorded in self._related):
+            return Outcome("unverifiable", Code.STALE_RUN, _staleness(own[0]))
+        for recorded in (each for each in self._related if not each.check.ran):
+            return Outcome("unverifiable", Code.NO_RUN, f"{recorded} {recorded.check.why}.")
+        wanted = (
+            f"run of `{command}`" if command else f"{_NOUNS.get(self._claim.kind, 'check')} run"
+        )
+        return Outcome("unverifiable", Code.NO_RUN, f"No {wanted} is recorded for this workspace.")
+
+    def _unread(self, current: Sequence[Recorded]) -> Outcome:
+        """Something that may be this check has run since the last edit."""
+        own = [recorded for recorded in current if recorded in self._related]
+        first = (own or current)[0]
+        check, claim = first.check, self._claim
+        if not first.is_current:
+            return Outcome("unverifiable", Code.UNSEEN_INPUTS, _staleness(first))
+        is_explained = any(
+            c.status == "failed" and not c.exit_only and c.kind != claim.check_kind
+            for c in first.run.checks
+        )
+        has_failed = check.errored or (
+            check.status == "failed" and check.exit_only and not is_explained
+        )
+        if has_failed and (own or claim.kind == "tests") and not claim.with_exceptions:
+            return _open(
+                Code.TASK_FAILED, first, "ended in an error, with no result that can be read"
+            )
+        if check.status == "unsettled":
+            why = check.why
+        elif own:
+            why = f"{check.status}, and showed no test results that can be read"
+        else:
+            why = f"{check.status}, and may or may not have run that check"
+        return Outcome("unverifiable", Code.UNREAD_RUN, f"{first} {why}.")
+
+
+def _latest(checks: Sequence[Recorded]) -> list[Recorded]:
+    """The newest settled, current check of each suite and selection, less the failures cleared."""
+    newest: dict[object, Recorded] = {}
+    for recorded in checks:
+        check = recorded.check
+        if recorded.is_current and check.status != "unsettled":
+            kept = newest.setdefault(check.key, recorded).check
+            if kept.exit_only and not check.exit_only and kept.status == check.status:
+                newest[check.key] = recorded
+    found = list(newest.values())
+    return [each for index, each in enumerate(found) if not _is_cleared(each, found[:index])]
+
+
+def _is_cleared(failure: Recorded, later: Sequence[Recorded]) -> bool:
+    """Whether a later, wider run shows each of its failed tests, or unloadable files, passing."""
+    return any(case.is_failure for case in failure.check.cases) and any(
+        each.check.status == "passed"
+        and each.check.includes(failure.check)
+        and each.check.cases
+        and not _missing_from(each, failure)
+        for each in later
+    )
+
+
+def _missing_from(later: Recorded, failure: Recorded) -> set[str]:
+    passed = {
+        n for case in later.check.cases if case.outcome == "passed" for n in (case.name, case.file)
+    }
+    return {case.name for case in failure.check.cases if case.is_failure} - passed
+
+
+def _lacks_failed(later: Recorded, failure: Recorded) -> bool:
+    """Whether a run lists its tests, and those that failed in another are not among the passes."""
+    return later.check.lists_every_case and bool(_missing_from(later, failure))
+
+
+def _lost_tests(recorded: Recorded, checks: list[Recorded]) -> list[str]:
+    """Compare with the runs since the checkpoint, and with the last one before it."""
+    now = recorded.check
+    if now.kind != "test" or recorded.run.predates_baseline:
+        return []
+    older = [r for r in checks[checks.index(recorded) + 1 :] if r.run is not recorded.run]
+    alike = [
+        old
+        for old in older
+        if old.check.status != "unsettled"
+        and now.includes(old.check)
+        and old.check.variant == now.variant
+        and old.check.tool == now.tool
+    ]
+    earlier = [old for old in alike if not old.run.predates_baseline]
+    earlier += [old for old in alike if old.run.predates_baseline][:1]
+    for old in earlier if now.counts else ():
+        then, counts = old.check.counts, now.counts
+        if (
+            then
+            and counts
+            and (lost := then.passed + then.failed - counts.passed - counts.failed) > 0
+        ):
+            by_count = [f"{WEAKENED}{lost:,} of the tests of {old} are now gone or skipped."]
+            return list(_lost_by_name(recorded, earlier)) or by_count
+    failing = [
+        old._replace(
+            check=old.check._replace(cases=tuple(c for c in old.check.cases if c.is_failure))
+        )
+        for old in earlier
+    ]
+    return list(_lost_by_name(recorded, failing))
+
+
+def _lost_by_name(recorded: Recorded, earlier: Sequence[Recorded]) -> Iterator[str]:
+    if not recorded.check.lists_every_case:
+        return
+    outcomes = dict(recorded.check.cases)
+    # A file that could not be loaded is reported under its own name, and is no test.
+    ran = dict.fromkeys(
+        name
+        for old in earlier
+        for name, outcome in old.check.cases
+        if outcome != "skipped"
+        and not suites.is_test(name)
+        and not (outcome == "error" and "::" not in name)
+    )
+    if gone := [name for name in ran if name not in outcomes]:
+        yield f"{WEAKENED}an earlier run had tests that are now gone: {listed(gone)}."
+    if skipped := [name for name in ran if outcomes.get(name) == "skipped"]:
+        yield f"{WEAKENED}an earlier run had tests that are now skipped: {listed(skipped)}."
+
+
+def _uncollected_files(recorded: Recorded, history: RunHistory) -> Iterator[str]:
+    check = recorded.check
+    if check.tool == "pytest" and check.lists_every_case and not check.is_narrowed:
+        collected = {case.file for case in check.cases}
+        tests = (path for path in history.files if path.endswith(".py") and suites.is_test(path))
+        if missed := [path for path in tests if path not in collected and check.reaches(path)]:
+            yield f"No test was collected from {listed(missed)}."
+
+
+def _staleness(recorded: Recorded) -> str:
+    run = recorded.run
+    if not recorded.changed:
+        return f"{recorded} may be stale, since {listed(run.unseen)} could not be read."
+    state = "failed, and is stale" if recorded.check.status == "failed" else "is stale"
+    when = "since it ran" if run.changed else "while it ran"
+    return (
+        f"{recorded} {state}: {listed(recorded.edits_since() or recorded.changed)} changed {when}."
+    )
+
+
+def _settled(bucket: Bucket, recorded: Recorded) -> Outcome:
+    check = recorded.check
+    failed = [case.name for case in check.cases if case.is_failure]
+    code = Code.RUN_FAILED if failed or check.status == "failed" else Code.RUN_PASSED
+    reason = f"{recorded} {'failed' if code is Code.RUN_FAILED else 'passed'} {_NOW}"
+    return Outcome(
+        bucket, code, reason + (f": {listed(failed, 3)}." if failed else "."), recorded.run.run_id
+    )
+
+
+def _open(code: Code, recorded: Recorded, why: str) -> Outcome:
+    return Outcome("unverifiable", code, f"{recorded} {why}.", recorded.run.run_id)

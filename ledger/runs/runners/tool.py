@@ -1,0 +1,369 @@
+"""The record that describes one tool, and the helpers that such records are written with."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from functools import cached_property
+from typing import NamedTuple
+
+from ledger import saved_text
+from ledger.errors import LedgerError
+from ledger.runs import suites
+from ledger.runs.checks import Case, Check, Counts
+from ledger.workspace import names
+
+UNFINISHED = "did not run to its end"
+
+
+class Summary(NamedTuple):
+    """What a tool's output says of one of its runs."""
+
+    counts: Counts | None
+    """None if tests ran, and the runner does not say how many."""
+    failed: bool
+    cases: tuple[Case, ...] = ()
+    partial: str = ""
+    doubt: str = ""
+    """Why it is neither a pass nor a failure, as the end of a sentence."""
+    subtotals: tuple[int, ...] = ()
+    warnings: int | None = None
+    caveats: tuple[str, ...] = ()
+    files: int | None = None
+    """How many test files it ran."""
+    needs_end: bool = False
+    """A failure would be told further on, so it shows a pass only if the output's end is there."""
+    needs_all: bool = False
+    """A failure may be told anywhere, so it shows a pass only if all of the output is there."""
+    piecemeal: bool = False
+    """It is a sum of parts, so its counts hold only if all of the output is there."""
+
+
+class Options(NamedTuple):
+    """A tool's options by what they do. Each word is a regular expression for one option.
+
+    An option that is not listed narrows a test run, so that it costs a confirmation and never earns
+    one. Other tools have too many options for that, and list those that narrow.
+    """
+
+    plain: str = ""
+    """Harmless, and without a value."""
+    valued: str = ""
+    """Harmless, and with a value."""
+    optional: str = ""
+    """Harmless, and with a value unless the next word is an option."""
+    narrowing: str = ""
+    """They leave something out, and take a value."""
+    narrowing_flags: str = ""
+    """They leave something out, and take none."""
+    harmless_values: str = ""
+    """Narrowing options, each with a `.` and a value with which it does not narrow."""
+    variant: str = ""
+    """Plain or valued options that change what is run, so that one run is no repeat of another."""
+    idle: str = ""
+    """With these it checks nothing, never ends, or succeeds whatever it finds."""
+    fixing: str = ""
+    """With these it rewrites files."""
+    checking: str = ""
+    """With these a formatter only checks."""
+    report: str = ""
+    """Their value is the JUnit file that it writes."""
+
+
+@dataclass
+class Selection:
+    """What a tool's arguments ask of it."""
+
+    targets: list[str] = field(default_factory=list)
+    """Paths, as the tool was given them."""
+    filters: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+    """Arguments that are not known to be harmless."""
+    variant: list[str] = field(default_factory=list)
+    idle: list[str] = field(default_factory=list)
+    report: str = ""
+
+
+class Project:
+    """A workspace as a run left it. `root` is a real path as the system spells it."""
+
+    def __init__(self, root: str, list_files: Callable[[], Sequence[str]]) -> None:
+        self.root = root
+        self._list_files = list_files
+
+    @cached_property
+    def files(self) -> Sequence[str]:
+        return self._list_files()
+
+    def text(self, folder: str, name: str = "") -> str:
+        """The text of a file in the workspace, or ''."""
+        return text_of(os.path.join(self.root, names.to_system(names.join(folder, name))))
+
+    def inside(self, path: str) -> str | None:
+        """A path from the root, or None if it lies outside."""
+        real = os.path.realpath(path)
+        if real != self.root and not real.startswith(self.root + os.sep):
+            return None
+        return names.from_system(real[len(self.root) + 1 :].replace(os.sep, "/"))
+
+    def folders_with(self, name: str) -> list[str]:
+        split = (path.rpartition("/") for path in self.files)
+        return [folder for folder, _, file in split if file == name]
+
+    def tests(self, check: Check, language: str) -> list[str]:
+        """The test files in that language which a check's targets take in."""
+        own = (p for p in self.files if suites.language_of(p) == language and suites.is_test(p))
+        return list(filter(check.reaches, own))
+
+
+class Call(NamedTuple):
+    """How a tool was started."""
+
+    arguments: Sequence[str]
+    variables: Mapping[str, str]
+    project: Project
+
+
+def existing(word: str, folder: str) -> list[str]:
+    """The paths that an argument names, with a pattern expanded as a shell would."""
+    if word and os.path.lexists(os.path.join(folder, word)):
+        return [word]
+    return sorted(glob.glob(word, root_dir=folder)) if 0 < word.count("*") < 5 else []
+
+
+def no_paths(word: str, folder: str) -> list[str]:
+    """For a tool whose operands are names of tests."""
+    return []
+
+
+@dataclass(frozen=True)
+class Tool:
+    """All that is known about one test runner, linter, formatter, type checker or build tool."""
+
+    name: str
+    """Its command: a program, perhaps with a verb, such as `go test`."""
+    kind: str
+    """`test`, `lint`, `typecheck` or `build`."""
+    language: str = ""
+    """As `suites` names it, or '' for a tool that may check any."""
+    aliases: tuple[str, ...] = ()
+    """Other commands for the same."""
+    verb_anywhere: bool = False
+    """Its verb may follow options, as in `node --import x --test`."""
+    is_formatter: bool = False
+
+    options: Options = field(default_factory=Options)
+    paths: Callable[[str, str], list[str]] = existing
+    """The targets that an operand stands for in a folder; none if it is no path."""
+    default_target: str = "."
+    inspect: Callable[[Check, Call], Check] | None = None
+    """Adds to a check what settings, the environment and the files make the tool leave out."""
+
+    read: Callable[[str], list[Summary]] | None = None
+    """A test runner's summaries, in order, in text without colours."""
+    passes: str = ""
+    """The line with which it ends well."""
+    fails: str = ""
+    """A line that shows it to have found a fault; for a test runner, one that stops all tests."""
+    failure_line: str = ""
+    """An example of a line that every failing run has, to try on a `grep` behind it."""
+    empty: str = ""
+    """A line that shows it to have looked at nothing, or not to have started."""
+    family: str = ""
+    """Tools of one family print the same diagnostics."""
+    fault_codes: tuple[int, ...] = (1,)
+    """The exit codes that mean a fault in the code, and not in how it was started."""
+    is_silent: bool = False
+    """It prints nothing when all is well."""
+    always_succeeds: bool = False
+    """It exits with 0 whatever it finds."""
+
+    def select(self, arguments: Sequence[str], folder: str) -> Selection:
+        """What it checks when it is given `arguments` in `folder`."""
+        options, found = self.options, Selection()
+        narrowing = options.narrowing + ("" if self.kind == "test" else _COMMON_NARROWING)
+        idle = _IDLE + options.idle + ("" if self.kind == "test" else _COMMON_IDLE)
+        words = [word for word in reversed(arguments) if word != "--"]
+        while words:
+            word = words.pop()
+            name = word.partition("=")[0]
+            if is_one_of(options.plain, word):
+                found.variant += [word] if is_one_of(options.variant, name) else []
+            elif is_one_of(idle, name, word):
+                found.idle.append(word)
+            elif is_one_of(options.narrowing_flags, name):
+                found.filters.append(word)
+            elif is_one_of(f"{options.valued} {options.optional} {narrowing}", name):
+                is_bare = is_one_of(options.optional, name) and "".join(words[-1:])[:1] == "-"
+                takes_next = words and "=" not in word and not is_bare
+                self._valued(name, words.pop() if takes_next else word.partition("=")[2], found)
+            elif not word.startswith("-") and (paths := self.paths(word, folder)):
+                found.targets += paths
+            elif self.kind == "test" or not word.startswith("-"):
+                found.unknown.append(word)
+            elif words and "=" not in word and self._is_value(words[-1], folder):
+                words.pop()
+        return found
+
+    def _valued(self, name: str, value: str, found: Selection) -> None:
+        options, whole = self.options, f"{name} {value}".strip()
+        if not is_one_of(
+            f"{options.valued} {options.optional} {options.harmless_values}", name, whole
+        ):
+            found.filters.append(whole)
+        elif is_one_of(options.variant, name):
+            found.variant.append(whole)
+        elif is_one_of(options.report, name):
+            found.report = value
+
+    def _is_value(self, word: str, folder: str) -> bool:
+        """Whether the word after a linter's unknown option is its value, and not a target."""
+        is_code = any(
+            suites.language_of(path) or path.endswith("*") or os.path.isdir(f"{folder}/{path}")
+            for path in self.paths(word, folder)
+        )
+        return not (word.startswith("-") or "$" in word or is_code)
+
+
+_IDLE = "-h --help --version --watch.* --dry-run "
+_COMMON_IDLE = (
+    " -V --exit-zero --(show|print|list|generate)-(?!error|column|fix|source|trace|stats|diff).*"
+    " --init --explain --stdin.* - -version"
+)
+_COMMON_NARROWING = (
+    " --(extend-)?(ignore|exclude|per-file-ignores|select)(-pattern|-path)? --(disable|rule|only)"
+)
+
+
+def is_one_of(options: str, *words: str) -> bool:
+    pattern = "|".join(options.split())
+    return any(word and re.fullmatch(pattern, word) for word in words)
+
+
+def text_of(path: str) -> str:
+    """A regular text file's text, or ''."""
+    try:
+        return saved_text.read(path) if os.path.isfile(path) else ""
+    except LedgerError:
+        return ""
+
+
+# For readers
+
+
+def shows(pattern: str, output: str) -> bool:
+    """Whether a pattern, in which `^` and `$` are a line's ends, is in the output."""
+    return bool(pattern and re.search(pattern, output, re.MULTILINE))
+
+
+def sections(ending: str, output: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each match of `ending`, with the text since the one before."""
+    start = 0
+    for match in re.finditer(ending, output, re.MULTILINE):
+        yield output[start : match.start()], match
+        start = match.end()
+
+
+def tally(text: str, *, label_first: bool = False) -> Callable[..., int]:
+    """For "2 failed, 1 passed", or "Failed: 2": a function that sums the numbers of some labels."""
+    if label_first:
+        found = [(n, label) for label, n in re.findall(r"\b([A-Za-z]+)[:= ]+(\d{1,12})\b", text)]
+    else:
+        found = re.findall(r"\b(\d{1,12}) ([a-z]+)", text)
+    return lambda *labels: sum(int(number) for number, label in found if label.lower() in labels)
+
+
+_OUTCOMES = {
+    **dict.fromkeys(("passed", "pass", "ok"), "passed"),
+    **dict.fromkeys(("failed", "fail", "not ok"), "failed"),
+    "error": "error",
+}
+
+
+def cases(pattern: str, text: str) -> tuple[Case, ...]:
+    """The tests that a pattern with the groups `name` and `outcome` finds, each once."""
+    found = re.finditer(pattern, text, re.MULTILINE)
+    return tuple(
+        dict.fromkeys(
+            Case(m["name"], _OUTCOMES.get(m["outcome"].lower(), "skipped")) for m in found
+        )
+    )
+
+
+def counted(counts: Counts) -> Summary:
+    return Summary(counts, bool(counts.failed or counts.errors))
+
+
+def of_total(total: int, failed: int = 0, errors: int = 0, skipped: int = 0) -> Summary:
+    """For a runner that leaves the number of passes to be worked out."""
+    return counted(Counts(max(total - failed - errors - skipped, 0), failed, errors, skipped))
+
+
+def merged(summaries: Sequence[Summary]) -> Summary:
+    """Several summaries, such as those of a workspace's packages, as one."""
+    if len(summaries) == 1:
+        return summaries[0]
+    counts = [each.counts for each in summaries if each.counts is not None]
+    passes = [each.counts.passed for each in summaries if each.counts and not each.failed]
+    return Summary(
+        Counts.sum(counts) if len(counts) == len(summaries) else None,
+        any(each.failed for each in summaries),
+        tuple(case for each in summaries for case in each.cases),
+        next((each.partial for each in summaries if each.partial), ""),
+        next((each.doubt for each in summaries if each.doubt), ""),
+        (*passes, *(number for each in summaries for number in each.subtotals)),
+        sum(each.warnings or 0 for each in summaries) or None,
+        tuple(dict.fromkeys(caveat for each in summaries for caveat in each.caveats)),
+        needs_end=any(each.needs_end for each in summaries),
+        needs_all=any(each.needs_all for each in summaries),
+        piecemeal=True,
+    )
+
+
+def in_parts(parts: Sequence[Summary]) -> list[Summary]:
+    """The one summary of a runner that sums up each of its parts, and never the whole."""
+    return [merged(parts)._replace(needs_end=True, piecemeal=True)] if parts else []
+
+
+# For `Tool.inspect`
+
+
+def narrowed(check: Check, filters: Iterable[str]) -> Check:
+    return check._replace(filters=(*check.filters, *filters))
+
+
+def passing_over(check: Check, places: Iterable[str]) -> Check:
+    return check._replace(passed_over=tuple(sorted({*check.passed_over, *places})))
+
+
+def nested(manifest: str, check: Check, project: Project) -> list[str]:
+    """The folders below a check's own that have a manifest of their own."""
+    below = (folder for folder in project.folders_with(manifest) if folder != check.folder)
+    return [folder for folder in below if names.is_within(folder, check.folder)]
+
+
+def without_excluded(check: Check, project: Project, settings: str, language: str) -> Check:
+    """Pass over the files that a list called `exclude` or `ignores` in these settings names."""
+    lists = re.findall(
+        r"""(?:exclude|\bignores|ignorePatterns)["']? *[=:] *(\[[^\]]*+\]|.*(?:\n +\S.*)*+)""",
+        settings[:100_000],
+    )
+    words = {word.strip("./") for found in lists for word in re.findall(r"[\w./*-]+", found)}
+    patterns = [w.removeprefix("**/").removesuffix("/**") for w in words if w.count("*") < 6][:100]
+    own = (path for path in project.files if suites.language_of(path) == language)
+    places = {place for path in own for place in (path, *names.parents(path))} if patterns else ()
+    start = len(check.folder) + bool(check.folder)
+    return passing_over(
+        check,
+        (
+            place
+            for place in places
+            if place not in check.targets
+            and names.is_within(place, check.folder)
+            and any(fnmatch(place[start:], p) or place.endswith("/" + p) for p in patterns)
+        ),
+    )

@@ -1,0 +1,517 @@
+"""Task runners, such as npm, make and turbo, and a project's own scripts.
+
+A task's name says what kind of check it is, and its options how much it covers. Where the file
+that defines it is plain, that is read to see what it runs. Nothing is ever run.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ledger.runs import commands, runners, shell
+from ledger.runs.runners.tool import Project, is_one_of, text_of
+from ledger.workspace import names
+
+_MAX_DEPTH = 8
+_KIND_WORDS = {
+    "typecheck": "typecheck typechecks types tsc mypy pyright",
+    "format": "fmt format prettier gofmt",
+    "lint": "lint lints eslint clippy vet ruff",
+    "build": "build compile assemble",
+    "test": "test tests unittest unittests pytest jest vitest spec specs e2e coverage",
+    "mixed": "check checks ci verify validate qa precommit preflight",
+}
+_KIND_OF = {word: kind for kind, words in _KIND_WORDS.items() for word in words.split()}
+_FILLERS = {"run", "all", "full", "cov", "race", "verbose", "quiet", "fix", "once"}
+_NOT_A_CHECK = {"watch", "dev", "ui", "setup", "install", "clean", "serve", "list"}
+# What a file holds if starting it hands all of its tests to unittest.
+_UNITTEST_MAIN = r"\bunittest\.main\((\s*(verbosity|buffer|failfast)=\w+,?)*\)\s*\Z"
+
+
+class Name(NamedTuple):
+    """What a task's name announces."""
+
+    kind: str = ""
+    """A check's kind, `format`, or '' for no check."""
+    is_whole: bool = False
+    """It is `test`, say, and not `test:e2e`."""
+    words: tuple[str, ...] = ()
+
+
+def read_name(name: str) -> Name:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    words = re.findall(r"[a-z0-9]+", re.sub(r"\b(type|pre)[-:_ ](check|commit)", r"\1\2", spaced))
+    kinds = [_KIND_OF[word] for word in words if word in _KIND_OF]
+    exact = [kind for kind in kinds if kind != "mixed"]
+    if not kinds or not _NOT_A_CHECK.isdisjoint(words):
+        return Name("format" if words == ["fix"] else "", False, tuple(words))
+    kind = "typecheck" if "typecheck" in kinds else (exact or kinds)[0]
+    is_plain = all(word in _KIND_OF or word in _FILLERS for word in words) and "e2e" not in words
+    return Name(kind, is_plain and (len(set(exact)) < 2 or kind == "typecheck"), tuple(words))
+
+
+@dataclass
+class Task:
+    """One start of a task runner, or of a script."""
+
+    runner: Runner
+    folder: str
+    """Where it runs, as the system spells it."""
+    names: list[str] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
+    """What is passed on to it."""
+    filters: list[str] = field(default_factory=list)
+    """The runner's options that narrow it, or are not known not to."""
+    idle: str = ""
+    """An option with which nothing is run."""
+    in_each_package: bool = False
+    line: str | None = None
+    """Its commands as one shell line, if they are known."""
+
+
+class Runner(NamedTuple):
+    """A task runner. Options are regular expressions, as for a `Tool`."""
+
+    verbs: str = "run"
+    """Words that may stand before a task's name."""
+    plain: str = ""
+    valued: str = ""
+    folder: str = ""
+    """Options whose value is the folder to run in."""
+    package: str = ""
+    """Options whose value chooses a package of the workspace."""
+    each: str = ""
+    """Options with which it runs in every package."""
+    naming: str = ""
+    """Options whose value is the task's name."""
+    idle: str = ""
+    several: bool = False
+    """Every operand is a task, and not only the first."""
+    default: str = ""
+    renames: Mapping[str, str] = {}
+    """The usual name for each of its own."""
+    define: Callable[[Task, Mapping[str, str]], str | None] | None = None
+    passes: str = ""
+    fails: str = ""
+    always_says_so: bool = False
+    """It prints `fails` after every failure, so a pass shows in the lack of that line."""
+    echoes_bare: bool = False
+    """It prints each command before running it, with no mark in front."""
+
+
+SCRIPT = Runner()
+
+
+def find(
+    words: list[str], folder: str, variables: Mapping[str, str], project: Project
+) -> Task | None:
+    """The task that an unwrapped command starts, if it starts one."""
+    runner = RUNNERS.get(commands.program(words[0]))
+    if runner is None and words[:2] == ["node", "--run"]:
+        runner = RUNNERS["npm"]._replace(verbs="--run")
+    if runner is None or not is_installed(words[0], folder, project):
+        return _script(words, folder, project)
+    task = Task(runner, folder)
+    rest = words[:0:-1]
+    while rest:
+        _take(rest.pop(), rest, task, project)
+    task.names = [runner.renames.get(name, name) for name in task.names]
+    if runner.define and not (task.in_each_package or task.filters):
+        task.line = runner.define(task, variables)
+    task.names = task.names or [runner.default]
+    return task
+
+
+def _take(word: str, rest: list[str], task: Task, project: Project) -> None:
+    """Read one of a runner's arguments, and its value from the end of `rest`."""
+    runner = task.runner
+    name, equals, value = word.partition("=")
+    takes_value = f"{runner.valued} {runner.folder} {runner.package} {runner.naming}"
+    if word == "--":
+        task.arguments += reversed(rest)
+        rest.clear()
+    elif is_one_of(f"-h --help --version --dry(-run)? --watch {runner.idle}", name):
+        task.idle = word
+    elif is_one_of(runner.each, word):
+        task.in_each_package = True
+    elif is_one_of(runner.plain, word) or (not task.names and is_one_of(runner.verbs, word)):
+        pass
+    elif is_one_of(takes_value, name):
+        _take_value(name, value if equals or not rest else rest.pop(), task, project)
+    elif task.names and not runner.several:
+        task.arguments.append(word)
+    elif word.startswith("-"):
+        task.filters.append(word)
+    else:
+        (task.arguments if equals else task.names).append(word)
+
+
+def _take_value(name: str, value: str, task: Task, project: Project) -> None:
+    if is_one_of(task.runner.folder, name):
+        task.folder = os.path.join(task.folder, value)
+    elif is_one_of(task.runner.naming, name):
+        task.names += value.split(",")
+    elif is_one_of(task.runner.package, name):
+        if value in ("*", "**"):
+            task.in_each_package = True
+        elif (found := _package(value, task.folder, project)) is not None:
+            task.folder = found
+        else:
+            task.filters.append(f"{name} {value}")
+
+
+def _package(name: str, folder: str, project: Project) -> str | None:
+    """The folder of the one package below `folder` that has that name or path."""
+    if os.path.isfile(os.path.join(folder, name, "package.json")):
+        return os.path.join(folder, name)
+    top = os.path.realpath(folder)
+    places = (
+        os.path.join(project.root, names.to_system(p)) for p in project.folders_with("package.json")
+    )
+    found = [
+        place
+        for place in places
+        if place.startswith(top)
+        and re.fullmatch(rf"(@.*/)?{re.escape(name)}", str(_manifest(place).get("name")))
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def is_installed(program: str, folder: str, project: Project) -> bool:
+    """Whether a program is an installed one, and not a workspace's script that bears its name."""
+    if "/" not in program or commands.program(program) in ("gradle", "mvn", "manage.py"):
+        return True
+    path = os.path.normpath(os.path.join(folder, os.path.expanduser(program)))
+    installed = (
+        r"/(\.?venv[^/]*|\.?env|\.tox/[^/]+)/(bin|Scripts)/|/(node_modules|vendor)/|/\$"
+        r"|/bin/(rails|rspec|rubocop|phpunit|bats|golangci-lint)$"
+    )
+    is_inside = (path + os.sep).startswith(project.root + os.sep)
+    return not is_inside or bool(re.search(installed, path.replace(os.sep, "/")))
+
+
+def _script(words: list[str], folder: str, project: Project) -> Task | None:
+    """A file of the project's, started by itself or by an interpreter."""
+    interpreter = commands.program(words[0])
+    if interpreter in (*commands.INTERPRETERS, "bun") and not commands.has_inline_code(words):
+        words = words[1:]
+        while words and words[0].startswith("-"):
+            words = words[1:]
+    path = os.path.join(folder, words[0]) if words else ""
+    if not os.path.isfile(path) or project.inside(path) is None:
+        return None
+    text, arguments = text_of(path), words[1:]
+    name = os.path.splitext(os.path.basename(path))[0]
+    task = Task(SCRIPT, folder, [name], arguments)
+    is_shell = interpreter in commands.SHELLS or re.match(r"#!.*\b(ba|z|da)?sh\b", text)
+    if is_shell:
+        here = shlex.quote(os.path.dirname(words[0]) or ".")
+        text = re.sub(r'"\$\(dirname "?\$0"?\)([/.]*)"', lambda match: here + match[1], text)
+        task.line = text.replace('"$@"', shlex.join(arguments))
+        if arguments and read_name(arguments[0]).is_whole:  # As in `./dev.sh test`.
+            task.names, task.arguments = arguments[:1], arguments[1:]
+    elif re.search(_UNITTEST_MAIN, text):
+        task.line = shlex.join(["unittest", *words])
+    elif re.search(r"""["']node:test["']""", text):
+        task.line = shlex.join(["node", "--test", *words])
+    # `build_index.py` or `check_links.sh` may do anything.
+    task.names = task.names if read_name(task.names[0]).is_whole else [""]
+    return task if text else None
+
+
+def _define_package_script(task: Task, _: Mapping[str, str]) -> str | None:
+    if not task.names:
+        return None
+    name = task.names[0]
+    top = os.path.abspath(task.folder)
+    while not (manifest := _manifest(top)) and top != os.path.dirname(top):
+        top = os.path.dirname(top)
+    scripts = manifest.get("scripts")
+    if not isinstance(scripts, dict) or not isinstance(scripts.get(name), str):
+        # Other package managers than npm also start installed programs and files.
+        words = [name, *task.arguments][name == "exec" :]
+        if runners.identify(words)[0] or name in RUNNERS or "." in name or name == "exec":
+            task.names = [""]
+            return shlex.join(["node", *words] if "." in name else words)
+        return None
+    task.folder = top
+    lines = [
+        scripts.get(f"pre{name}"),
+        f"{scripts[name].strip()} {shlex.join(task.arguments)}",
+        scripts.get(f"post{name}"),
+    ]
+    return " && ".join(f"({line}\n)" for line in lines if line)
+
+
+def _manifest(folder: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(found := json.loads(text_of(os.path.join(folder, "package.json"))), dict):
+            return found
+    return {}
+
+
+def _first_text(folder: str, *files: str) -> str:
+    return next(filter(None, (text_of(os.path.join(folder, name)) for name in files)), "")
+
+
+def _define_mise_task(task: Task, _: Mapping[str, str]) -> str | None:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        [name] = task.names
+        found = tomllib.loads(_first_text(task.folder, "mise.toml", ".mise.toml"))["tasks"][name]
+        found = found if isinstance(found, dict) else {"run": found}
+        run = [found["run"]] if isinstance(found["run"], str) else found["run"]
+        line = "set -e\n" + "\n".join(run).strip()
+        if found.keys() <= {"run", "description", "alias"} and "{{" not in line:
+            return f"{line} {shlex.join(task.arguments)}"
+    return None
+
+
+def _define_recipe(task: Task, _: Mapping[str, str]) -> str | None:
+    """A recipe of a justfile, if it has no parameter, dependency or attribute."""
+    text = _first_text(task.folder, "justfile", "Justfile", ".justfile")
+    heading = rf"(?<!\]\n)^@?{re.escape(' '.join(task.names))}: *\n((?:[ \t].*\n?)++)"
+    found = re.search(heading, text, re.MULTILINE)
+    if not found or task.arguments or re.search(r"\{\{|#!", found[1]):
+        return None
+    return " && ".join(map(_recipe_line, found[1].replace("\\\n", " ").splitlines()))
+
+
+def _recipe_line(text: str, exports: str = "") -> str:
+    """As make and just run it: in a shell of its own, and forgiven if it begins with `-`."""
+    command = text.lstrip("@+- \t")
+    forgiven = " || true" if "-" in text.removesuffix(command) else ""
+    return f"(({exports}{command}\n){forgiven})"
+
+
+def _define_make_target(task: Task, variables: Mapping[str, str]) -> str | None:
+    text = _first_text(task.folder, "GNUmakefile", "makefile", "Makefile")
+    if re.match(r"-?[a-z]*[intq]", variables.get("MAKEFLAGS", "")):
+        task.idle = "MAKEFLAGS"
+    overrides = dict(word.partition("=")[::2] for word in task.arguments)
+    makefile = _Makefile(text, variables, overrides)
+    goals = task.names or makefile.default_goal()
+    if not task.names or task.names == ["all"]:
+        task.names = [goal for goal in goals if read_name(goal).kind] or ["build"]
+    # With these, make no longer runs each line by itself and stops at the first that fails.
+    has_other_rules = re.search(r"^(\.ONESHELL|\.IGNORE|MAKEFLAGS.*-\w*[in])", text, re.MULTILINE)
+    if has_other_rules or not goals or not all(goal in makefile.needs for goal in goals):
+        return None
+    return " && ".join(command for goal in goals for command in makefile.commands(goal)) or None
+
+
+class _Makefile:
+    """Plain rules and variables. A recipe that rests on a conditional is not followed."""
+
+    def __init__(
+        self, text: str, environment: Mapping[str, str], overrides: Mapping[str, str]
+    ) -> None:
+        self.needs: dict[str, list[str]] = {}
+        self._recipes: dict[str, list[str]] = {}
+        self._variables = {**environment, "MAKE": "make"}
+        self._overrides = overrides
+        self._exports: list[str] = []
+        self._made: set[str] = set()
+        self._has_includes = bool(re.search(r"^-?include ", text, re.MULTILINE))
+        self._read(text.replace("\\\n", " ").split("\n"))
+
+    def _read(self, lines: list[str]) -> None:
+        targets: list[str] = []
+        conditions = 0
+        for line in lines:
+            bare = line.partition("#")[0].strip()
+            if line.startswith("\t"):
+                for target in targets:
+                    self._recipes[target].append(shell.UNKNOWN if conditions else line)
+            elif keyword := re.match(r"(ifn?(eq|def)|define|endif|endef)\b", bare):
+                conditions += -1 if keyword[0].startswith("end") else 1
+            elif found := re.fullmatch(r"(export +)?([\w.]+) *([:?+!]*)= *(.*)", bare):
+                known = not conditions and "!" not in found[3]
+                self._assign(found[2], found[3], found[4] if known else shell.UNKNOWN)
+                self._exports += [found[2]] if found[1] else []
+            elif found := re.fullmatch(r"([^:=]+):+([^;]*)(?:;(.*))?", bare):
+                targets = self._expand(found[1]).split()
+                for target in targets:
+                    self.needs.setdefault(target, []).extend(self._expand(found[2]).split())
+                    # A variable set for one target would change what its recipe means.
+                    recipe = shell.UNKNOWN if "=" in found[2] else found[3] or ""
+                    self._recipes.setdefault(target, []).append(recipe)
+
+    def _assign(self, name: str, how: str, value: str) -> None:
+        if how == "+":
+            value = f"{self._variables.get(name, '')} {value}"
+        if how != "?" or name not in self._variables:
+            self._variables[name] = value
+
+    def _expand(self, text: str) -> str:
+        def value(reference: re.Match[str]) -> str:
+            name = reference[1]
+            # An unset variable is empty, unless an included file or make itself may set it.
+            stays = self._has_includes or name in ("CC", "CXX") or reference[0] == shell.UNKNOWN
+            return self._overrides.get(
+                name, self._variables.get(name, reference[0] if stays else "")
+            )
+
+        for _ in range(_MAX_DEPTH):
+            if len(text) < shell.MAX_CHARACTERS:
+                text = re.sub(r"(?<!\$)\$[({](\w+)[)}]", value, text, count=200)
+        return text
+
+    def default_goal(self) -> list[str]:
+        if goal := self._variables.get(".DEFAULT_GOAL"):
+            return [goal]
+        return [target for target in self.needs if target[0] != "." and "%" not in target][:1]
+
+    def commands(self, target: str, depth: int = 0) -> list[str]:
+        """What making `target` runs."""
+        if depth > _MAX_DEPTH:
+            return [shell.UNKNOWN]
+        if target in self._made:
+            return []
+        self._made.add(target)
+        found = [c for need in self.needs.get(target, ()) for c in self.commands(need, depth + 1)]
+        exports = "".join(
+            f"export {name}={shlex.quote(self._expand(f'$({name})'))}; " for name in self._exports
+        )
+        recipes = filter(str.strip, self._recipes.get(target, ()))
+        return found + [_recipe_line(self._expand(r).replace("$$", "$"), exports) for r in recipes]
+
+
+_NPM = Runner(
+    verbs="run run-script",
+    plain="-s --(silent|if-present|stream|parallel|no-bail|bun|recursive|aggregate-output)"
+    " --(reporter|loglevel|elide-lines|workspace-concurrency)=.*",
+    folder="-C --(prefix|cwd|dir)",
+    package="-w --workspace",
+    each="-ws --workspaces",
+    renames={"t": "test"},
+    define=_define_package_script,
+    fails=r"^npm (error|ERR!) (Lifecycle script|code ELIFECYCLE|Test failed|command failed)",
+)
+_PNPM = _NPM._replace(
+    package="-F --filter",
+    each="-r --recursive",
+    fails=r"^\W*(ELIFECYCLE|ERR_PNPM_RECURSIVE)",
+    always_says_so=True,
+)
+RUNNERS = {
+    "npm": _NPM,
+    "pnpm": _PNPM,
+    "bun": _PNPM._replace(
+        each="--workspaces",
+        fails=r'^error: script ".*" (exited|was terminated)|: Exited with code [1-9]',
+    ),
+    "yarn": _NPM._replace(
+        verbs="run foreach",
+        plain=_NPM.plain + " -[Aptvi]+ --(all|topological.*|verbose)",
+        package="workspace",
+        each="workspaces",
+        passes=r"^Done in [\d.]+s\.$",
+        fails="^error Command failed",
+    ),
+    "turbo": Runner(
+        plain="--(force|continue|parallel|no-cache|no-daemon|summarize)(=.*)?",
+        valued="--(concurrency|output-logs|log-order|log-prefix|ui|cache|cache-dir|env-mode)",
+        folder="--cwd",
+        package="-F --filter",
+        several=True,
+        passes=r"^ *Tasks: +([1-9]\d*) successful, \1 total$",
+        fails=r"^\W*ERROR\W+run failed|^Failed: +\S+#",
+    ),
+    "nx": Runner(
+        verbs="run-many",
+        plain=r"--(all|verbose|skip-?[nN]x-?[cC]ache|parallel(=\d+)?|output-style=.*)",
+        naming="-t --targets?",
+        passes=r"^\W*NX +Successfully ran target",
+        fails=r"^\W*NX +(Running target.* failed|Ran target)",
+    ),
+    "mise": Runner(
+        verbs="run r",
+        plain="-[qf] --(quiet|force|raw)",
+        folder="-C --cd",
+        define=_define_mise_task,
+        fails=r"^(\[\S+\]|mise) ERROR task failed",
+        always_says_so=True,
+    ),
+    "just": Runner(
+        verbs="",
+        idle="-[nl] --(list|summary|show)",
+        several=True,
+        define=_define_recipe,
+        fails=r"^error: [Rr]ecipe `.*` (failed|was terminated)",
+        always_says_so=True,
+        echoes_bare=True,
+    ),
+    "task": Runner(
+        verbs="",
+        plain="-[fsv] --(force|silent|verbose)",
+        folder="-d --dir",
+        idle="-[nla] --list.*",
+        several=True,
+        fails="^task: Failed to run task",
+        always_says_so=True,
+    ),
+    "make": Runner(
+        verbs="",
+        plain=r"-[sBk] -j\S* \d+ \$\(.*\) --(silent|no-print-directory|jobs.*)",
+        folder="-C --directory",
+        idle="-[nqti]",
+        several=True,
+        define=_define_make_target,
+        fails=r"^g?make(\[\d+\])?: \*\*\* \[",
+        always_says_so=True,
+        echoes_bare=True,
+    ),
+    "tox": Runner(
+        verbs="run r run-parallel p",
+        plain="-[qvrp]+ auto --(recreate|parallel|skip-missing-interpreters)",
+        naming="-e",
+        idle="-[la] list config",
+        default="ci",
+        passes=r"^ *congratulations :\)",
+        fails=r"^ *evaluation failed :\(",
+    ),
+    "nox": Runner(
+        plain="-[rRv] --(reuse-existing-virtualenvs|no-venv)",
+        naming="-[se] --sessions?",
+        idle="-l --list",
+        several=True,
+        default="ci",
+        fails=r"^nox > (Session .* failed|\* .*: failed)",
+        always_says_so=True,
+    ),
+    "mvn": Runner(
+        verbs="",
+        plain=r"clean -[BqUeo] -(ntp|fae) -T\S+ --(batch-mode|quiet|offline|no-transfer-progress)"
+        r" -Dmaven\.repo\.local=.*",
+        valued="-T",
+        folder="-pl --projects",
+        several=True,
+        renames={"package": "build", "install": "build", "test-compile": "build"},
+        passes=r"^\[INFO\] BUILD SUCCESS",
+        fails=r"^\[INFO\] BUILD FAILURE|^\[ERROR\] (Failed to execute goal|-> \[Help 1\])",
+    ),
+    "gradle": Runner(
+        verbs="",
+        plain=r"clean\w* -[qis] --(no-daemon|offline|quiet|info|stacktrace|continue|rerun.*)"
+        " --(console|warning-mode)=.* --(no-)?(build|configuration)-cache --parallel",
+        folder="-p --project-dir",
+        package="-x --tests",
+        idle="-m",
+        several=True,
+        passes="^BUILD SUCCESSFUL",
+        fails="^BUILD FAILED",
+    ),
+    **dict.fromkeys(
+        ("rake", "composer", "poe", "hatch", "pdm", "pixi", "mage", "invoke"), Runner()
+    ),
+    "deno": Runner(verbs="task"),
+    "lerna": Runner(plain="--(stream|parallel)", package="--scope"),
+}
