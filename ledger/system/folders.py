@@ -1,9 +1,12 @@
-"""Look into a directory without following links, and tell whether a path lies in one."""
+"""Look into a directory without following links, and compare paths as the file system does."""
 
 import errno
+import ntpath
 import os
+import re
 import sys
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -23,7 +26,7 @@ class Folder:
 
     def __init__(self, path: bytes) -> None:
         self._descriptor = _open_folder(path) if _BY_DESCRIPTOR else None
-        self._prefix = b"" if _BY_DESCRIPTOR else path + b"/"
+        self._prefix = b"" if _BY_DESCRIPTOR else _as_prefix(path)
 
     def __enter__(self) -> Self:
         return self
@@ -49,15 +52,23 @@ class Folder:
         return [lstat(prefix + name, dir_fd=descriptor) for name in names]
 
     def present(self, names: Sequence[bytes]) -> list[tuple[bytes, os.stat_result]]:
-        """Each name with its `stat`, leaving out any that has gone since it was listed."""
-        try:
+        """Each name with its `stat`, leaving out any that has gone since it was listed.
+
+        Raises:
+            PermissionError: If a name is not found, yet is still listed. It must not pass as gone.
+        """
+        with suppress(FileNotFoundError):
             return list(zip(names, self.stats(names), strict=True))
-        except FileNotFoundError:
-            found = []
-            for name in names:
-                with suppress(FileNotFoundError):
-                    found.append((name, self.stat(name)))
-            return found
+        found = {}
+        for name in names:
+            with suppress(FileNotFoundError):
+                found[name] = self.stat(name)
+        for name in set(names).difference(found).intersection(self.names()):
+            try:
+                found[name] = self.stat(name)  # It may have been deleted and made again.
+            except FileNotFoundError as error:
+                raise PermissionError(errno.EACCES, "listed, but not found") from error
+        return sorted(found.items())
 
     def open(self, name: bytes) -> int:
         return os.open(self._prefix + name, _FILE, dir_fd=self._descriptor)
@@ -72,21 +83,63 @@ def is_link(status: os.stat_result) -> bool:
     return status.st_mode & 0o170000 == 0o120000 or getattr(status, "st_reparse_tag", 0) == junction
 
 
+def _as_prefix(path: bytes) -> bytes:
+    return extended(path + b"/") if sys.platform == "win32" else path + b"/"
+
+
+def extended(path: bytes) -> bytes:
+    """An absolute Windows path in the form that may pass 260 characters, and is taken literally."""
+    path = path.replace(b"/", b"\\")
+    drive, rest = ntpath.splitdrive(path)
+    if not drive or drive.startswith((b"\\\\?", b"\\\\.")):
+        return path
+    drive = b"UNC" + drive[1:] if drive.startswith(b"\\\\") else drive
+    return b"\\\\?\\" + drive + re.sub(rb"\\+", rb"\\", rest)
+
+
+# The least that any system takes as one path: macOS's limit.
+_LONGEST_PATH = 1023
+
+
 def _open_folder(path: bytes) -> int:
-    """A path that is too long to open whole is followed one name at a time."""
-    try:
-        return os.open(path, _FOLDER)
-    except OSError as error:
-        if error.errno != errno.ENAMETOOLONG:
-            raise
-    descriptor = os.open(b"/", _FOLDER)
-    for name in filter(None, path.split(b"/")):
+    """A path that is too long to open whole is followed a stretch at a time."""
+    descriptor = None
+    while path:
+        end = path.rfind(b"/", 1, _LONGEST_PATH) if len(path) > _LONGEST_PATH else len(path)
+        stretch, path = (path, b"") if end < 0 else (path[:end], path[end + 1 :])
         try:
-            child = os.open(name, _FOLDER, dir_fd=descriptor)
+            child = os.open(stretch, _FOLDER, dir_fd=descriptor)
         finally:
-            os.close(descriptor)
+            if descriptor is not None:
+                os.close(descriptor)
         descriptor = child
-    return descriptor
+    return os.open(b"/", _FOLDER) if descriptor is None else descriptor
+
+
+def real_path(
+    path: str | os.PathLike[str],
+    exists: Callable[[str], bool] = os.path.lexists,
+    names_in: Callable[[str], list[str]] = os.listdir,
+) -> str:
+    """`os.path.realpath`, with each name spelt as it is on the disk.
+
+    macOS finds `~/Code` as `~/code`, or with its accents composed otherwise, and `realpath` keeps
+    what it was given. `exists` and `names_in` stand for the file system.
+    """
+    folder, *names = Path(os.path.realpath(path)).parts
+    for name in names:
+        given, spelling = os.path.join(folder, name), name
+        others = {name.swapcase(), *(unicodedata.normalize(f, name) for f in ("NFC", "NFD"))}
+        if any(exists(os.path.join(folder, other)) for other in others - {name}) and exists(given):
+            with suppress(OSError):
+                alike = [each for each in names_in(folder) if _folded(each) == _folded(name)]
+                spelling = name if name in alike or not alike else alike[0]
+        folder = os.path.join(folder, spelling)
+    return folder
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def is_inside(path: Path, folder: Path) -> bool:

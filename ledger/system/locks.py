@@ -8,7 +8,10 @@ if sys.platform == "win32":
     import msvcrt
 
     def _take(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except OSError as error:  # Its errno depends on the C runtime.
+            raise BlockingIOError from error
 
     def _give_up(descriptor: int) -> None:
         try:  # Closing alone frees the lock only when Windows gets round to it.

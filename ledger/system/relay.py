@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -129,9 +130,9 @@ class _Channel:
 
     def _read(self) -> bytes | None:
         """Empty at the end; None if the command has ended and what it left behind is silent."""
-        while sys.platform != "win32":
+        while True:
             ended = self._ended
-            if select.select([self._outlet], [], [], 0.05)[0]:
+            if _becomes_readable(self._outlet, 0.05):
                 break
             if ended:
                 return None
@@ -148,6 +149,22 @@ class _Channel:
                 select.select([], [self._target], [])
             except OSError:
                 self.is_broken = True
+
+
+def _becomes_readable(descriptor: int, seconds: float) -> bool:
+    """Whether a read would return at once, with data or with the end, after a short wait."""
+    if sys.platform == "win32":  # There, `select` takes only sockets.
+        import _winapi
+        import msvcrt
+
+        deadline = time.monotonic() + seconds
+        with suppress(OSError):  # The last writer has gone.
+            while not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(descriptor))[0]:
+                if time.monotonic() >= deadline:
+                    return False
+                time.sleep(0.002)
+        return True
+    return bool(select.select([descriptor], [], [], seconds)[0])
 
 
 def _open_like(target: int) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ledger.errors import LedgerError, quoted
 from ledger.settings import Settings
+from ledger.system.folders import is_inside, real_path
 from ledger.workspace import names
 from ledger.workspace.git.locate import locate
 
@@ -17,7 +18,7 @@ Root = str | os.PathLike[str]
 def real(root: Root) -> str:
     """The text form of a folder's real path, whether or not it still exists."""
     try:
-        return names.from_system(os.path.realpath(os.path.expanduser(root)))
+        return names.from_system(real_path(os.path.expanduser(root)))
     except ValueError as error:
         raise _invalid(root, "is not a path. Pass the project's folder.") from error
 
@@ -42,7 +43,7 @@ def resolve(root: Root, ledger_root: Path) -> str:
             f"{quoted(os.fspath(root))} is the home folder or the top of the file system. "
             "Pass one project's folder.",
         )
-    if path.is_relative_to(ledger_root.resolve()):
+    if is_inside(path, ledger_root):
         raise LedgerError(
             "ROOT_REFUSED",
             f"{quoted(os.fspath(root))} is the ledger's own folder. Pass a project's folder, "
@@ -56,7 +57,7 @@ def project_top(folder: str) -> str:
 
     A home folder that is a repository of dotfiles does not make everything in it one project.
     """
-    folder = os.path.realpath(folder)
+    folder = real_path(folder)
     repository = locate(folder)
     return repository.top if repository and not is_too_wide(Path(repository.top)) else folder
 
@@ -81,9 +82,9 @@ class Access(NamedTuple):
     def for_mcp(cls, settings: Settings) -> Access:
         """The server must not be a way round a client's own permissions."""
         if settings.workspaces:
-            allowed = tuple(folder.resolve() for folder in settings.workspaces)
+            allowed = tuple(Path(real_path(folder)) for folder in settings.workspaces)
             return cls(allowed, allowed)
-        project = Path(os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or "."))
+        project = Path(real_path(os.environ.get("CLAUDE_PROJECT_DIR") or "."))
         return cls(None, (project,) if project.is_dir() and not is_too_wide(project) else ())
 
     def shows_contents(self, root: str) -> bool:

@@ -7,12 +7,13 @@ import stat
 import time
 from collections import deque
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from ledger.log import entries
 from ledger.progress import Progress
 from ledger.store.connection import Store
-from ledger.system.folders import Folder
+from ledger.system.folders import Folder, real_path
 from ledger.system.processes import parallel_filter
 from ledger.workspace import manifest, names, reader, stat_cache
 from ledger.workspace.git.locate import Repository, first_line, locate, repository_at
@@ -77,7 +78,7 @@ def scan(
 
 def ledger_within(store: Store, root: str) -> str | None:
     """The ledger's path from `root`, if it lies in that workspace. Scans leave it out."""
-    ledger, workspace = store.root.resolve(), names.to_system(root)
+    ledger, workspace = Path(real_path(store.root)), names.to_system(root)
     if not ledger.is_relative_to(workspace):
         return None
     return names.from_system(ledger.relative_to(workspace).as_posix())

@@ -334,3 +334,27 @@ def test_scripts_in_a_subfolder_of_the_hooks_are_watched(ledger, repo):
         ".git/hooks/pre-commit.d/lint": "added",
         ".git/hooks/pre-push.d/old": "deleted",
     }
+
+
+def test_a_ref_to_a_missing_object_hides_nothing_else(ledger, repo):
+    repo.write({".git/refs/remotes/origin/gone": "1" * 40 + "\n"})
+    git = ledger.checkpoint(repo)["git"]
+    assert (git["head"], git["branch"]) == (repo.git("rev-parse", "HEAD"), "main")
+    assert git["porcelain"] == []
+
+
+def test_settings_from_the_environment_count_but_run_nothing(ledger, repo, monkeypatch, tmp_path):
+    (repo / "README.md").write_text("edited")
+    (tmp_path / "ignores").write_text("*.tmp\n")
+    repo.write({"draft.tmp": "", ".git/info/attributes": "* filter=spy\n"})
+    settings = {
+        "core.excludesFile": (tmp_path / "ignores").as_posix(),
+        "core.fsmonitor": "touch ran",
+        "filter.spy.clean": "touch ran",
+    }
+    monkeypatch.setenv("GIT_CONFIG_COUNT", str(len(settings)))
+    for number, (key, value) in enumerate(settings.items()):
+        monkeypatch.setenv(f"GIT_CONFIG_KEY_{number}", key)
+        monkeypatch.setenv(f"GIT_CONFIG_VALUE_{number}", value)
+    assert ledger.checkpoint(repo)["git"]["porcelain"] == [" M README.md"]
+    assert not (repo / "ran").exists()

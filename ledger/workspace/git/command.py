@@ -20,7 +20,11 @@ if (os.cpu_count() or 1) <= 2:
     # The scan keeps the other core busy, so git's threads would only add their overhead.
     _SETTINGS += ("core.preloadIndex=false", "index.threads=1")
 # Variables that name the owner's own configuration. Any other could redirect the command.
-_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+# Containers give settings such as `safe.directory` through the numbered ones. `-c` overrides them.
+_INHERITED = (
+    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH"),
+    *("GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_"),
+)
 _ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_REPLACE_OBJECTS": "1",
@@ -44,7 +48,11 @@ class Git:
         self._program = find_program("git")
         self._started: list[subprocess.Popen[bytes]] = []
         self._environment = {
-            **{k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED},
+            **{
+                name: value
+                for name, value in os.environ.items()
+                if not name.startswith("GIT_") or name.startswith(_INHERITED)
+            },
             **_ENVIRONMENT,
             "GIT_WORK_TREE": top,
             "GIT_CEILING_DIRECTORIES": os.path.dirname(top),

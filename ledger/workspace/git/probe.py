@@ -121,7 +121,12 @@ class _Inquiry:
             return Observed(state._replace(error=str(error), blind=("",)), set())
 
     def _read_refs(self, state: GitState) -> GitState:
-        lines = self._git.output(self._refs, none_is=1).splitlines()
+        try:
+            lines = self._git.output(self._refs, none_is=1).splitlines()
+        except GitError:  # One ref to a missing object stops `show-ref`, but not these.
+            lines = self._git.run("for-each-ref", "--format=%(objectname) %(refname)").splitlines()
+            if head := self._git.run("rev-parse", "--quiet", "--verify", "HEAD", none_is=1):
+                lines.append(head.strip() + b" HEAD")
         refs = {names.to_text(line.partition(b" ")[2]): line.split()[0].decode() for line in lines}
         branch = names.to_text(self._git.output(self._branch, none_is=1).strip()) or "HEAD"
         stash = b""
