@@ -43,6 +43,8 @@ class Settings(NamedTuple):
     github_token: str = Secret()
     github_branch: str = "main"
     github_api_url: str = "https://api.github.com"
+    proxy: str = Secret()
+    ca_file: str = ""
 
     @property
     def max_file_bytes(self) -> int:
@@ -54,6 +56,7 @@ class Settings(NamedTuple):
         values = self._asdict() | {
             "workspaces": os.pathsep.join(map(str, self.workspaces)),
             "allow_hosts": ",".join(sorted(hosts)),
+            "proxy": re.sub("//.*@", "//…@", self.proxy),
             "github_token": "set" if self.github_token else "",
         }
         return {name: str(values[variable.field]) for name, variable in VARIABLES.items()}
@@ -156,9 +159,10 @@ def _read_config() -> dict[str, str]:
         if isinstance(value, list):
             value = (os.pathsep if name == "EVIDENCE_WORKSPACES" else ",").join(map(str, value))
         values[name] = str(value)
-    # A relative root would follow the working directory into the agent's workspace.
-    if root := values.get("EVIDENCE_ROOT", "").strip():
-        values["EVIDENCE_ROOT"] = str(path.parent / _expanded(root))
+    # A relative path would follow the working directory into the agent's workspace.
+    for name in ("EVIDENCE_ROOT", "SSL_CERT_FILE"):
+        if given := values.get(name, "").strip():
+            values[name] = str(path.parent / _expanded(given))
     return values
 
 
@@ -206,6 +210,15 @@ def _hosts(text: str) -> frozenset[tuple[str, int]]:
     return frozenset(pairs)
 
 
+def _proxy(text: str) -> str:
+    match = re.fullmatch(
+        r"(?:http://)?((?:[!-~]+@)?(?:\[[0-9a-fA-F:]+\]|[A-Za-z0-9_.-]+)(?::(\d{1,5}))?)/?", text
+    )
+    if not match or re.search("[/?#]", match[1]) or not 0 < int(match[2] or 80) < 65536:
+        raise ValueError
+    return Secret(f"http://{match[1]}")
+
+
 class Variable(NamedTuple):
     field: str
     parse: Callable[[str], object]
@@ -231,6 +244,8 @@ VARIABLES = {
         "workspaces", _folders, f"absolute folders separated by '{os.pathsep}'"
     ),
     "EVIDENCE_ALLOW_HOSTS": Variable("allow_hosts", _hosts, "host:port pairs separated by commas"),
+    "EVIDENCE_PROXY": Variable("proxy", _proxy, "a URL like http://proxy.example:3128"),
+    "SSL_CERT_FILE": Variable("ca_file", lambda text: str(_folder(text)), "a PEM file"),
     "GITHUB_OWNER": Variable("github_owner", *_GITHUB_NAME),
     "GITHUB_REPO": Variable("github_repo", *_GITHUB_NAME),
     "GITHUB_TOKEN": Variable(

@@ -5,15 +5,19 @@ A `source` is an evidence id, a SHA-256, a capture id, or a URL's newest capture
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.api.base import Operations, as_list
 from ledger.models.sources import (
+    ArchiveFailure,
     ArchiveResult,
     BatchResult,
+    DocumentResult,
     QuotesResult,
+    RecheckResult,
     SearchResult,
     SourceDiff,
     SourceMetadata,
@@ -54,6 +58,47 @@ class SourceOperations(Operations):
         results = [answers.archive_result(each, *synced[each.capture_id]) for each in done]
         return {"archived": results, "failed": failed}
 
+    def archive_file(
+        self, path: str | os.PathLike[str], url: str | None = None, note: str = ""
+    ) -> ArchiveResult:
+        """Keep a page, a document or a WARC that was saved by other means, marked as supplied.
+
+        Args:
+            path: The file.
+            url: Where it came from, so that citations of that URL find it. Of a WARC, only the
+                page with this URL is kept.
+            note: Why the source matters.
+
+        Returns:
+            What `archive_source` does, with `supplied`. Nothing is sent to GitHub.
+
+        Raises:
+            LedgerError: INVALID_FILE, FILE_TOO_LARGE or UNSAFE_URL.
+        """
+        from ledger.sources import answers
+        from ledger.sources.archive import Archiver
+
+        archiver = Archiver(self.settings, self._origin, note, lambda *_: None)
+        with self._open() as store:
+            first, *others = archiver.archive_file(store, Path(path), url, self._progress)
+        result = answers.archive_result(first, "archived", False, None, [])
+        if others:
+            result["also_archived"] = [each.capture["url"] for each in others]
+        return result
+
+    def archive_in_background(self, url: str, note: str = "") -> None:
+        """Start a detached process that does `archive_source(url, note)`, and return at once.
+
+        Raises:
+            LedgerError: UNSAFE_URL for what is no http(s) URL; DOWNLOAD_FAILED if no process
+                can be started. A retrieval that fails later is recorded, and not reported.
+        """
+        from ledger.api import background
+        from ledger.sources import urls
+
+        urls.parse(url)
+        background.start(self.settings, self._origin, url, note)
+
     def read_source(self, source: str) -> SourceText:
         """An archived source's text, which is untrusted, and the history of its captures."""
         from ledger.sources import answers
@@ -68,12 +113,20 @@ class SourceOperations(Operations):
         with self._open() as store:
             return answers.source_file(store, source)
 
-    def source_diff(self, source: str) -> SourceDiff:
-        """How a source's text differs from the version that its URL served before it."""
+    def source_diff(self, source: str, against: str | None = None) -> SourceDiff:
+        """How a source's text differs from another version.
+
+        Args:
+            source: The later version.
+            against: Any other source. By default, the last different text that its URL served.
+
+        Raises:
+            LedgerError: EVIDENCE_NOT_FOUND or LEDGER_TAMPERED.
+        """
         from ledger.sources import answers
 
         with self._open() as store:
-            return answers.source_diff(store, source, self._progress)
+            return answers.source_diff(store, source, against, self._progress)
 
     def list_sources(self, evidence_id: str | None = None, limit: int = 20) -> list[SourceMetadata]:
         """The metadata of the newest artifacts, or of the one with `evidence_id`."""
@@ -105,6 +158,80 @@ class SourceOperations(Operations):
         with self._open() as store:
             return check.result(store, audit_id)
 
+    def check_document(
+        self, text: str | bytes, name: str = "document", *, offline: bool = False
+    ) -> DocumentResult:
+        """Archive the sources that a document cites, and check its quotations, figures and links.
+
+        Args:
+            text: Markdown, plain text or HTML; or the bytes of such a file, a docx or a PDF.
+            name: What to call it. `.txt` and `.html` at its end say how to read it.
+            offline: Retrieve nothing, and use only the captures that are kept.
+
+        Returns:
+            The audit, which is stored.
+
+        Raises:
+            LedgerError: INVALID_FILE, INVALID_ARGUMENT past a limit, or LEDGER_TAMPERED.
+        """
+        from ledger.audit.citations import check
+
+        document = check.Document.of(text, name, self._progress)
+        fetch = None if offline else self._fetch
+        with self._open() as store:
+            return check.check(store, document, fetch, self._origin, self._progress)
+
+    def check_citations(
+        self, message: str, conversation: str | None = None
+    ) -> DocumentResult | None:
+        """Check a message's quotations against the captures that are kept. Nothing is retrieved.
+
+        Args:
+            message: Markdown.
+            conversation: The agent's conversation, to be recorded with the audit.
+
+        Returns:
+            The stored audit; or None, with nothing stored, if no quotation cites a kept source.
+
+        Raises:
+            LedgerError: INVALID_FILE if it is too large or is not text; LEDGER_TAMPERED.
+        """
+        if "://" not in message and "10." not in message:
+            return None
+        from ledger.audit.citations import check
+
+        columns = {"origin": self._origin, "conversation": conversation}
+        with self._open() as store:
+            return check.check_message(store, message, columns, self._progress)
+
+    def document_audit(self, audit_id: str) -> DocumentResult:
+        """The stored answer of the `check_document` that gave `audit_id`.
+
+        Raises:
+            LedgerError: AUDIT_NOT_FOUND or LEDGER_TAMPERED.
+        """
+        from ledger.audit.citations import check
+
+        with self._open() as store:
+            return check.result(store, audit_id)
+
+    def recheck(self, subject: str | None = None) -> RecheckResult:
+        """Retrieve sources again, and replay the quotations that they once confirmed.
+
+        Args:
+            subject: A source, or the id of an audit of quotes or of a document. By default, all.
+
+        Returns:
+            The sources whose text `changed`, the quotations that are `broken`, and what `failed`.
+
+        Raises:
+            LedgerError: AUDIT_NOT_FOUND, EVIDENCE_NOT_FOUND or LEDGER_TAMPERED.
+        """
+        from ledger.audit.quotes import recheck
+
+        with self._open() as store:
+            return recheck.recheck(store, subject, self._fetch, self._progress)
+
     def sync(
         self, backfill: str | Iterable[str] = (), *, approve_repository: bool = False
     ) -> SyncResult:
@@ -132,6 +259,9 @@ class SourceOperations(Operations):
         state.require_settings(self.settings)
         with self._open() as store:
             return outbox.never_queued(store, self.settings)
+
+    def _fetch(self, urls: list[str]) -> list[ArchiveFailure]:
+        return self.archive_sources(urls)["failed"]
 
     def _archiver(self, note: str) -> Archiver:
         from ledger.sources.archive import Archiver

@@ -26,6 +26,8 @@ _SECTIONS = {
         "show": "sources",
         "search": "sources",
         "quote": "sources",
+        "cite": "sources",
+        "recheck": "sources",
         "sync": "sources",
     },
     "Reading the ledger": {"status": "status", "sql": "reading", "report": "reading"},

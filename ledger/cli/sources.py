@@ -1,7 +1,8 @@
-"""`archive`, `show`, `search`, `quote` and `sync`."""
+"""`archive`, `show`, `search`, `quote`, `cite`, `recheck` and `sync`."""
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 from typing import TYPE_CHECKING
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
     from ledger.models.sources import BatchResult, SyncResult
 
 _HITS_SHOWN = 20
+_MAX_DOCUMENT_BYTES = 256 * 1024 * 1024
+
+strict_option = click.option(
+    "--strict", is_flag=True, help="Exit 1 also if something could not be checked."
+)
 
 
 @click.command()
@@ -30,10 +36,19 @@ _HITS_SHOWN = 20
     "files",
     multiple=True,
     metavar="FILE",
-    help="Archive every URL in a text or Markdown file; - for stdin. Repeatable.",
+    help="Archive every URL in a text, Markdown or CSV file; - for stdin. Repeatable.",
 )
+@click.option("--file", "saved", metavar="PATH", help="Keep a saved page, a document or a WARC.")
+@click.option("--as", "saved_as", metavar="URL", help="The URL that --file came from.")
 @json_option
-def archive(urls: tuple[str, ...], note: str, files: tuple[str, ...], as_json: bool) -> None:
+def archive(
+    urls: tuple[str, ...],
+    note: str,
+    files: tuple[str, ...],
+    saved: str | None,
+    saved_as: str | None,
+    as_json: bool,
+) -> None:
     """Download web sources, and keep their exact bytes.
 
     Of several URLs, one failure does not stop the rest, and the exit code is then 1.
@@ -42,9 +57,15 @@ def archive(urls: tuple[str, ...], note: str, files: tuple[str, ...], as_json: b
     Examples:
       evidence-ledger archive https://example.org/report.pdf --note "2031 figures"
       evidence-ledger archive --from report.md
+      evidence-ledger archive --file saved.html --as https://example.org/members/report
     """
-    if not urls and not files:
-        raise click.UsageError("Give a URL, or --from FILE.")
+    if bool(urls or files) == (saved is not None) or (saved_as is not None and saved is None):
+        raise click.UsageError("Give URLs or --from FILE, or else --file PATH [--as URL].")
+    if saved is not None:
+        shared.show(
+            open_ledger().archive_file(saved, saved_as, note), source_answers.archived, as_json
+        )
+        return
     if len(urls) == 1 and not files:
         shared.show(open_ledger().archive_source(urls[0], note), source_answers.archived, as_json)
         return
@@ -63,25 +84,39 @@ def archive(urls: tuple[str, ...], note: str, files: tuple[str, ...], as_json: b
 @click.argument("source")
 @click.option("--output", "-o", metavar="FILE", help="Write the original bytes; - for stdout.")
 @click.option("--force", is_flag=True, help="Let --output replace an existing file.")
-@click.option("--diff", is_flag=True, help="Compare the text of the URL's last two versions.")
+@click.option("--diff", is_flag=True, help="Compare its text with the URL's previous text.")
+@click.option("--against", metavar="SOURCE", help="Compare its text with this other version.")
 @json_option
-def show(source: str, output: str | None, force: bool, diff: bool, as_json: bool) -> None:
+def show(
+    source: str, output: str | None, force: bool, diff: bool, against: str | None, as_json: bool
+) -> None:
     """Show an archived source's text and captures.
 
     SOURCE is an evidence id, a SHA-256, or a URL for its newest capture.
     """
+    diff = diff or against is not None
     if output is not None and (diff or (as_json and output == "-")):
         raise click.UsageError("--output does not go with --diff, nor --output - with --json.")
     ledger = open_ledger()
     if output is not None:
         _save(ledger, source, output, force=force, as_json=as_json)
     elif diff:
-        shared.show(ledger.source_diff(source), source_answers.source_diff, as_json)
+        shared.show(ledger.source_diff(source, against), source_answers.source_diff, as_json)
     else:
         shared.show(ledger.read_source(source), source_answers.source_text, as_json)
 
 
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+class _Search(click.Command):
+    """A query may have a word like `-high`. Only `-h` itself asks for help."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        return super().parse_args(ctx, ["--help"] if "-h" in args[:end] else args)
+
+
+@click.command(
+    cls=_Search, context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]}
+)
 @click.argument("query", nargs=-1, required=True)
 @click.option(
     "--limit",
@@ -102,8 +137,9 @@ def search(query: tuple[str, ...], limit: int | None, as_json: bool) -> None:
 @click.command()
 @click.argument("source")
 @click.argument("quotes", metavar="QUOTE...", nargs=-1, required=True)
+@strict_option
 @json_option
-def quote(source: str, quotes: tuple[str, ...], as_json: bool) -> None:
+def quote(source: str, quotes: tuple[str, ...], strict: bool, as_json: bool) -> None:
     """Check that quotations are in an archived source.
 
     SOURCE is an evidence id, a SHA-256 or a URL. Exits 1 if a quote is contradicted.
@@ -114,13 +150,65 @@ def quote(source: str, quotes: tuple[str, ...], as_json: bool) -> None:
     """
     result = open_ledger().check_quotes(source, quotes)
     shared.show(result, source_answers.quotes, as_json)
-    sys.exit(1 if result["contradicted"] else 0)
+    sys.exit(1 if result["contradicted"] or (strict and result["unverifiable"]) else 0)
+
+
+@click.command()
+@click.argument("file")
+@click.option("--offline", is_flag=True, help="Retrieve nothing; use only what is archived.")
+@strict_option
+@json_option
+def cite(file: str, offline: bool, strict: bool, as_json: bool) -> None:
+    """Check a document's quotations, figures and links.
+
+    FILE is Markdown, text, HTML, docx or PDF; - for stdin. Each source that it cites is archived.
+    Exits 1 if a quotation is contradicted.
+
+    \b
+    Example:
+      evidence-ledger cite report.md
+    """
+    name = "standard input" if file == "-" else os.path.basename(file)
+    result = open_ledger().check_document(_bytes_of(file), name, offline=offline)
+    shared.show(result, source_answers.document, as_json)
+    sys.exit(1 if result["contradicted"] or (strict and result["unverifiable"]) else 0)
+
+
+@click.command()
+@click.argument("subject", metavar="[SOURCE|AUDIT]", required=False)
+@json_option
+def recheck(subject: str | None, as_json: bool) -> None:
+    """Retrieve sources again, and list the quotations that broke.
+
+    It takes one source, the sources of one audit, or by default all. Exits 1 if a quotation that
+    was confirmed is no longer there.
+    """
+    result = open_ledger().recheck(subject)
+    shared.show(result, source_answers.recheck, as_json)
+    sys.exit(1 if result["broken"] else 0)
+
+
+def _bytes_of(path: str) -> bytes:
+    try:
+        with click.open_file(path, "rb") as file:
+            data: bytes = file.read(_MAX_DOCUMENT_BYTES + 1)
+    except OSError as error:
+        raise LedgerError(
+            "INVALID_FILE", f"{quoted(path)} cannot be read. Check its path and permissions."
+        ) from error
+    if len(data) > _MAX_DOCUMENT_BYTES:
+        raise LedgerError(
+            "INVALID_FILE", f"{quoted(path)} is over {_MAX_DOCUMENT_BYTES >> 20} MiB. Split it."
+        )
+    return data
 
 
 def _urls_in(path: str) -> list[str]:
-    from ledger.sources.urls import urls_in
+    from ledger.sources import urls
 
-    found = list(urls_in(read_text(path)))
+    text = read_text(path)
+    is_table = path.lower().endswith((".csv", ".tsv")) or urls.looks_like_table(text)
+    found = list(urls.urls_in_table(text) if is_table else urls.urls_in(text))
     if not found:
         raise LedgerError(
             "INVALID_FILE",

@@ -67,7 +67,10 @@ TextStatus = Literal["complete", "partial", "failed"]
 
 
 class ArchiveResult(TypedDict):
-    """One retrieval. `content_changed` compares it with the last capture of the same URL."""
+    """One retrieval. `content_changed` compares its text with the last capture of the same URL.
+
+    A file is `supplied`. Of a WARC, this is the first page, and `also_archived` names the others.
+    """
 
     status: Literal["archived", "archived_with_sync_warning"]
     evidence_id: str
@@ -88,6 +91,9 @@ class ArchiveResult(TypedDict):
     content_changed: bool
     previous_evidence_id: str | None
     warnings: list[str]
+    message: NotRequired[str]
+    supplied: NotRequired[bool]
+    also_archived: NotRequired[list[str]]
 
 
 class ArchiveFailure(TypedDict):
@@ -126,6 +132,8 @@ class SourceText(TypedDict):
     content_type: str | None
     size_bytes: int
     title: str | None
+    author: str | None
+    published: str | None
     extractor: str
     text_status: TextStatus
     text_length: int
@@ -136,7 +144,7 @@ class SourceText(TypedDict):
 
 
 class SourceDiff(TypedDict):
-    """The `diff` of the text of a URL's last two versions, or the `reason` why there is none."""
+    """The `diff` of the text of two versions, or the `reason` why there is none."""
 
     url: str
     before: NotRequired[CaptureSummary]
@@ -190,10 +198,23 @@ class Difference(TypedDict):
 
 
 class QuoteFinding(TypedDict):
-    """What a capture says of one quote. `omitted` is what its ellipses and brackets stand for."""
+    """What a capture says of one quote, figure or link.
+
+    `context` and `nearest` are whole sentences of the source, and `omitted` is what a quote leaves
+    out. In a document, `number` is its place among the findings, `url` is what it cites, and
+    `sentence` is what a figure stands in.
+    """
 
     claim: str
     reason: str
+    type: NotRequired[str]
+    code: NotRequired[str]
+    severity: NotRequired[str]
+    line: NotRequired[int]
+    number: NotRequired[int]
+    url: NotRequired[str]
+    sentence: NotRequired[str]
+    page: NotRequired[int]
     evidence: NotRequired[str]
     capture_id: NotRequired[str]
     context: NotRequired[str]
@@ -220,3 +241,44 @@ class QuotesResult(TypedDict):
     unverifiable: list[QuoteFinding]
     confirmed: list[QuoteFinding]
     caveats: list[str]
+
+
+class CitedSource(TypedDict):
+    """A URL that a document cites, with its newest capture if it has one."""
+
+    url: str
+    evidence_id: NotRequired[str]
+    capture_id: NotRequired[str]
+    supplied: NotRequired[bool]
+
+
+class DocumentResult(TypedDict):
+    """Each bucket is in the document's order. `sha256` is that of the document."""
+
+    auditId: str
+    document: str
+    sha256: str
+    verdict: str | None
+    counts: QuoteCounts
+    contradicted: list[QuoteFinding]
+    unverifiable: list[QuoteFinding]
+    confirmed: list[QuoteFinding]
+    sources: list[CitedSource]
+    coverage: dict[str, int]
+    caveats: list[str]
+
+
+class BrokenQuote(QuoteFinding):
+    """What a source now says of a quotation that the audit `auditId` confirmed."""
+
+    auditId: str
+
+
+class RecheckResult(TypedDict):
+    """`checked` counts the URLs that were retrieved again. Supplied sources are `skipped`."""
+
+    checked: int
+    changed: list[SourceDiff]
+    broken: list[BrokenQuote]
+    failed: list[ArchiveFailure]
+    skipped: list[str]

@@ -20,6 +20,7 @@ from ledger.progress import Progress
 from ledger.reports import risks
 from ledger.reports.subject import Condition, Subject
 from ledger.runs import checks
+from ledger.sources.history import OLDEST_FIRST
 from ledger.store.connection import Store
 from ledger.store.core import execute
 from ledger.store.schema.runs import runs, test_results
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 
-_JSON_COLUMNS = frozenset({"caveats", "response_headers", "warnings"})
+_JSON_COLUMNS = frozenset({"caveats", "coverage", "document", "response_headers", "warnings"})
 
 
 def select(table: sa.Table, columns: str) -> sa.Select[Any]:
@@ -84,6 +85,7 @@ def audit(store: Store, audit_id: str) -> Record:
         return own | dict(audits.claims_result(store, audit_id))
     found: Record = dict(audits.findings_of(store, audit_id).items())
     counts = {bucket: len(items) for bucket, items in found.items()}
+    own |= record(row, "document_sha256", "document", "coverage")
     return {**own, **record(row, "source", "capture_id", "caveats"), "counts": counts, **found}
 
 
@@ -181,8 +183,8 @@ _CAPTURES = select(
     captures,
     "capture_id origin url canonical_url final_url retrieved_at http_status error_code evidence_id "
     "sha256 size_bytes content_type filename note warnings response_headers content_encoding "
-    "sent_sha256 peer_address certificate_sha256",
-).order_by(captures.c.canonical_url, captures.c.retrieved_at, captures.c.seq)
+    "sent_sha256 peer_address certificate_sha256 supplied",
+).order_by(captures.c.canonical_url, *OLDEST_FIRST)
 # These two run once for each capture or URL, so they are compiled once.
 _HOPS = str(
     select(redirects, "url http_status response_headers peer_address certificate_sha256")

@@ -61,6 +61,11 @@ class Report:
             self.warnings.add(CONTENTS_WITHHELD)
         return allowed
 
+    @property
+    def is_of_a_document(self) -> bool:
+        of_documents = self.subject.audits() & (audits.c.kind == "document")
+        return self.subject.kind == "audit" and bool(self._count(audits.c.audit_id, of_documents))
+
     @cached_property
     def totals(self) -> dict[str, int]:
         subject = self.subject

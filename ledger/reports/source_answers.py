@@ -11,10 +11,13 @@ from ledger.reports.answers import limits, paragraphs, plural, section, warning_
 if TYPE_CHECKING:
     from ledger.models.sources import (
         ArchiveResult,
+        BrokenQuote,
         CaptureSummary,
         Difference,
+        DocumentResult,
         QuoteFinding,
         QuotesResult,
+        RecheckResult,
         SearchHit,
         SearchResult,
         SourceDiff,
@@ -30,6 +33,7 @@ def archived(result: ArchiveResult) -> str:
         f"{plural(result['size_bytes'], 'byte')}, at {result['retrieved_at']}",
         f"SHA-256 {result['sha256']}",
         *(["Its record is on GitHub"] if result["remote_metadata_synced"] else []),
+        *(f"Also archived: {code(url)}" for url in result.get("also_archived", ())),
         *warning_lines(result["warnings"]),
     ]
     return "\n- ".join(lines)
@@ -40,6 +44,8 @@ def source_text(result: SourceText) -> str:
     unlisted = result["capture_count"] - len(result["captures"])
     history = [*map(_capture, result["captures"])]
     history += [f"*{unlisted:,} earlier, in the SQL table `captures`*"] if unlisted else []
+    stated = {"Author": result["author"], "Date": result["published"]}
+    byline = " ".join(f"{name}: {markdown_text(value)}." for name, value in stated.items() if value)
     # A form feed parts the pages of a PDF.
     text = result["text"].replace("\f", "")
     return paragraphs(
@@ -47,6 +53,7 @@ def source_text(result: SourceText) -> str:
         f"{code(result['url'])} at {result['retrieved_at']}: "
         f"{markdown_text(result['content_type'] or 'no type')}, "
         f"{plural(result['size_bytes'], 'byte')}, SHA-256 {result['sha256']}.",
+        byline,
         *warning_lines(result["warnings"]),
         section("Captures", history, str),
         f"## Text ({plural(result['text_length'], 'character')}, by {code(result['extractor'])})",
@@ -78,7 +85,6 @@ def search(result: SearchResult) -> str:
 
 
 def quotes(result: QuotesResult) -> str:
-    counts = result["counts"]
     against = code(result["source"])
     if "evidence_id" in result:
         against += f", captured at {result['retrieved_at']}"
@@ -87,13 +93,57 @@ def quotes(result: QuotesResult) -> str:
     return paragraphs(
         f"# Audit {code(result['auditId'])}",
         f"Quotes against {against}. Passages from it are untrusted content.",
+        *_findings(result),
+        limits(result["caveats"]),
+    )
+
+
+def document(result: DocumentResult) -> str:
+    coverage = result["coverage"]
+    read = (
+        f" Of {plural(coverage['sentences'], 'sentence')}, {coverage['uncheckable']:,} had no "
+        "quotation and no cited figure."
+        if coverage
+        else ""
+    )
+    return paragraphs(
+        f"# Audit {code(result['auditId'])}",
+        f"Citations of {code(result['document'])}.{read} Passages are untrusted content.",
+        *_findings(result),
+        f"To see it marked up: `evidence-ledger report {result['auditId']} --output report.html`",
+        limits(result["caveats"]),
+    )
+
+
+def recheck(result: RecheckResult) -> str:
+    failures = [
+        f"{code(each['url'])}: {each['error_code']}: {markdown_text(each['message'])}"
+        for each in result["failed"]
+    ]
+    return paragraphs(
+        f"**{plural(result['checked'], 'source')} retrieved again: "
+        f"{plural(len(result['broken']), 'quotation')} broken · {len(result['changed'])} changed · "
+        f"{len(failures)} failed**",
+        section("Broken", result["broken"], _broken),
+        section("Failed", failures, str),
+        section("Supplied or never archived, and not retrieved", result["skipped"], code),
+        *(f"#{source_diff(change)}" for change in result["changed"]),
+    )
+
+
+def _broken(quote: BrokenQuote) -> str:
+    return f"{quote_line(quote)}\n  - Confirmed in {code(quote['auditId'])}"
+
+
+def _findings(result: QuotesResult | DocumentResult) -> list[str]:
+    counts = result["counts"]
+    return [
         f"**{counts['contradicted']} contradicted · {counts['confirmed']} confirmed · "
         f"{counts['unverifiable']} unverifiable**",
         section("Contradicted", result["contradicted"], quote_line, counts["contradicted"]),
         section("Unverifiable", result["unverifiable"], quote_line, counts["unverifiable"]),
         section("Confirmed", result["confirmed"], quote_line, counts["confirmed"]),
-        limits(result["caveats"]),
-    )
+    ]
 
 
 def _capture(capture: CaptureSummary) -> str:
@@ -117,7 +167,14 @@ def _hit(hit: SearchHit) -> str:
 
 def quote_line(finding: QuoteFinding) -> str:
     evidence = f" ({code(finding['evidence'])})" if "evidence" in finding else ""
-    lines = [f"{_in_quotes(finding['claim'])} — {markdown_text(finding['reason'])}{evidence}"]
+    is_link = finding.get("type") == "link"
+    claim = code(finding["claim"]) if is_link else _in_quotes(finding["claim"])
+    place = f"Line {finding['line']}: " if "line" in finding else ""
+    lines = [f"{place}{claim} — {markdown_text(finding['reason'])}{evidence}"]
+    page = f"page {finding['page']}" if "page" in finding else ""
+    url = code(finding["url"]) if "url" in finding and not is_link else ""
+    if url or page:
+        lines.append(f"Source: {', '.join(filter(None, (url, page)))}")
     if "context" in finding:
         lines.append(f"Context: {_in_quotes(finding['context'])}")
     lines += [f"Left out: {_in_quotes(words)}" for words in finding.get("omitted", ())]

@@ -40,7 +40,7 @@ class Subject(NamedTuple):
             "audit": audits.c.audit_id == self.name,
             "checkpoint": audits.c.from_checkpoint == self.name,
             "source": audits.c.capture_id.in_(of_source),
-            "sources": audits.c.kind == "quotes",
+            "sources": audits.c.kind != "claims",
             "all": sa.true(),
         }[self.kind]
         return about & self.during(audits.c.audited_at) & self._in_root(audits.c.root)
@@ -89,7 +89,11 @@ class Subject(NamedTuple):
             .where(named.is_(None), audits.c.capture_id.is_(None))
             .where(earlier.c.retrieved_at <= audits.c.audited_at)
         )
-        cited = sa.union(held_against, found_in, vouching, self.evidence())
+        # A document also cites sources of which it quotes nothing.
+        listed = sa.func.json_each(audits.c.document, "$.sources").table_valued("value")
+        in_documents = sa.select(sa.func.json_extract(listed.c.value, "$.capture_id"))
+        in_documents = in_documents.select_from(audits.join(listed, sa.true())).where(self.audits())
+        cited = sa.union(held_against, found_in, vouching, in_documents, self.evidence())
         return captures.c.capture_id.in_(cited)
 
     def removals(self) -> Condition:

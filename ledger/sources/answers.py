@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
+from sqlite3 import Row
 from typing import TYPE_CHECKING, Literal
 
 from ledger import line_diff
@@ -33,7 +34,7 @@ def archive_result(
     sync_warnings: list[str],
 ) -> ArchiveResult:
     capture, previous = done.capture, done.previous
-    return {
+    result: ArchiveResult = {
         "status": status,
         "evidence_id": capture["evidence_id"],
         "sha256": capture["sha256"],
@@ -47,13 +48,21 @@ def archive_result(
         "remote_metadata_synced": synced,
         "error_code": sync_error,
         "capture_id": done.capture_id,
-        "final_url": capture["final_url"],
+        "final_url": capture["final_url"] or capture["url"],
         "title": done.title,
         "text_status": done.text_status,
-        "content_changed": previous is not None and previous["sha256"] != capture["sha256"],
+        "content_changed": done.is_changed,
         "previous_evidence_id": previous["evidence_id"] if previous else None,
         "warnings": done.warnings + sync_warnings,
     }
+    if status == "archived" and sync_error == "REMOTE_NOT_CONFIGURED":
+        result["message"] = (
+            "Saved. Nothing is wrong: error_code only says that the optional GitHub index is not "
+            "set up."
+        )
+    if capture["supplied"]:
+        result["supplied"] = True
+    return result
 
 
 def metadata(
@@ -100,10 +109,12 @@ def source_text(store: Store, source: str, progress: Progress) -> SourceText:
         "content_type": capture["content_type"],
         "size_bytes": capture["size_bytes"],
         "title": reading.title,
+        "author": reading.author,
+        "published": reading.published,
         "extractor": reading.extractor,
         "text_status": reading.status,
         "text_length": len(reading.text),
-        "warnings": warnings + doubts.of_latest(capture, latest),
+        "warnings": warnings + texts.later_changes(store, capture, latest, progress),
         "capture_count": len(related),
         "captures": [history.summary(each) for each in related],
         "text": reading.text,
@@ -116,22 +127,40 @@ def source_file(store: Store, source: str) -> Path:
     return store.blobs.path(sha256)
 
 
-def source_diff(store: Store, source: str, progress: Progress) -> SourceDiff:
+def source_diff(store: Store, source: str, against: str | None, progress: Progress) -> SourceDiff:
     after = history.find(store, source)
+    if against is not None:
+        return compare(store, history.find(store, against), after, progress)
     url = source if history.is_url(source) else after["url"]
     versions = history.kept(history.captures_of(store, url))
-    older = versions[versions.index(after) :]
-    before = next((each for each in older if each["sha256"] != after["sha256"]), None)
-    result: SourceDiff = {"url": after["url"], "after": history.summary(after), "warnings": []}
-    if not before:
-        result["reason"] = "The URL has served no other version before this one."
-        return result
-    result["before"] = history.summary(before)
-    old, new = (texts.intact_reading(store, each, progress) for each in (before, after))
-    result["warnings"] = list(dict.fromkeys(doubts.of_text(old) + doubts.of_text(new)))
-    if "failed" in (old.status, new.status):
+    older = [
+        each for each in versions[versions.index(after) :] if each["sha256"] != after["sha256"]
+    ]
+    if not older:
+        reason = "The URL has served no other version before this one."
+        return {
+            "url": after["url"],
+            "after": history.summary(after),
+            "warnings": [],
+            "reason": reason,
+        }
+    changed = (each for each in older if texts.differ(store, each, after, progress))
+    return compare(store, next(changed, older[0]), after, progress)
+
+
+def compare(store: Store, before: Row, after: Row, progress: Progress) -> SourceDiff:
+    old, new = texts.comparable(store, before, after, progress)
+    result: SourceDiff = {
+        "url": after["url"],
+        "before": history.summary(before),
+        "after": history.summary(after),
+        "warnings": list(dict.fromkeys(doubts.of_text(old) + doubts.of_text(new))),
+    }
+    if before["sha256"] == after["sha256"]:
+        result["reason"] = "They are the same bytes."
+    elif "failed" in (old.status, new.status):
         result["reason"] = "The bytes differ, but a version has no text to compare."
-    elif old.text == new.text:
+    elif old.text.split() == new.text.split():
         result["reason"] = "The bytes differ, but the extracted text is the same."
     else:
         ended = (reading.text.removesuffix("\n") + "\n" for reading in (old, new))

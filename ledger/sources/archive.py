@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import json
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from pathlib import Path
 from sqlite3 import Row
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger import clock
 from ledger.errors import LedgerError, require_at_most
 from ledger.escaping import storable
-from ledger.progress import Progress
+from ledger.progress import Progress, quiet
 from ledger.settings import Settings
-from ledger.sources import doubts, headers, history, texts, urls
-from ledger.sources.bodies import Body
+from ledger.sources import bodies, doubts, headers, history, supplied, texts, urls
 from ledger.sources.deadline import POLL_SECONDS
 from ledger.sources.fetch import Hop, Retrieval
+from ledger.sources.headers import Headers
 from ledger.sources.network import Network
 from ledger.sources.text import extraction
 from ledger.sources.text.reading import Reading, Status
-from ledger.store.blobs import Stage
+from ledger.store.blobs import Stage, StagedBlob
 from ledger.store.connection import Store, open_store
 
 if TYPE_CHECKING:
@@ -37,6 +39,8 @@ class Archived(NamedTuple):
     already_archived: bool
     previous: Row | None
     """The URL's last capture with bytes, before this one."""
+    is_changed: bool
+    """Whether its text differs from that of `previous`."""
     warnings: list[str]
 
     @property
@@ -73,7 +77,41 @@ class Archiver:
                     with store.write():
                         _insert(store, row | _ended() | {"error_code": error.code}, retrieval.hops)
                 raise
-            return self._keep(store, stage, row | _ended(), retrieval.hops, body, progress)
+            last = retrieval.hops[-1]
+            signs = {
+                "STILL_ENCODED": body.still_encoded,
+                "REFRESH": bool(re.search(rb"[;,]\s*\S", last.headers.raw("refresh"))),
+                "VIA_PROXY": bool(self.settings.proxy),
+            }
+            name = headers.suggested_filename(last.headers, last.url)
+            row |= _ended() | _artifact_columns(body.blob, last.headers, name)
+            row |= {"content_encoding": body.undone, "sent_sha256": body.sent_sha256}
+            reading = _read(store, body.blob, last.headers, progress)
+            route = [hop.url for hop in retrieval.hops]
+            warnings = doubts.of_capture(route, reading.wall, signs)
+            return self._keep(store, stage, row, retrieval.hops, reading, warnings, progress)
+
+    def archive_file(
+        self, store: Store, path: Path, url: str | None, progress: Progress
+    ) -> list[Archived]:
+        """One capture, or one for each page of a WARC. Raises INVALID_FILE or FILE_TOO_LARGE."""
+        done = []
+        for source in supplied.sources_in(path, url):
+            with store.staging() as stage:
+                blob = stage.add(bodies.limited(source.chunks, self.settings.max_file_bytes))
+                row: dict[str, object] = {
+                    **self._given,
+                    **_ended(),
+                    **_artifact_columns(blob, source.headers, storable(source.name)),
+                    "url": storable(source.url),
+                    "final_url": source.final_url,
+                    "response_headers": json.dumps(source.headers.without_cookies()),
+                    "supplied": 1,
+                }
+                reading = _read(store, blob, source.headers, progress)
+                warnings = doubts.standing([doubts.warning("SUPPLIED")], reading)
+                done.append(self._keep(store, stage, row, [], reading, warnings, progress))
+        return done
 
     def _keep(
         self,
@@ -81,16 +119,11 @@ class Archiver:
         stage: Stage,
         row: dict[str, object],
         hops: list[Hop],
-        body: Body,
+        reading: Reading,
+        warnings: list[str],
         progress: Progress,
     ) -> Archived:
-        sha256, headers = body.blob.sha256, hops[-1].headers
-        read_as = texts.declared_type(headers.media_type, headers)
-        reading = _usable_reading(store, sha256, read_as)
-        reading = reading or extraction.extract(body.blob.path, read_as, progress)
-        route = [hop.url for hop in hops]
-        warnings = doubts.of_capture(route, reading.wall, still_encoded=body.still_encoded)
-        row |= _artifact_columns(hops[-1], body)
+        sha256 = str(row["sha256"])
         row["warnings"] = json.dumps(warnings) if warnings else None
         state = store.blobs.state(sha256) if history.captures_of(store, sha256) else "sound"
         stage.flush()
@@ -98,34 +131,43 @@ class Archiver:
         with store.write(stage):
             known = bool(history.captures_of(store, sha256))
             previous = next(iter(history.kept(history.captures_of(store, str(row["url"])))), None)
+            sent = hops[-1].headers if hops else Headers.stored(str(row["response_headers"]))
+            read_as = texts.declared_type(sent.media_type, sent)
             if not _usable_reading(store, sha256, read_as):
                 texts.insert(store, sha256, read_as, reading)
             capture_id = _insert(store, row, hops)
             self._on_capture(store, capture_id)
             (capture,) = history.captures_of(store, capture_id)
-        warnings += _remarks(reading, state, previous, sha256)
-        return Archived(capture, reading.title, reading.status, known, previous, warnings)
+        is_changed = previous is not None and texts.differ(store, previous, capture, quiet)
+        warnings = warnings + _remarks(reading, state, previous if is_changed else None)
+        return Archived(
+            capture, reading.title, reading.status, known, previous, is_changed, warnings
+        )
 
 
 def _ended() -> dict[str, object]:
     return {"retrieved_at": clock.now()}
 
 
+def _read(store: Store, blob: StagedBlob, sent: Headers, progress: Progress) -> Reading:
+    read_as = texts.declared_type(sent.media_type, sent)
+    known = _usable_reading(store, blob.sha256, read_as)
+    return known or extraction.extract(blob.path, read_as, progress)
+
+
 def _usable_reading(store: Store, sha256: str, read_as: str) -> Reading | None:
     row = texts.stored(store, sha256, read_as)
-    return texts.reading_of(row) if row and not extraction.was_cut_short(row["extractor"]) else None
+    reading = texts.reading_of(row) if row else None
+    return reading if reading and not extraction.is_worth_retrying(reading) else None
 
 
-def _artifact_columns(hop: Hop, body: Body) -> dict[str, object]:
-    suggestion = headers.suggested_filename(hop.headers, hop.url)
+def _artifact_columns(blob: StagedBlob, sent: Headers, name: str) -> dict[str, object]:
     return {
-        "sha256": body.blob.sha256,
-        "size_bytes": body.blob.size,
-        "content_type": hop.headers.media_type,
-        "filename": headers.safe_filename(suggestion, hop.headers.media_type),
-        "original_filename": suggestion,
-        "content_encoding": body.undone,
-        "sent_sha256": body.sent_sha256,
+        "sha256": blob.sha256,
+        "size_bytes": blob.size,
+        "content_type": sent.media_type,
+        "filename": headers.safe_filename(name, sent.media_type),
+        "original_filename": name,
     }
 
 
@@ -135,10 +177,10 @@ def _insert(store: Store, row: dict[str, object], hops: list[Hop]) -> str:
     return history.insert_capture(store, row | last, redirects)
 
 
-def _remarks(reading: Reading, blob_state: str, previous: Row | None, sha256: str) -> list[str]:
+def _remarks(reading: Reading, blob_state: str, previous: Row | None) -> list[str]:
     """Warnings about this call, as against those that stay with the capture."""
     remarks = []
-    if previous and previous["sha256"] != sha256:
+    if previous:
         remarks.append(
             f"CONTENT_CHANGED: The content differs from the capture of {previous['retrieved_at']} "
             f"({previous['evidence_id']}). Both are kept."
@@ -148,7 +190,7 @@ def _remarks(reading: Reading, blob_state: str, previous: Row | None, sha256: st
             f"BLOB_REPAIRED: The stored copy of these bytes was {blob_state}, and is now repaired. "
             "Run `evidence-ledger verify` to check the rest."
         )
-    return remarks if reading == extraction.NO_TEXT else remarks + doubts.of_text(reading)
+    return remarks + doubts.of_text(reading)
 
 
 AT_A_TIME = 4

@@ -1,6 +1,7 @@
 """Undo a response's content encoding as it streams, within the size limit."""
 
 import hashlib
+import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -44,11 +45,11 @@ def save(
     deadline.total = int(length) if length.isdigit() else None
     if (deadline.total or 0) > limit:
         raise _too_large(limit)
-    chunks = _limited(_counted(chunks, deadline), limit)
+    chunks = limited(_counted(chunks, deadline), limit)
 
     listed = ",".join(headers.values("content-encoding")).lower().replace(",", " ").split()
     codings = [coding for coding in listed if coding not in ("identity", "none")]
-    if len(codings) > _MAX_LAYERS or not set(codings) <= {*_GZIP, "deflate"}:
+    if len(codings) > _MAX_LAYERS or not set(codings) <= {*_GZIP, "deflate", "br", "zstd"}:
         blob = stage.add(chunks)
         return Body(blob, blob.sha256, None, still_encoded=True)
     # Servers label a .gz file as gzip-encoded. That layer is the file itself, and stays.
@@ -59,7 +60,7 @@ def save(
     if undone:
         chunks = _tapped(chunks, sent.update)
     for coding in reversed(undone):
-        chunks = _limited(_inflated(chunks, _Inflater(coding, deadline)), limit)
+        chunks = limited(_decoded(chunks, coding, deadline), limit)
     if is_gzip_file:
         chunks = _checked(chunks, _Inflater("gzip", deadline))
     blob = stage.add(chunks)
@@ -112,10 +113,54 @@ class _Inflater:
         return self._stream
 
 
-def _inflated(chunks: Iterable[bytes], inflater: _Inflater) -> Iterator[bytes]:
+def _decoded(chunks: Iterable[bytes], coding: str, deadline: Deadline) -> Iterator[bytes]:
+    if coding in ("br", "zstd"):
+        for piece in (_from_brotli if coding == "br" else _from_zstd)(chunks):
+            deadline.check()
+            yield piece
+        return
+    inflater = _Inflater(coding, deadline)
     for chunk in chunks:
         yield from inflater.feed(chunk)
     inflater.finish()
+
+
+def _from_brotli(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    import brotli
+
+    stream = brotli.Decompressor()
+    try:
+        for chunk in chunks:
+            yield stream.process(chunk, output_buffer_limit=_CHUNK)
+            while not stream.is_finished():
+                piece = stream.process(b"", output_buffer_limit=_CHUNK)
+                if not piece and stream.can_accept_more_data():
+                    break
+                yield piece
+    except brotli.error:
+        raise _broken() from None
+    if not stream.is_finished():
+        raise _broken()
+
+
+def _from_zstd(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    stream = zstd.ZstdDecompressor()
+    try:
+        for pending in chunks:
+            while pending or not (stream.eof or stream.needs_input):
+                if stream.eof:  # A body may hold several frames.
+                    stream = zstd.ZstdDecompressor()
+                yield stream.decompress(pending, _CHUNK)
+                pending = stream.unused_data if stream.eof else b""
+    except zstd.ZstdError:
+        raise _broken() from None
+    if not stream.eof:
+        raise _broken()
 
 
 def _checked(chunks: Iterable[bytes], inflater: _Inflater) -> Iterator[bytes]:
@@ -139,7 +184,7 @@ def _counted(chunks: Iterable[bytes], deadline: Deadline) -> Iterator[bytes]:
         yield chunk
 
 
-def _limited(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
+def limited(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
     size = 0
     for chunk in chunks:
         size += len(chunk)

@@ -1,10 +1,11 @@
 """Reasons to doubt that a capture is the page that was meant. Each is `CODE: a sentence`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from sqlite3 import Row
 
+from ledger.sources.text import walls
 from ledger.sources.text.reading import Reading
 from ledger.sources.urls import Url
 
@@ -16,11 +17,22 @@ _SENTENCES = {
     "SIGN_IN_WALL": "This looks like a sign-in wall or paywall, not the whole page.",
     "SOFT_404": 'This looks like a "not found" page or its stand-in, although the status was 200.',
     "SCRIPT_SHELL": "This looks like an empty shell that JavaScript fills; no script was run.",
+    "REFRESH": "The server sent a Refresh header, which leads a browser on to another page.",
+    "SUPPLIED": "It was supplied as a file. The ledger did not see any server send it.",
+    "VIA_PROXY": "It came through a proxy, so the address that answered could not be checked.",
     "STILL_ENCODED": "The body's content encoding cannot be decoded, so it is kept as it was sent.",
     "INSECURE_REDIRECT": "A redirect led from https to plain http, which others can alter.",
 }
 # The warnings that leave no doubt that the capture holds the whole page.
-_WHOLE_ALL_THE_SAME = ("INSECURE_REDIRECT", "CONTENT_CHANGED", "LATEST_FAILED")
+_WHOLE_ALL_THE_SAME = (
+    "INSECURE_REDIRECT",
+    "CONTENT_CHANGED",
+    "LATEST_FAILED",
+    "SUPPLIED",
+    "VIA_PROXY",
+)
+_A_SHORT_ARTICLE = 1000
+_AN_ERROR_MESSAGE = 300
 _SIGN_IN_PATH = r"(?i)/(?:log-?in|sign[-_]?in|sso|authwall|servicelogin)(?:[/.]|$)"
 
 
@@ -33,12 +45,13 @@ def about_content(warnings: Iterable[str]) -> list[str]:
     return [each for each in warnings if not each.startswith(_WHOLE_ALL_THE_SAME)]
 
 
-def of_capture(route: Sequence[Url], wall: str | None, *, still_encoded: bool) -> list[str]:
-    """`route` holds each URL that was asked, and `wall` is what the text seems to be."""
+def of_capture(route: Sequence[Url], wall: str | None, signs: Mapping[str, bool]) -> list[str]:
+    """`route` holds each URL that was asked, `wall` is what the text seems to be, and `signs`
+    says which other warnings apply."""
     is_downgraded = ("https", "http") in pairwise(url.scheme for url in route)
     codes = [
         wall or _diversion(route[0], route[-1]),
-        "STILL_ENCODED" if still_encoded else None,
+        *filter(signs.get, signs),
         "INSECURE_REDIRECT" if is_downgraded else None,
     ]
     return [warning(code) for code in codes if code]
@@ -57,10 +70,19 @@ def of_text(reading: Reading) -> list[str]:
     return [f"{code}: The artifact is kept, but {extent} could be extracted. {reading.reason}"]
 
 
-def of_latest(capture: Row, latest: Row) -> list[str]:
-    """What the `latest` retrieval of a capture's URL found, if that was something else."""
-    if latest["sha256"] == capture["sha256"]:
-        return []
+def is_short(reading: Reading) -> bool:
+    """Whether it has too little to say to be told from an error or a block page, in any language.
+
+    Such pages come as HTML or as a line of text, never as a PDF or an office file.
+    """
+    if reading.format == "html":
+        prose = reading.prose_length
+        return (walls.prose_length(reading.text) if prose is None else prose) < _A_SHORT_ARTICLE
+    return reading.format in ("text", "json", "xml") and len(reading.text) < _AN_ERROR_MESSAGE
+
+
+def superseded(latest: Row) -> list[str]:
+    """For a capture whose URL has since given something else, in its `latest` retrieval."""
     if latest["sha256"]:
         return [
             f"CONTENT_CHANGED: The page has changed since. Its capture of "

@@ -18,7 +18,7 @@ from ledger.settings import Settings
 from ledger.sources import bodies, headers, urls
 from ledger.sources.deadline import Deadline, download_failed
 from ledger.sources.headers import Headers
-from ledger.sources.network import GuardedBackend, Network, tls_context
+from ledger.sources.network import GuardedBackend, Network, no_route, proxy_of, tls_context
 from ledger.sources.urls import Url
 from ledger.store.blobs import Stage
 from ledger.version import __version__
@@ -74,8 +74,10 @@ class Retrieval:
     @contextmanager
     def _request(self, url: Url) -> Iterator[tuple[Hop, Iterator[bytes]]]:
         """A connection of its own for each hop, so that none skips the guard or its TLS check."""
-        backend = GuardedBackend(self._network, self._settings.allow_hosts, self._deadline)
-        context = tls_context() if url.scheme == "https" else None
+        proxy = proxy_of(self._settings)
+        proxied = (url.host, url.port) if proxy else None
+        backend = GuardedBackend(self._network, self._settings.allow_hosts, self._deadline, proxied)
+        context = tls_context(self._settings) if url.scheme == "https" else None
         target = httpcore.URL(scheme=url.scheme, host=url.host, port=url.port, target=url.target)
         for_cookies = Request(str(url))
         self._cookies.add_cookie_header(for_cookies)
@@ -89,7 +91,7 @@ class Retrieval:
         encoded = [(name.encode(), value.encode("latin-1")) for name, value in sent.items()]
         with (
             self._coded_faults(),
-            httpcore.ConnectionPool(context, network_backend=backend) as pool,
+            httpcore.ConnectionPool(context, proxy=proxy, network_backend=backend) as pool,
             pool.stream("GET", target, headers=encoded) as response,
         ):
             if sum(len(name) + len(value) for name, value in response.headers) > MAX_HEADER_BYTES:
@@ -103,6 +105,8 @@ class Retrieval:
             yield hop, response.iter_stream()
 
     def _save(self, hop: Hop, chunks: Iterator[bytes], stage: Stage) -> bodies.Body:
+        if hop.status == 407:
+            raise download_failed("The proxy asks for a login", "Put it in EVIDENCE_PROXY")
         if hop.status >= 400:
             is_transient = hop.status in (408, 429) or hop.status >= 500
             raise download_failed(
@@ -121,8 +125,16 @@ class Retrieval:
 
     @contextmanager
     def _coded_faults(self) -> Iterator[None]:
+        is_proxied = bool(self._settings.proxy)
         try:
             yield
+        except httpcore.ProxyError:
+            raise download_failed(
+                "The proxy refused the connection", "Check EVIDENCE_PROXY, and what it allows"
+            ) from None
+        except httpcore.ConnectTimeout:
+            self._deadline.check()
+            raise no_route("The connection timed out", is_proxied=is_proxied) from None
         except httpcore.TimeoutException:
             self._deadline.check()
             raise self._deadline.silence() from None
@@ -132,9 +144,7 @@ class Retrieval:
                     "The server's TLS certificate or handshake could not be verified",
                     "Check the host's name; a private authority goes in SSL_CERT_FILE",
                 ) from error
-            raise download_failed(
-                "The server could not be reached", "Check the URL, then try again"
-            ) from error
+            raise no_route("The server could not be reached", is_proxied=is_proxied) from error
         except (httpcore.NetworkError, httpcore.ProtocolError):
             # A parser's complaint quotes what the server sent, which may echo the query string.
             raise download_failed(

@@ -121,7 +121,8 @@ def _extended(parameters: dict[str, str]) -> str:
     ]
     charset, *rest = "".join(pieces).split("'", 2)
     if len(rest) < 2:
-        return unquote("".join(pieces))
+        # Only numbered pieces may go without a charset.
+        return "" if "filename*" in parameters else unquote("".join(pieces))
     with suppress(LookupError, ValueError):
         return unquote_to_bytes(rest[1]).decode(charset or "utf-8")
     return ""

@@ -22,6 +22,13 @@ if TYPE_CHECKING:
     from ledger.models.sources import CaptureSummary
 
 
+OLDEST_FIRST = (
+    sa.case((captures.c.origin == "import", captures.c.retrieved_at), else_="since"),
+    captures.c.seq,
+)
+"""The log's order, since a clock can be set back. What was imported comes first, by its dates."""
+
+
 def evidence_id_of(sha256: str) -> str:
     return f"ev_{sha256[:16]}"
 
@@ -79,7 +86,8 @@ _ID_COLUMNS = {
 
 
 def is_url(source: str) -> bool:
-    return urls.unwrapped(source).lower().startswith(("http:", "https:"))
+    """A supplied file that was given no URL has `file:` and its name."""
+    return urls.is_web(source) or source.startswith("file:")
 
 
 def captures_of(store: Store, source: str) -> list[Row]:
@@ -122,7 +130,7 @@ def around(store: Store, capture: Row) -> list[Row]:
 
 def newest_artifacts(store: Store, count: int) -> list[str]:
     """The evidence ids of the artifacts that were last new to the ledger."""
-    first_seen, first_recorded = sa.func.min(captures.c.retrieved_at), sa.func.min(captures.c.seq)
+    first_seen, first_recorded = map(sa.func.min, OLDEST_FIRST)
     query = (
         sa.select(captures.c.evidence_id)
         .where(captures.c.evidence_id.is_not(None))
@@ -156,5 +164,5 @@ def _of_url(canonical: str) -> sa.ColumnElement[bool]:
 
 
 def _select(store: Store, condition: sa.ColumnElement[bool]) -> list[Row]:
-    newest_first = (captures.c.retrieved_at.desc(), captures.c.seq.desc())
+    newest_first = (column.desc() for column in OLDEST_FIRST)
     return execute(store, sa.select(captures).where(condition).order_by(*newest_first)).fetchall()

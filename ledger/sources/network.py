@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
+import re
 import socket
 import ssl
 import threading
@@ -12,12 +13,20 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
 
 import httpcore
 
 from ledger.errors import LedgerError
+from ledger.settings import Settings
 from ledger.sources import addresses, urls
 from ledger.sources.deadline import POLL_SECONDS, Deadline, download_failed
+
+_PROXY_VARIABLES = ("https_proxy", "http_proxy", "all_proxy")
+# Names that mean something only inside a network, which is where a proxy would look them up.
+_LOCAL_NAME = (
+    r"(?:[^.]+|.*\.(?:localhost|local|localdomain|internal|intranet|lan|home|corp|arpa))\.?"
+)
 
 
 def _look_up(host: str, port: int) -> list[str]:
@@ -32,17 +41,53 @@ class Network(NamedTuple):
     dial: Callable[[str, int, float], httpcore.NetworkStream] = httpcore.SyncBackend().connect_tcp
 
 
+def is_public(host: str, resolved: list[str]) -> bool:
+    """Whether a host may be reached. Behind a proxy, public names often resolve to nothing."""
+    if resolved:
+        return all(map(addresses.is_public, resolved))
+    if ":" in host or re.fullmatch(r"[\d.]+", host):
+        return addresses.is_public(host)
+    return not re.fullmatch(_LOCAL_NAME, host)
+
+
+def no_route(cause: str, *, is_proxied: bool) -> LedgerError:
+    """The error for a connection that could not be made, with the likeliest remedy."""
+    if is_proxied:
+        return download_failed("The proxy could not be reached", "Check EVIDENCE_PROXY")
+    unused = [name for name in os.environ if name.lower() in _PROXY_VARIABLES and os.environ[name]]
+    if unused:
+        step = f"{unused[0]} is set, but is not used: to go through a proxy, set EVIDENCE_PROXY"
+        return download_failed(cause, step)
+    return download_failed(cause, "Check the URL and the network, then try again")
+
+
+def proxy_of(settings: Settings) -> httpcore.Proxy | None:
+    if not settings.proxy:
+        return None
+    parts = urlsplit(settings.proxy)
+    login = (unquote(parts.username or "").encode(), unquote(parts.password or "").encode())
+    address = f"http://{parts.netloc.rpartition('@')[2]}"
+    return httpcore.Proxy(address, auth=login if parts.username else None)
+
+
 class GuardedBackend(httpcore.NetworkBackend):
     """Makes one hop's connection, and remembers who answered.
 
     httpcore is given the host's name, so `Host`, SNI and the certificate check all use the name.
     The name is resolved once, here, so it cannot change between being vetted and being dialled.
+    A proxy resolves the name again for itself, and that answer cannot be vetted.
     """
 
     def __init__(
-        self, network: Network, allowed: Iterable[tuple[str, int]], deadline: Deadline
+        self,
+        network: Network,
+        allowed: Iterable[tuple[str, int]],
+        deadline: Deadline,
+        proxied: tuple[str, int] | None = None,
     ) -> None:
+        """`proxied` is the hop's own host and port, if httpcore is to connect to a proxy."""
         self._network = network
+        self._proxied = proxied
         self._allowed = set()
         for host, port in allowed:
             with suppress(ValueError):  # No URL has such a host.
@@ -52,13 +97,19 @@ class GuardedBackend(httpcore.NetworkBackend):
         self.certificate_sha256: str | None = None
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore.NetworkStream:
-        candidates = self._resolve(host, port)
-        if (host, port) not in self._allowed and not all(map(addresses.is_public, candidates)):
+        target = self._proxied or (host, port)
+        candidates = self._resolve(*target)
+        is_checked = bool(candidates or self._proxied) and target not in self._allowed
+        if is_checked and not is_public(target[0], candidates):
             raise LedgerError(
                 "UNSAFE_URL",
                 "The URL, or a redirect from it, leads to an address that is not public. Pass a "
                 "public URL, or ask the owner to add its host:port to EVIDENCE_ALLOW_HOSTS.",
             )
+        if self._proxied:
+            candidates = self._resolve(host, port)
+        if not candidates:
+            raise no_route("The host's name does not resolve", is_proxied=bool(self._proxied))
         *spares, last = candidates
         for address in spares:
             with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
@@ -68,7 +119,7 @@ class GuardedBackend(httpcore.NetworkBackend):
 
     def _dial(self, address: str, port: int, timeout: float) -> httpcore.NetworkStream:
         stream = self._network.dial(address, port, timeout)
-        self.peer_address = address
+        self.peer_address = None if self._proxied else address
         return _Stream(stream, self)
 
     def _resolve(self, host: str, port: int) -> list[str]:
@@ -84,10 +135,6 @@ class GuardedBackend(httpcore.NetworkBackend):
         while thread.is_alive():
             self.deadline.check()
             thread.join(POLL_SECONDS)
-        if not found:
-            raise download_failed(
-                "The host's name does not resolve", "Check its spelling and the network"
-            )
         return list(dict.fromkeys(found))
 
 
@@ -131,18 +178,18 @@ class _Stream(httpcore.NetworkStream):
         return self._stream.get_extra_info(info)
 
 
-def tls_context() -> ssl.SSLContext:
+def tls_context(settings: Settings) -> ssl.SSLContext:
     """Trusts certifi's authorities, or those that `SSL_CERT_FILE` or `SSL_CERT_DIR` names."""
-    return _context_for(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+    return _context_for(settings.ca_file, os.environ.get("SSL_CERT_DIR"))
 
 
 @functools.lru_cache(maxsize=1)
-def _context_for(*_variables: str | None) -> ssl.SSLContext:
-    """httpx reads the variables itself. They are passed only as the cache's key."""
+def _context_for(file: str, _folder: str | None) -> ssl.SSLContext:
+    """httpx reads `SSL_CERT_DIR` itself. It is passed only as the cache's key."""
     import httpx
 
     try:
-        return httpx.create_ssl_context()
+        return ssl.create_default_context(cafile=file) if file else httpx.create_ssl_context()
     except OSError as error:
         raise LedgerError(
             "INVALID_SETTING", "SSL_CERT_FILE is not a readable PEM file. Correct it, or remove it."

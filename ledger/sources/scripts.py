@@ -10,6 +10,9 @@ UNSPACED = (
 )
 """The body of a character class: scripts that put no spaces between words."""
 
+DENSE = "\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+"""Likewise: scripts in which one character is a syllable or a word."""
+
 # Soft hyphens, zero-width characters, direction marks and variation selectors.
 _INVISIBLE = "[\xad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
 # Ligatures, Arabic presentation forms, Kangxi radicals, and full- and half-width letters. NFKC

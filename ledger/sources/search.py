@@ -95,7 +95,7 @@ _HITS = f"""
     CROSS JOIN indexed_artifacts AS indexed ON document = source_index.rowid
     CROSS JOIN captures ON seq = (
         SELECT seq FROM captures WHERE sha256 = indexed.sha256
-        ORDER BY retrieved_at DESC, seq DESC LIMIT 1
+        ORDER BY iif(origin = 'import', retrieved_at, 'since') DESC, seq DESC LIMIT 1
     )
     WHERE source_index MATCH :match AND +source_index.rowid IN (%s)
 """

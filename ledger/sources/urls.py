@@ -47,6 +47,10 @@ def unwrapped(text: str) -> str:
     return text[1:-1].strip() if text.startswith("<") and text.endswith(">") else text
 
 
+def is_web(text: str) -> bool:
+    return unwrapped(text).lower().startswith(("http:", "https:"))
+
+
 def parse(text: str) -> Url:
     """Raises UNSAFE_URL for anything but a well-formed http(s) URL without credentials."""
     text = unwrapped(text)
@@ -77,6 +81,7 @@ def parse(text: str) -> Url:
 def follow(base: Url, location: bytes) -> Url:
     """Where a `Location` header leads. Its raw bytes are escaped as they are, never re-encoded."""
     text = _slashed(quote(location.strip(), safe=_SENT_AS_IS + "?#\\"))
+    text = re.sub(r"(?i)^(https?:)?/{3,}", r"\1//", text)  # Browsers skip the extra slashes.
     try:
         return parse(urljoin(str(base._replace(fragment="")), text))
     except ValueError:
@@ -174,17 +179,42 @@ def urls_in(text: str) -> Iterator[str]:
 
     One scan serves every format. A Markdown parser reads `_` and `*` in a bare URL as emphasis.
     """
+    return (url for _, _, url in located(text))
+
+
+def urls_in_table(text: str) -> Iterator[str]:
+    """The same for a CSV file, in which a separator ends a URL unless the cell is in quotes."""
+    outside = re.sub(r'"[^"]*"', "", text)
+    # A separator stands on every row, and a URL's own commas do not.
+    rows = [row for row in outside.splitlines() if row.strip()]
+    separator = max("\t;,", key=lambda sign: sum(sign in row for row in rows))
+    if sum(separator in row for row in rows) * 2 <= len(rows):
+        separator = "\t"
+    cells = re.findall(rf'"((?:[^"]|"")*+)"|([^{separator}\n]+)', text)
+    return urls_in("\n".join(in_quotes or bare for in_quotes, bare in cells))
+
+
+def looks_like_table(text: str) -> bool:
+    """Whether a URL begins a later cell of a row, as in `First,https://…`."""
+    return bool(re.search(rf'(?m)^(?!.*{_SCHEME}.*{_SCHEME}).*\S[,;]"?{_SCHEME}', text[:20_000]))
+
+
+def located(text: str) -> Iterator[tuple[int, int, str]]:
+    """Where each URL of `text` starts and ends, and the URL without its escapes."""
     pattern, position = re.compile(_URL, re.MULTILINE), 0
     while match := pattern.search(text, position):
         url, position = match["angled"] or match["spaced"], match.end()
+        end = position
         if match["bare"]:
             url = _balanced(match["bare"])
             position = match.start() + len(url)
             if text.startswith("](", position):
                 continue  # A link's label, which may be a shortened form of its target.
             url = _without_prose(url, text[max(0, match.start() - 3) : match.start()])
+            end = match.start() + len(url)
         if re.fullmatch(f"{_SCHEME}.+", url):
-            yield re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", url).replace("&amp;", "&").strip()
+            plain = re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", url).replace("&amp;", "&").strip()
+            yield match.start(), end, plain
 
 
 def _balanced(url: str) -> str:

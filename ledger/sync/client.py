@@ -112,7 +112,7 @@ class Client:
         self._writes = 0
         self._http = httpx.Client(
             # With a transport of its own, httpx disregards proxy variables.
-            transport=_transport(settings.github_api_url),
+            transport=_transport(settings),
             timeout=settings.http_timeout_seconds,
             headers={
                 "Authorization": f"Bearer {settings.github_token}",
@@ -228,12 +228,13 @@ def field(answer: Any, kind: type[T], *keys: str) -> T:
     return answer
 
 
-def _transport(api_url: str) -> httpx.HTTPTransport:
+def _transport(settings: Settings) -> httpx.HTTPTransport:
     """Loading the trusted roots is slow, so plain http (loopback only) gets a context with none."""
-    if api_url.startswith("http://"):
+    if settings.github_api_url.startswith("http://"):
         return httpx.HTTPTransport(verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
     try:
-        return httpx.HTTPTransport()
+        trusted = ssl.create_default_context(cafile=settings.ca_file) if settings.ca_file else True
+        return httpx.HTTPTransport(verify=trusted, proxy=settings.proxy or None)
     except OSError:
         raise faults.no_certificates() from None
 

@@ -75,6 +75,7 @@ async def test_tools_are_described_within_what_clients_accept():
     assert {tool.name for tool in tools} == READ_ONLY | {
         "checkpoint",
         "archive_source",
+        "check_document",
         "export_report",
     }
     for tool in tools:
@@ -82,7 +83,9 @@ async def test_tools_are_described_within_what_clients_accept():
         assert 0 < len(tool.description.encode()) < 2048
         assert tool.output_schema["type"] == "object"
         assert tool.annotations.read_only_hint is (tool.name in READ_ONLY)
-        assert tool.annotations.open_world_hint is (tool.name == "archive_source")
+        assert tool.annotations.open_world_hint is (
+            tool.name in ("archive_source", "check_document")
+        )
         for name, argument in tool.input_schema.get("properties", {}).items():
             assert argument["description"], (tool.name, name)
             assert isinstance(argument["type"], str), (tool.name, name)

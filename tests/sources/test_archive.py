@@ -2,14 +2,21 @@ import gzip
 import hashlib
 import json
 import random
+import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
+import brotli
 import pytest
 
 from ledger import Ledger, LedgerError
 from ledger.log import entries
 from tests.support.web import page
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 TEXT = b"High water is at noon.\n" * 50
 ZIPPED = gzip.compress(TEXT)
@@ -82,6 +89,7 @@ def test_known_bytes_repair_their_blob(site, ledger, state):
 
 
 NOISE = random.Random(1).randbytes(300_000)
+LARGE = NOISE + bytes(2**22)
 
 
 @pytest.mark.parametrize(
@@ -95,17 +103,34 @@ NOISE = random.Random(1).randbytes(300_000)
         ("/a.tar.gz", None, "gzip", ZIPPED, ZIPPED),
         ("/", "application/gzip", "gzip", ZIPPED, ZIPPED),
         ("/", None, "identity", ZIPPED, ZIPPED),
+        ("/", None, "br", brotli.compress(LARGE, quality=1), LARGE),
+        ("/", None, "zstd", zstd.compress(LARGE) + zstd.compress(TEXT), LARGE + TEXT),
     ],
-    ids=["zlib", "raw", "stacked", "members", "large", "gz name", "gz type", "identity"],
+    ids=[
+        "zlib",
+        "raw",
+        "stacked",
+        "members",
+        "large",
+        "gz name",
+        "gz type",
+        "identity",
+        "br",
+        "zstd",
+    ],
 )
 def test_the_artifact_is_what_a_browser_saves(site, ledger, path, media_type, encoding, sent, kept):
     url = site.serve(path, sent, media_type, headers={"Content-Encoding": encoding})
     result = ledger.archive_source(url)
-    assert (result["sha256"], result["warnings"]) == (sha256(kept), [])
+    unread = [] if kept.startswith(TEXT) else ["TEXT_FAILED"]
+    assert (result["sha256"], [w.split(":")[0] for w in result["warnings"]]) == (
+        sha256(kept),
+        unread,
+    )
 
 
 def test_an_unknown_encoding_is_kept_as_sent_and_refutes_nothing(site, ledger):
-    url = site.serve("/", b"squeezed", headers={"Content-Encoding": "br"})
+    url = site.serve("/", b"squeezed", headers={"Content-Encoding": "compress"})
     assert ledger.archive_source(url)["warnings"][0].startswith("STILL_ENCODED")
     assert ledger.check_quotes(url, "High water")["counts"]["unverifiable"] == 1
 
@@ -121,6 +146,14 @@ FAILURES = {
     "empty": (OK + b"\r\n", "UNSUPPORTED_RESPONSE", 200),
     "short": (OK + b"Content-Length: 9\r\n\r\nabc", "DOWNLOAD_FAILED", 200),
     "no last chunk": (OK + b"Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n", "DOWNLOAD_FAILED", 200),
+    **{
+        f"cut {name}": (
+            OK + b"Content-Encoding: %s\r\n\r\n%s" % (name.encode(), body[:-2]),
+            "DOWNLOAD_FAILED",
+            200,
+        )
+        for name, body in [("br", brotli.compress(TEXT)), ("zstd", zstd.compress(TEXT))]
+    },
     "cut gzip": (GZIP + b"\r\n" + ZIPPED[:-4], "DOWNLOAD_FAILED", 200),
     "cut member": (GZIP + b"\r\n" + ZIPPED + ZIPPED[:20], "DOWNLOAD_FAILED", 200),
     "cut gzip file": (

@@ -1,6 +1,8 @@
 """The guard. Every connection here goes to a loopback server that the test started."""
 
 import hashlib
+import select
+import socket
 import ssl
 
 import httpcore
@@ -11,7 +13,7 @@ from ledger import Ledger, LedgerError, Settings
 from ledger.progress import quiet
 from ledger.sources import urls
 from ledger.sources.fetch import Retrieval
-from ledger.sources.network import Network
+from ledger.sources.network import Network, is_public
 from tests.support.web import allow, page, serving
 
 PUBLIC, OTHER_PUBLIC = "8.8.8.8", "8.8.4.4"
@@ -146,3 +148,58 @@ def test_the_certificate_is_recorded_and_a_downgrade_is_flagged(secure, site, ro
     assert warning.startswith("INSECURE_REDIRECT")
     assert rows("SELECT certificate_sha256 FROM captures") == [(secure.fingerprint,), (None,)]
     assert rows("SELECT certificate_sha256 FROM redirects") == [(secure.fingerprint,)]
+
+
+@pytest.fixture
+def proxy(secure, monkeypatch):
+    """Leads every tunnel to the `secure` site, and answers plain requests itself."""
+
+    def tunnel(request):
+        request.server.site.requests.append(request)
+        request.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        with socket.create_connection(("127.0.0.1", secure.port)) as onward:
+            other = {onward: request.connection, request.connection: onward}
+            while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
+                other[ready].sendall(data)
+
+    monkeypatch.setattr("tests.support.web._Request.do_CONNECT", tunnel, raising=False)
+    with serving() as running:
+        yield running
+
+
+def test_a_proxy_and_an_authority_from_a_settings_file(secure, proxy, rows, tmp_path, monkeypatch):
+    monkeypatch.delenv("SSL_CERT_FILE")
+    (tmp_path / "env").write_text(
+        f"EVIDENCE_PROXY=http://me:p%40ss@{proxy.host}\nSSL_CERT_FILE=ca.pem"
+    )
+    settings = Settings.load(env_file="env")
+    (warning,) = Ledger(settings=settings).archive_source(secure.serve("/", "kept"))["warnings"]
+    assert warning.startswith("VIA_PROXY")
+    assert proxy.requests[0].headers["Proxy-Authorization"] == "Basic bWU6cEBzcw=="
+    assert secure.requests[0].headers["Proxy-Authorization"] is None
+    assert rows("SELECT peer_address, certificate_sha256 FROM captures") == [
+        (None, secure.fingerprint)
+    ]
+    assert "p%40ss" not in f"{settings!r} {settings.shown()}"
+
+
+def test_the_policy_holds_on_each_hop_through_a_proxy(site, proxy, monkeypatch):
+    monkeypatch.setenv("EVIDENCE_PROXY", proxy.host)
+    with serving() as unlisted:
+        proxy.redirect(site.url("/"), unlisted.url("/"))
+        with pytest.raises(LedgerError, match="UNSAFE_URL"):
+            Ledger().archive_source(site.url("/"))
+    assert [request.path for request in proxy.requests] == [site.url("/")]
+    assert site.requests == unlisted.requests == []
+
+
+def test_a_name_that_only_the_proxy_can_resolve_must_look_public():
+    hosts = ["a.example", "wiki", "a.internal.", "a.localhost", "10.0.0.1", "::1"]
+    assert [host for host in hosts if is_public(host, [])] == ["a.example"]
+
+
+def test_with_no_route_a_proxy_variable_leads_to_the_setting(site, store, monkeypatch):
+    monkeypatch.setenv("https_proxy", site.url(""))
+    for network in (StandIn(site, []), StandIn(site, [PUBLIC], dead=[PUBLIC])):
+        with pytest.raises(LedgerError, match=r"DOWNLOAD_FAILED.*set EVIDENCE_PROXY"):
+            network.fetch(store, "http://a.example/")

@@ -46,6 +46,31 @@ def test_a_report_saved_on_windows_is_archived_and_no_secret_reaches_stderr(site
     assert all("fail" in error.lower() and "s3cret" not in error for error in errors)
 
 
+def test_cite_recheck_and_a_supplied_file(site, tmp_path):
+    url, private = site.serve("/", page("<p>High water is at noon</p>")), site.url("/members")
+    (tmp_path / "saved.txt").write_text("Low water is at dusk")
+    assert run_json("archive", "--file", "saved.txt", "--as", private)["supplied"]
+    report = f'"High water is at noon" ({url})\r\n\r\n"Low water is at dusk" ({private})\r\n\r\n'
+    (tmp_path / "a.md").write_text(report + 'He said "it was ever so".', "utf-16", newline="")
+    assert "Line 5: “it was ever so”" in run("cite", "a.md").stdout
+    run("cite", "a.md", "--offline", "--strict", expect=1)
+    run("quote", url, "The ferry runs", "--strict", expect=1)
+    site.serve("/", page("<p>High water is at one</p>"))
+    assert "has “noon” where the source has “one”" in run("recheck", expect=1).stdout
+    assert "Usage:" in run("search", "-h").stdout
+
+
+@pytest.mark.anyio
+async def test_a_long_document_s_findings_come_in_pages(site):
+    lines = [f"The tide rose on day {n}" for n in range(60)]
+    url = site.serve("/", "\n".join(lines), "text/plain")
+    async with client() as session:
+        text = "\n\n".join(f'"{line}" ({url})' for line in lines)
+        checked = await pages(session, "check_document", text=text)
+    assert len(checked) > len(site.requests) == 1
+    assert [finding["claim"] for each in checked for finding in each["confirmed"]] == lines
+
+
 def test_a_file_without_urls_is_refused():
     assert "INVALID_FILE" in run("archive", "--from", "-", input="a.example", expect=2).stderr
 

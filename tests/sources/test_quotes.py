@@ -8,6 +8,8 @@ from ledger.sources.text import html, structured
 from ledger.sources.text.reading import Reading
 from tests.support.web import page, pdf
 
+PROSE = "<p>The harbour board has measured the tide at the pier every hour since 1931.</p>" * 16
+
 CONFIRMED = [
     ("Sales rose\n  by 15\xa0percent.", "Sales rose by 15 percent."),
     ("He said “it’s high—very high”.", "said 'it's high -- very high'"),
@@ -31,8 +33,41 @@ CONFIRMED = [
     ("It grew[1],[2] fast [3]–[5] then.", "It grew fast then."),
     ("Some[who?] say[page needed] so[iv] now.[注 1] Yes", "Some say so now. Yes"),
     ("Élan is (a+b)*c", "élan is (a + b) * c"),
+    ("It was a bad winter for the fleet and for the town.", "a bad winter for the fleet."),
+    (
+        "“We will rebuild the pier,” the mayor said, “and soon.”",
+        "We will rebuild the pier, and soon.",
+    ),
+    ('"We shut," said Dr. Lee, the chair. "We open."', "We shut. We open."),
+    ("He called it a “fine” day", "He called it a fine day"),
+    ("the tide rose by night", "The Tide Rose By Night"),
+    ("The drug works", "[T]he drug works"),
+    ("a naïve café in Łódź", "a naive cafe in Lodz"),
+    ("a na¨ıve caf´e", "a naïve café"),
+    ("Let's eat, Grandma", "Let's eat Grandma"),
+    ("Tides rose (Lee et al., 2020; Roy 2021) and fell", "Tides rose and fell"),
+    ("It is very good", "It is **very** good"),
+    ("It is very good", "… is very good…"),
+    ("Thier boats sank", "Thier [sic] boats sank"),
+    ("> It is **very** good, see\n> [the list](a.html) now", "It is very good, see the list now"),
+    ('{"body": "<p>It is <b>very</b> good</p>"}', "It is very good"),
+    ("France\t12\t345", "France | 12 | 345"),
+    ("Acme® sells it", "Acme sells it"),
+    ("Add 1½ cups", "Add 1 1/2 cups"),
+    ("No witness said so. A witness said so.", "witness said so"),
 ]
 CONTRADICTED = [
+    ("He did not take a bribe.", "He did ... take a bribe"),
+    ("The drug is not safe.", "The drug is [...] safe."),
+    ("The drug is not safe.", "The drug . . . safe."),
+    ("It rose by 4.5 percent", "It rose by 45 percent"),
+    ("It rose by .5 percent", "It rose by 5 percent"),
+    ("It rose by 5% a year", "It rose by 5 a year"),
+    ("It cost $5 each", "It cost €5 each"),
+    ("with p < 0.05 overall", "with p > 0.05 overall"),
+    ("so x=-5 holds", "so x=5 holds"),
+    ("Tôi bán nhà", "Tôi bạn nhà"),
+    ("Tides rose (not in 2020) and fell", "Tides rose and fell"),
     ("Sales rose by 45 percent.", "Sales rose by 15 percent."),
     ("The drug is not safe.", "The drug is safe."),
     ("It is unsafe to swim", "safe to swim"),
@@ -53,20 +88,23 @@ CONTRADICTED = [
     ("It was [a] success", "It was success"),
     ("We can’t say", "We can"),
     ("A gap of 5″ remains", "A gap of 5' remains"),
-    ("They told us to go", "They told US to go"),
-    ("Let's eat, Grandma", "Let's eat Grandma"),
-    ("They re-sign today", "They resign today"),
     ("वह किताबें पढ़ता है", "वह किताब"),
     ("First the ebb. Then the flood.", "Then the flood … First the ebb"),
     ("The unsafe drug works", "safe drug … works"),
 ]
 UNVERIFIABLE = [
-    ("The drug is not safe.", "The drug is … safe."),
-    ("The drug is not safe.", "The drug is [...] safe."),
-    ("The drug is not safe.", "The drug . . . safe."),
+    ("They told us to go", "They told US to go"),
+    ("They re-sign today", "They resign today"),
+    ("No witness said that he ran.", "Witness said that he ran."),
+    ("It cost $5 million.", "It cost $5"),
+    ("He is guilty? Hardly.", "He is guilty."),
+    ("The plan, which he did not like, passed.", "The plan … passed."),
+    ("It is not only safe but cheap", "It is … safe but cheap"),
+    ('"We shut." Bob replied, "We open."', "We shut. We open."),
+    ('"We shut," Ann said, but Bob said, "we open."', "We shut, we open."),
+    ("Some 1,500 boats", "Some 1500 boats"),
     ("They said that the drug walks.", "[T]he drug walk[ed]"),
     ("It rose by 45 percent", "It rose by [15] percent"),
-    ("It is safe, unless it rains.", "It is safe."),
     ("A non-toxic paint", "toxic paint"),
     ("an inter-\nnational body", "national body"),
     ("Up by 10–15 percent", "15 percent"),
@@ -75,16 +113,12 @@ UNVERIFIABLE = [
     ("我们不同意这个观点", "同意这个观点"),
     ("アンフェアな判定", "フェアな判定"),
     ("대한민국의 수도이다", "대한민국의 수도"),
-    ("> It is **very** good, see\n> [the list](a.html) now", "It is very good, see the list now"),
-    ('{"body": "<p>It is <b>very</b> good</p>"}', "It is very good"),
-    ("France\t12\t345", "France | 12 | 345"),
     ("It fell by 4·5% in all", "5% in all"),
     ("It fell by 4·5% in all", "It fell by 4.5%"),
     ("前年比１．５％増", "5%増"),
     ("約１，５００人", "500人"),
     ("約1万5000人", "5000人"),
     ("It returns not_safe here", "safe here"),
-    ("Acme® sells it", "Acme sells it"),
     ("It is now here", "It is nowhere"),
     ("Scores of 1, 500 and 2", "Scores of 1,500 and 2"),
     ("About 10⁶ people", "About 10 people"),
@@ -93,9 +127,11 @@ UNVERIFIABLE = [
 
 
 def judge(text, quote):
-    reading = text if isinstance(text, Reading) else Reading("text/1", text)
+    reading = (
+        text._replace(prose_length=5000) if isinstance(text, Reading) else Reading("docx/2", text)
+    )
     version = Version("ev_1", "cap_1", "noon", reading, [])
-    return version.present(quote) or version.close(quote) or version.absent(quote)
+    return version.judge(quote)
 
 
 @pytest.mark.parametrize(
@@ -131,11 +167,95 @@ def test_a_contradiction_shows_the_words_that_differ():
     text = f"{filler}In all, sales rose by 45 percent in the very first year, it said. {filler}"
     finding = judge(text, "Sales rose by 15 percent in the first year").finding
     assert finding["reason"] == "It is not in the capture of noon."
-    assert finding["nearest"] == "sales rose by 45 percent in the very first year"
+    assert finding["nearest"] == "In all, sales rose by 45 percent in the very first year, it said."
     assert finding["differences"] == [
         {"quote": "15", "source": "45"},
         {"quote": "", "source": "very"},
     ]
+
+
+def test_a_confirmation_shows_its_differences_and_a_negation_before_it():
+    finding = judge(
+        "It is not true that the café, alas, shut early.", "the cafe alas shut."
+    ).finding
+    assert finding["code"] == "QUOTE_FOUND_RESTYLED"
+    assert finding["differences"] == [
+        {"quote": "cafe", "source": "café,"},
+        {"quote": "", "source": ","},
+        {"quote": ".", "source": ""},
+    ]
+    assert finding["warnings"][0].startswith("AFTER_NEGATION")
+    assert judge("“It’s high—very high”", "it's high -- very high").finding["code"] == "QUOTE_FOUND"
+
+
+def test_a_miss_shows_the_whole_sentence_or_says_that_there_is_none():
+    text = "Boats left. It is not true that the minister took a payment. Boats came."
+    nearest = judge(text, "the minister took a bribe").finding["nearest"]
+    assert nearest == "It is not true that the minister took a payment."
+    finding = judge(text, "The harvest was the largest in living memory").finding
+    assert "nearest" not in finding
+    assert "nothing there is like it" in finding["reason"]
+
+
+@pytest.mark.parametrize("unit", ["a", "a\n", "a[1]"])
+@pytest.mark.parametrize("quote", ["a" * 100, "a " * 100 + "b", "a … " * 100 + "b"], ids=range(3))
+def test_a_repetitive_text_gets_a_verdict(unit, quote):
+    assert judge(unit * 5000, quote).bucket != "confirmed"
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        (
+            "1 The board found\n2 that the struc -\n3 ture was sound\n4 at last",
+            "the structure was sound at",
+        ),
+        (
+            "The board found 11\nthat the pier 12\nwas sound 13\nat last 14",
+            "found that the pier was",
+        ),
+        (
+            "\f".join(
+                f"Report {n}\n" + f"{word}\n" * 9 for n, word in enumerate(["ebb", "tide", "sea"])
+            ),
+            "ebb tide",
+        ),
+    ],
+)
+def test_what_a_printed_page_adds_is_left_out(text, quote):
+    assert judge(Reading("pdf/2", text), quote).bucket == "confirmed"
+
+
+def test_a_pdf_cannot_refute_right_to_left_text():
+    assert judge(Reading("pdf/2", "مالسلا عليكم"), "السلام عليكم").bucket == "unverifiable"
+
+
+@pytest.mark.parametrize(
+    ("body", "headers"),
+    [
+        ("<p>Доступ к этому сайту ограничен по решению суда, приносим свои извинения.</p>", {}),
+        ("<h1>harbour.example</h1><p>This domain may be for sale.</p>", {}),
+        (f"<nav>{PROSE}</nav><p>Something went wrong.</p>", {}),
+        (f'{PROSE}<div class="c-paywall">Jetzt weiterlesen</div>', {}),
+        (PROSE, {"Refresh": "0; url=/story"}),
+        (f"{PROSE}<article><iframe src=/story></iframe></article>", {}),
+        (f"{PROSE}<main></main><script src=a.js></script>", {}),
+        (f'{PROSE}<a href="?page=2">2</a>', {}),
+        (f"{PROSE}<p>Seite 1 von 2</p>", {}),
+        ("<img src=a.png>", {}),
+    ],
+    ids=range(10),
+)
+def test_only_a_whole_document_refutes(site, ledger, body, headers):
+    ledger.archive_sources(
+        [site.serve("/part", page(body), headers=headers), site.serve("/", page(PROSE))]
+    )
+    quote = "The ferry will run again in spring"
+    assert (
+        ledger.check_quotes(site.url("/part"), quote)["unverifiable"][0]["code"]
+        == "SOURCE_INCOMPLETE"
+    )
+    assert ledger.check_quotes(site.url("/"), quote)["contradicted"][0]["code"] == "QUOTE_NOT_FOUND"
 
 
 def test_an_ellipsis_shows_what_it_left_out():
@@ -168,6 +288,11 @@ HALF = "<math><mfrac><mn>1</mn> <mn>2</mn></mfrac></math>"
 PAID = '<script type="application/ld+json">{"isAccessibleForFree": false}</script>'
 BYLINE = "<span>By</span><a>Ann Lee</a><time>5 May</time>"
 ADVERT = "<p>The harbour shut at noon.</p><div>Advertisement</div><p>It opened again at dusk.</p>"
+BOTH = "The harbour shut at noon. It opened again at dusk."
+HIDING = [
+    *["opacity:0", "font-size: 0px", "position:absolute; left:-9999px", "color: transparent"],
+    *["height:0;overflow:hidden", "color:#fff; background-color: #fff"],
+]
 
 
 @pytest.mark.parametrize(
@@ -190,11 +315,21 @@ ADVERT = "<p>The harbour shut at noon.</p><div>Advertisement</div><p>It opened a
         ("unverifiable", "It was <del>not</del> approved", "It was not approved"),
         ("confirmed", "Of adults<sup>b</sup>, 45%<sup>7</sup> agree", "Of adults, 45% agree"),
         ("contradicted", "It takes 2<sup>n</sup> steps", "It takes 2 steps"),
-        ("unverifiable", "<p>“We shut.<p>“We open.”", "We shut. We open."),
+        ("confirmed", "<p>“We shut.<p>“We open.”", "We shut. We open."),
         ("unverifiable", '<h1>Report</h1><iframe src="report.PDF"></iframe>', "It opened"),
         ("unverifiable", f"<p>The harbour shut at noon.</p>{PAID}", "It opened"),
         ("contradicted", f"<p>{'The harbour shut at noon. ' * 120}</p>{PAID}", "It opened"),
-        ("unverifiable", ADVERT, "The harbour shut at noon. It opened again at dusk."),
+        ("unverifiable", ADVERT, BOTH),
+        ("unverifiable", "<del>The mayor took a bribe.</del>", "The mayor took a bribe."),
+        ("unverifiable", "<s><p>It <del>so</del> sank.</p></s>", "sank"),
+        ("unverifiable", '<p style="text-decoration: line-through">It sank.</p>', "It sank."),
+        ("confirmed", "It was <del>not</del> approved", "It was approved"),
+        *(("unverifiable", f'<p style="{style}">It sank.</p>', "It sank.") for style in HIDING),
+        ("confirmed", '<p style="opacity: 0.9; font-size: 0.8em; left: -9px">It sank.', "It sank."),
+        ("unverifiable", "<table><tr><td>Peru<td>12<tr><td>Chad<td>7</table>", "12 Chad"),
+        ("unverifiable", "<article>It shut.</article><div id=comments>Lies</div>", "It shut. Lies"),
+        ("unverifiable", ADVERT.replace("Advertisement", "<figure>A boat at sea.</figure>"), BOTH),
+        ("contradicted", ADVERT.replace("Advertisement", "Nobody knew why."), BOTH),
         ("contradicted", "<table><tr><td>Peru<td>12<tr><td>Chad<td>7</table>", "Peru 7"),
     ],
 )
@@ -224,6 +359,7 @@ def test_quotes_from_a_pdf(site, ledger):
     result = ledger.check_quotes(url, ["the international board", "It grew. Then", across, altered])
     assert result["counts"] == {"confirmed": 2, "unverifiable": 1, "contradicted": 1}
     assert result["unverifiable"][0]["omitted"] == ["Annual report 1 Tides"]
+    assert [finding["page"] for finding in result["confirmed"]] == [1, 3]
 
 
 def test_a_pdfs_exponent_is_not_part_of_its_base(site, ledger):
@@ -251,12 +387,16 @@ def test_an_audit_is_stored_with_its_evidence(site, ledger, rows):
 
 
 def test_a_url_reaches_back_to_earlier_captures_and_an_id_does_not(site, ledger):
-    old, new = (ledger.archive_source(site.serve("/", f"Due at {t}")) for t in ("noon", "one"))
+    old, new = (
+        ledger.archive_source(site.serve("/", f"Due at {t} today")) for t in ("noon", "one")
+    )
     earlier, current = ledger.check_quotes(site.url("/"), ["at noon", "Due at"])["confirmed"]
     assert (earlier["evidence"], current["evidence"]) == (old["evidence_id"], new["evidence_id"])
     assert "has changed" in earlier["warnings"][0]
     assert "warnings" not in current
-    assert ledger.check_quotes(new["evidence_id"], "at noon")["counts"]["contradicted"] == 1
+    assert (
+        ledger.check_quotes(new["evidence_id"], "Due at noon today")["counts"]["contradicted"] == 1
+    )
 
 
 def test_a_wall_or_an_unarchived_url_refutes_nothing(site, ledger):

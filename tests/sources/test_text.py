@@ -8,9 +8,11 @@ import webencodings
 from ledger import LedgerError
 from ledger.sources import history
 from ledger.sources.text import charsets, extraction, html
+from tests.support import documents
 from tests.support.processes import shared
 from tests.support.web import page, pdf
 
+DELETED = "<w:del><w:r><w:delText>not</w:delText></w:r></w:del>"
 PICTURE = b"100 0 0 100 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID \x80 EI"
 
 
@@ -34,8 +36,8 @@ def test_html_reads_as_it_is_shown():
     )
     assert reading.title == "Tide tables"
     assert reading.text.split("\n") == [
-        *["Home About", "Tides & times", "High water", 'at noon[1], "10³"'],
-        *["1\t5", "a", "  b", "潮汐"],
+        *["Home About", "", "Tides & times", "High water", 'at noon[1], "10³"'],
+        *["", "1\t5", "", "a", "  b", "潮汐"],
     ]
     assert reading.hidden_text.split("\n") == ["folded", "a chart", "しお", "later"]
 
@@ -65,8 +67,12 @@ def test_html_reads_as_it_is_shown():
             "Łódź &\n1 < 2",
         ),
         (pdf(["High water"], ["at noon"]), "application/octet-stream", "High water\n\f\nat noon"),
+        (documents.docx(documents.run("a &lt; b"), DELETED), None, "a < b\n~~not~~"),
+        (documents.pptx("High water", "at noon"), None, "High water\n\f\nat noon"),
+        (documents.xlsx(["Ann", 12], ["Bob", 0.5]), None, "Boats\n\nAnn\t12\n\nBob\t0.5"),
+        (documents.epub("High water", "at noon"), "application/epub+zip", "High water\n\nat noon"),
     ],
-    ids=range(13),
+    ids=range(17),
 )
 def test_each_format_is_decoded_as_a_browser_would(read, body, content_type, text):
     result = read(body, content_type)
@@ -96,8 +102,10 @@ def test_the_html5lib_encoding_vectors(name):
         (pdf(PICTURE), "application/pdf", "failed"),
         (b"%PDF-1.4 cut off", "application/pdf", "failed"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "image/png", "failed"),
+        (documents.zipped({"a.txt": "High water"}), "application/zip", "failed"),
+        (documents.zipped({"word/document.xml": "<cut"}), None, "failed"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_was_not_wholly_read_is_kept_and_refutes_nothing(
     ledger, read, body, content_type, status
@@ -107,6 +115,29 @@ def test_what_was_not_wholly_read_is_kept_and_refutes_nothing(
     assert result["warnings"][-1].startswith(f"TEXT_{status.upper()}")
     assert ledger.source_file(result["sha256"]).stat().st_size == len(body)
     assert ledger.check_quotes(result["sha256"], "Low tide")["counts"]["unverifiable"] == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<meta name=author content="Harbour Board">'
+        "<meta property=article:published_time content=2031-05-04>",
+        '<script type="application/ld+json">{"datePublished": "2031-05-04",'
+        ' "author": [{"@type": "Organization", "name": "Harbour Board"}]}</script>',
+        documents.docx(documents.run("High water")),
+    ],
+    ids=range(3),
+)
+def test_the_author_and_the_date_are_recorded(read, body):
+    result = read(body, "text/html")
+    assert (result["author"], result["published"]) == ("Harbour Board", "2031-05-04")
+
+
+def test_a_filled_field_reads_beside_its_label(read):
+    field = b"<</Subtype/Widget/FT/Tx/T(a)/V(North pier)/Rect[120 715 220 732]>>"
+    form = pdf(["Place:", "Signed"]).replace(b"/Contents", b"/Annots[%s]/Contents" % field)
+    form = form.replace(b"/Type/Catalog", b"/Type/Catalog/AcroForm<</Fields[]>>")
+    assert read(form, "application/pdf")["text"].split() == ["Place:", "North", "pier", "Signed"]
 
 
 def test_a_reading_that_runs_out_of_time_is_tried_again_later(site, ledger, monkeypatch):
@@ -125,7 +156,7 @@ def test_a_reader_that_cannot_start_costs_only_the_text(read, monkeypatch, tmp_p
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory limit")
 def test_the_reader_cannot_outgrow_its_memory():
-    script = "import ledger.system.processes as p; p.limit_this_process(2**28, 9); bytes(2**29)"
+    script = "import ledger.system.processes as p; p.limit_own_memory(2**28, 9); bytes(2**29)"
     assert (
         b"MemoryError" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr
     )

@@ -86,6 +86,7 @@ def test_any_text_has_a_storable_canonical_form(start, rest):
         ("", "/हिन्दी.txt", "", "हिन्दी.txt"),
         ("inline; filename=a.pdf; filename*=UTF-8''%E5%A0%B1%E5%91%8A.pdf", "/", "", "報告.pdf"),
         ("inline; filename*=nonsense''x.pdf; filename=a.pdf", "/", "", "a.pdf"),
+        ("inline; filename*=broken.pdf; filename=a.pdf", "/", "", "a.pdf"),
         ("inline; filename*0*=iso-8859-1'fr'caf%E9; filename*1=.txt", "/", "", "café.txt"),
         ('inline; filename="Отчёт; \u202etxt.exe"', "/", "", "Отчёт_txt.exe"),
     ],
@@ -119,3 +120,19 @@ def test_links_are_found_in_a_report_however_it_was_saved(encoding):
         *["html", "code", "潮汐", "quoted", "1", "2", "files/Tide table 2031.pdf"],
         *["https://web.example/2031/https://a.example/kept", "reference"],
     ]
+
+
+@pytest.mark.parametrize(
+    "location", [b"///b.example/c", b"http:////b.example/c", b"\\\\/b.example/c"]
+)
+def test_a_location_with_extra_slashes_names_a_host(location):
+    assert str(urls.follow(urls.parse("http://a.example/"), location)) == "http://b.example/c"
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_cell_ends_a_url(separator):
+    rows = ["First|https://a.example/?id=1|2020", 'Second|"https://a.example/1,2"|2021']
+    text = "\n".join(rows).replace("|", separator)
+    assert list(urls.urls_in_table(text)) == ["https://a.example/?id=1", "https://a.example/1,2"]
+    assert urls.looks_like_table(text) == (separator != "\t")
+    assert not urls.looks_like_table(REPORT)

@@ -1,31 +1,81 @@
 """Hold quotations against a source's captures, and store the audit."""
 
-from __future__ import annotations
-
 import json
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Iterator
 from sqlite3 import Row
-from typing import TYPE_CHECKING
 
 from ledger.audit import audits
-from ledger.audit.quotes.judge import Verdict, Version, has_words
+from ledger.audit.codes import Code
+from ledger.audit.quotes.judge import Verdict, Version, has_words, unverifiable
 from ledger.errors import LedgerError, quoted, require_at_most
 from ledger.escaping import storable
+from ledger.log import entries
+from ledger.models.sources import QuotesResult
 from ledger.progress import Progress
-from ledger.sources import doubts, history, texts
+from ledger.sources import history, texts
 from ledger.store.connection import Store
-
-if TYPE_CHECKING:
-    from ledger.models.sources import QuotesResult
 
 MAX_QUOTES = 500
 MAX_QUOTE_LENGTH = 5000
 
-_NOT_COVERED = (
+NOT_COVERED = (
     "A confirmed quote is in the captured text. That does not make it true, or fairly quoted.",
     "Text in pictures, and whatever scripts or frames add to a page, was not captured.",
 )
+
+
+class Source:
+    """The captures that an id or a URL names. Each is read only when it is needed."""
+
+    def __init__(self, store: Store, name: str, progress: Progress) -> None:
+        self._store, self._progress = store, progress
+        self.captures = history.captures_of(store, name)
+        # The newest capture of each content, newest first.
+        self._contents: dict[str, Row] = {}
+        for capture in history.kept(self.captures):
+            self._contents.setdefault(capture["sha256"], capture)
+        self.current = next(iter(self._contents.values()), None)
+        self.is_supplied = bool(self.current and self.current["supplied"])
+        self._versions: dict[str, Version] = {}
+
+    def versions(self) -> Iterator[Version]:
+        """Newest first. Raises LEDGER_TAMPERED."""
+        store, progress = self._store, self._progress
+        for sha256, capture in self._contents.items():
+            if sha256 not in self._versions:
+                texts.require_sound(store, sha256)
+                self._versions[sha256] = Version(
+                    capture["evidence_id"],
+                    capture["capture_id"],
+                    capture["retrieved_at"],
+                    texts.intact_reading(store, capture, progress),
+                    history.warnings_of(capture)
+                    + texts.later_changes(store, capture, self.captures[0], progress),
+                )
+            yield self._versions[sha256]
+
+    def judge(self, claim: str, page: int | None = None) -> Verdict:
+        """The newest version that holds the quote settles it; else the newest of all."""
+        if not self.current:
+            return self.missing(claim)
+        if not has_words(claim):
+            return unverifiable(claim, Code.QUOTE_UNSEARCHABLE, "It has no words to look for.")
+        verdicts = []
+        for version in self.versions():
+            verdicts.append(version.judge(claim, page))
+            if verdicts[-1].bucket == "confirmed":
+                return verdicts[-1]
+        return next(filter(is_present, verdicts), verdicts[0])
+
+    def missing(self, claim: str) -> Verdict:
+        why = "Every retrieval of the URL failed" if self.captures else "The URL is not archived"
+        reason = f"{why}. Archive it, then check again."
+        return unverifiable(claim, Code.SOURCE_NOT_ARCHIVED, reason)
+
+
+def is_present(verdict: Verdict) -> bool:
+    """Whether the quotation's words were found, if only in a way that a person has to judge."""
+    return verdict.bucket != "contradicted" and "context" in verdict.finding
 
 
 def check(
@@ -33,26 +83,17 @@ def check(
 ) -> QuotesResult:
     """Raises EVIDENCE_NOT_FOUND for an unknown id, INVALID_ARGUMENT or LEDGER_TAMPERED."""
     _require_fit(source, quotes)
-    found = history.captures_of(store, source)
-    if not found and not history.is_url(source):
+    cited = Source(store, source, progress)
+    if not cited.captures and not history.is_url(source):
         raise history.not_found(source)
-    # The newest capture of each content, newest first.
-    captures: dict[str, Row] = {}
-    for capture in history.kept(found):
-        captures.setdefault(capture["sha256"], capture)
-    current = next(iter(captures.values()), None)
-
-    @cache
-    def version(sha256: str) -> Version:
-        return _version(store, captures[sha256], found[0], progress)
-
     verdicts = []
     for done, claim in enumerate(map(storable, quotes)):
         progress("Checking quotes", done, len(quotes))
-        verdicts.append(_judge(claim, list(captures), version, was_tried=bool(found)))
-    caveats = list(_NOT_COVERED)
+        verdicts.append(cited.judge(claim))
+    caveats, current = list(NOT_COVERED), cited.current
     if current and not history.is_url(source):
-        caveats[:0] = doubts.of_latest(current, history.captures_of(store, current["url"])[0])
+        latest = history.captures_of(store, current["url"])[0]
+        caveats[:0] = texts.later_changes(store, current, latest, progress)
     columns = {
         "kind": "quotes",
         "origin": origin,
@@ -67,6 +108,7 @@ def result(store: Store, audit_id: str) -> QuotesResult:
     """The answer of a `check_quotes`, from the database alone. Raises AUDIT_NOT_FOUND."""
     with store.read():
         audit, found = audits.find(store, audit_id), audits.findings_of(store, audit_id)
+        entries.require_intact(store, "audit", audit_id)
         captures = history.captures_of(store, audit["capture_id"]) if audit["capture_id"] else []
     if audit["kind"] != "quotes":
         raise LedgerError(
@@ -98,29 +140,3 @@ def _require_fit(source: str, quotes: list[str]) -> None:
     require_at_most("source", len(source), 8192, "characters")
     require_at_most("quotes", len(quotes), MAX_QUOTES, "items")
     require_at_most("A quote", max(map(len, quotes)), MAX_QUOTE_LENGTH, "characters")
-
-
-def _version(store: Store, capture: Row, latest: Row, progress: Progress) -> Version:
-    texts.require_sound(store, capture["sha256"])
-    reading = texts.intact_reading(store, capture, progress)
-    warnings = history.warnings_of(capture) + doubts.of_latest(capture, latest)
-    return Version(
-        capture["evidence_id"], capture["capture_id"], capture["retrieved_at"], reading, warnings
-    )
-
-
-def _judge(
-    claim: str, contents: list[str], version: Callable[[str], Version], *, was_tried: bool
-) -> Verdict:
-    """The newest of `contents` that holds the quote settles it; else the newest of all."""
-    if not contents:
-        problem = "Every retrieval of the URL failed" if was_tried else "The URL is not archived"
-        reason = f"{problem}. Archive it, then check again."
-        return Verdict("unverifiable", {"claim": claim, "reason": reason})
-    if not has_words(claim):
-        return Verdict("unverifiable", {"claim": claim, "reason": "It has no words to look for."})
-    for look in (Version.present, Version.close):
-        for sha256 in contents:
-            if verdict := look(version(sha256), claim):
-                return verdict
-    return version(contents[0]).absent(claim)

@@ -18,6 +18,7 @@ from ledger.version import __version__
 
 def write(report: Report, file: BinaryIO) -> None:
     name = {"audit": "audit", "checkpoint": "checkpoint"}.get(report.subject.kind, "overview")
+    name = "document" if report.is_of_a_document else name
     page = _environment().get_template(f"{name}.html").stream(report=report)
     page.enable_buffering(500)
     file.writelines(chunk.encode() for chunk in page)

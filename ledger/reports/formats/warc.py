@@ -18,13 +18,18 @@ from ledger.version import __version__
 _PRINTABLE_ASCII = "".join(map(chr, range(0x20, 0x7F)))
 
 
+class _Writer(WARCWriter):  # type: ignore[misc]
+    # WARC 1.1, section 5.9: a metadata record has no payload, and so no digest of one.
+    NO_PAYLOAD_DIGEST_TYPES = (*WARCWriter.NO_PAYLOAD_DIGEST_TYPES, "metadata")
+
+
 def write(report: Report, file: BinaryIO, *, compress: bool) -> None:
     """Each capture with bytes becomes its redirects, its response and a metadata record.
 
     Raises:
         LedgerError: LEDGER_TAMPERED if a blob is missing or altered.
     """
-    writer = WARCWriter(file, gzip=compress, warc_version="1.1")
+    writer = _Writer(file, gzip=compress, warc_version="1.1")
     info = {"software": f"evidence-ledger/{__version__}", "format": "WARC File Format 1.1"}
     writer.write_record(writer.create_warcinfo_record("", info))
     if not report.totals["artifacts"]:
@@ -51,7 +56,7 @@ def _redirect(writer: WARCWriter, hop: Record, capture: Record) -> ArcWarcRecord
 
 
 def _response(writer: WARCWriter, capture: Record, body: BinaryIO) -> ArcWarcRecord:
-    """An imported capture has no headers, so it is a bare `resource`."""
+    """An imported or supplied capture has no headers, so it is a bare `resource`."""
     size, has_headers = capture["sizeBytes"], {"responseHeaders", "httpStatus"} <= capture.keys()
     fields = _origin(capture, capture) | {"WARC-Payload-Digest": f"sha256:{capture['sha256']}"}
     if has_headers:

@@ -16,13 +16,11 @@ from ledger.progress import Progress
 from ledger.sources.deadline import POLL_SECONDS
 from ledger.sources.text import formats
 from ledger.sources.text.formats import Format
-from ledger.sources.text.reading import Reading, extractor, failed
+from ledger.sources.text.reading import NO_TEXT, Reading, extractor, failed
 from ledger.system.processes import limit_own_memory
 
 TIME_LIMIT_SECONDS = 20
 MEMORY_LIMIT_BYTES = 1024**3
-
-NO_TEXT = failed("none", "It is not HTML, PDF, plain text, JSON or XML.")
 
 # An HTML tree can grow with the square of its tags. Up to here, that costs less than a process.
 _HARMLESS_BYTES = 32 * 1024
@@ -37,19 +35,28 @@ def extract(path: Path, declared_type: str, progress: Progress) -> Reading:
     kind = formats.format_of(head[: formats.SNIFFED_BYTES], size, declared_type)
     if kind is None:
         return NO_TEXT
-    if kind != "pdf" and size <= _HARMLESS_BYTES and head.count(b"<") <= _HARMLESS_TAGS:
+    if (
+        kind not in ("pdf", "zip")
+        and size <= _HARMLESS_BYTES
+        and head.count(b"<") <= _HARMLESS_TAGS
+    ):
         # A reader's bug must not cost the artifact. The child meets it too, and reports it.
         with suppress(Exception):
             return formats.read(path, kind, declared_type)
+    return in_worker(path, kind, declared_type, progress)
+
+
+def in_worker(path: Path, kind: Format, declared_type: str, progress: Progress) -> Reading:
     try:
         return _in_child(path, kind, declared_type, progress)
     except (FileNotFoundError, PermissionError, BlockingIOError):
         return failed("aborted", "Its reader could not be started.")
 
 
-def was_cut_short(extractor_name: str) -> bool:
-    """Whether a reading failed for want of time or memory, so that another try may succeed."""
-    return extractor_name == extractor("aborted")
+def is_worth_retrying(reading: Reading) -> bool:
+    """Whether a reading failed for want of time or memory, or under an earlier release."""
+    is_current = reading.extractor.startswith(extractor(reading.format))
+    return reading.format == "aborted" or (reading.status == "failed" and not is_current)
 
 
 def _in_child(path: Path, kind: Format, declared_type: str, progress: Progress) -> Reading:

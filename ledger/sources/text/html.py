@@ -1,4 +1,7 @@
-"""The text that a browser shows of a whole page, menus and all, a block to a line."""
+"""The text that a browser shows of a whole page, menus and all, a block to a line.
+
+An empty line parts what no sentence runs across: table rows, captions, an article and its comments.
+"""
 
 import re
 from collections.abc import Iterator
@@ -22,22 +25,26 @@ _LABELS = {"a", "label", "span", "time"}
 _KEEPS_SPACING = {"pre", "textarea", "listing", "plaintext", "xmp"}
 _NEVER_TEXT = {"script", "style", "template", "iframe", "noembed", "rp", "annotation", "metadata"}
 _NOT_SHOWN = {"noscript", "noframes", "rt", "title", "desc", "datalist", "audio", "video"}
-_HIDING_STYLE = re.compile(r"(?i)(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)")
+_BORDERED = {"article", "aside", "figure", "footer", "nav", "table", "tr"}
+_BORDERED_CLASS = re.compile(r"(?i)(?:\b|_)(?:comments?|caption|advert\w*|promo|related)(?:\b|_)")
+_BORDER = "\n\0\n"
+_ZERO = r"(?:0|0?\.0+)(?:px|pt|r?em|%)?\s*(?:!important\s*)?(?:;|$)"
+_HIDING_STYLE = re.compile(
+    rf"""(?ix) (?:^|;)\s* (?:
+          display\s*:\s*none | visibility\s*:\s*(?:hidden|collapse) | opacity\s*:\s*{_ZERO}
+        | (?:(?:margin-)?(?:left|top)|text-indent)\s*:\s*-(?:\d{{4}}|999)
+        | color\s*:\s*transparent(?!.*background-clip) )
+    | ^(?=.*overflow\s*:\s*hidden)(?!.*padding)(?:.*;)?\s*(?:max-)?(?:height|width)\s*:\s*{_ZERO}
+    | ^(?=(?:.*;)?\s*color\s*:\s*([\#\w]+)\s*(?:;|$)).*background(?:-color)?\s*:\s*\1\s*(?:;|$)"""
+)
+_NO_FONT_SIZE = re.compile(rf"(?i)font-size\s*:\s*{_ZERO}")
 _FOR_SCREEN_READERS = re.compile(
     r"(?i)sr-only|visually-?hidden|screen-reader-text|clip: ?rect\([01]"
 )
 _NOTE_NUMBERS = r"\d{1,3}(?:[,–-] ?\d{1,3})*"
 _SPACES = re.compile("[ \t\n\r\f]+")
-_FURNITURE = "nav, footer, aside, [role=navigation], [role=contentinfo]"
-_EMPTY_MOUNTS = ", ".join(
-    f"{mount}:empty" for mount in ("#root", "#app", "#__next", "#__nuxt", "app-root")
-)
-_FRAMES = "frameset, iframe[src*='.pdf' i], embed[src*='.pdf' i], object[data*='.pdf' i]"
-_PAID = r'(?i)"isAccessibleForFree"\s*:\s*"?false'
-_CHALLENGES = (
-    "#challenge-form, #challenge-running, #cf-challenge-running, #px-captcha, #anubis_challenge,"
-    " .g-recaptcha, .h-captcha, .cf-turnstile, iframe[src*=captcha], iframe[src*=_Incapsula_]"
-)
+_AUTHORS = ("citation_author", "author", "dc.creator", "parsely-author", "article:author")
+_DATES = ("article:published_time", "citation_publication_date", "citation_date", "dc.date", "date")
 
 
 def read(source: str) -> Reading:
@@ -45,10 +52,37 @@ def read(source: str) -> Reading:
     title = _line(page.css_first("head > title, body > title")) or None
     text, hidden = _render(page.body)
     hidden_text = "\n".join(filter(None, [hidden, *_data_of(page)])) or None
-    embeds = bool(page.css_first(_FRAMES))
-    name = extractor("html", f"selectolax/{selectolax.__version__}")
-    reading = Reading(name, text, title, hidden_text, walls.wall(_outline(page, title, text)))
-    return reading.lacking("Its content is in frames, which were not archived." if embeds else None)
+    author = _metadata(page, _AUTHORS, r'"author"\s*:\s*(?:\[\s*)?(?:\{[^{}]*?"name"\s*:\s*)?')
+    published = _metadata(page, _DATES, r'"datePublished"\s*:\s*')
+    outline = walls.outline(page, title, text, lambda: _render(page.body)[0])
+    return Reading(
+        extractor("html", f"selectolax/{selectolax.__version__}"),
+        text,
+        title,
+        hidden_text,
+        walls.wall(outline),
+        author=author,
+        published=published,
+        prose_length=walls.prose_length(outline.text),
+    ).lacking(walls.missing_part(outline))
+
+
+def render(source: str) -> tuple[str, str]:
+    """The shown and the hidden text of some HTML."""
+    return _render(LexborHTMLParser(source).body)
+
+
+def _metadata(page: LexborHTMLParser, names: tuple[str, ...], json_key: str) -> str | None:
+    """The first of these `meta` elements that the page has, or else what its JSON-LD says."""
+    for name in names:
+        found = page.css(f'meta[name="{name}" i], meta[property="{name}" i]')
+        values = [(meta.attributes.get("content") or "").strip() for meta in found]
+        if values := [value for value in values if value and not value.startswith("http")]:
+            return "; ".join(dict.fromkeys(values))
+    for script in page.css('script[type="application/ld+json"]'):
+        if match := re.search(json_key + r'("(?:[^"\\]|\\.)+")', script.text()):
+            return structured.unescaped_json(match[1])[1:-1]
+    return None
 
 
 class _Place(NamedTuple):
@@ -56,6 +90,7 @@ class _Place(NamedTuple):
 
     hidden: bool = False
     keeps_spacing: bool = False
+    is_struck: bool = False
 
 
 def _render(root: LexborNode | None) -> tuple[str, str]:
@@ -90,7 +125,9 @@ def _contents(element: LexborNode, outer: _Place) -> Iterator[tuple[LexborNode |
     if tag in _NEVER_TEXT:
         return
     hides = tag in _NOT_SHOWN or _is_hidden(element, attributes)
-    place = _Place(outer.hidden or hides, outer.keeps_spacing or tag in _KEEPS_SPACING)
+    is_struck = tag in _STRUCK or "line-through" in (attributes.get("style") or "")
+    keeps_spacing = outer.keeps_spacing or tag in _KEEPS_SPACING
+    place = _Place(outer.hidden or hides, keeps_spacing, outer.is_struck or is_struck)
     if mark := _mark(element):
         yield mark, place
         return
@@ -99,26 +136,34 @@ def _contents(element: LexborNode, outer: _Place) -> Iterator[tuple[LexborNode |
     if tag == "mfrac" and len(terms := list(element.iter())) == 2:
         yield from ((terms[0], place), ("/", place), (terms[1], place))
         return
-    edge = "\n" if hides or _BLOCKS.fullmatch(tag) else _SET_APART.get(tag, '"' * (tag == "q"))
-    if not edge and tag in _STRUCK and _line(element):
-        edge = "~~"
-    if edge and edge != "\t":
-        yield edge, place
+    edge = "\n" if hides else _edge(tag, attributes)
+    strike = "~~" * bool(is_struck and not outer.is_struck and _line(element))
+    if opening := edge.strip("\t") + strike:
+        yield opening, place
     child = element.first_child
     while child:
         yield child, place
         previous, child = child, child.next
         if child and _are_two_labels(previous, child):
             yield " ", place
-    if edge:
-        yield edge, place
+    if strike or edge:
+        yield strike + edge, place
+
+
+def _edge(tag: str, attributes: dict[str, str | None]) -> str:
+    if not _BLOCKS.fullmatch(tag):
+        return _SET_APART.get(tag, '"' * (tag == "q"))
+    names = f"{attributes.get('class')} {attributes.get('id')}"
+    return _BORDER if tag in _BORDERED or _BORDERED_CLASS.search(names) else "\n"
 
 
 def _is_hidden(element: LexborNode, attributes: dict[str, str | None]) -> bool:
-    style = attributes.get("style") or ""
+    style = " ".join((attributes.get("style") or "")[:2000].split())
     if _FOR_SCREEN_READERS.search(f"{attributes.get('class')} {style}"):
         # A lone sign stays, because it may be all that parts the figures of a fraction.
         return any(map(str.isalpha, element.text()))
+    if _NO_FONT_SIZE.search(style):  # Layouts also use it on a box, and undo it inside.
+        return len(element.css("[style*=font-size], [class]")) <= 1
     return "hidden" in attributes or bool(_HIDING_STYLE.search(style))
 
 
@@ -165,7 +210,7 @@ def _superscript(element: LexborNode) -> str | None:
 
 def _tidied(pieces: list[str]) -> str:
     lines = (line.rstrip() for line in "".join(pieces).split("\n"))
-    return "\n".join(filter(None, lines))
+    return re.sub("(?:\0\n)+", "\n", "\n".join(filter(None, lines)).strip("\0\n"))
 
 
 def _line(element: LexborNode | None) -> str:
@@ -179,23 +224,3 @@ def _data_of(page: LexborHTMLParser) -> Iterator[str]:
     for script in page.css("script[type$=json]"):
         yield re.sub("<[^<>]*>", "", structured.unescaped_json(script.text()))
     yield from (_render(fragment)[0] for fragment in page.template_fragments())
-
-
-def _outline(page: LexborHTMLParser, title: str | None, text: str) -> walls.Outline:
-    """This takes the page apart, so it comes last."""
-    signs = {
-        "has_scripts": "script, iframe, meta[http-equiv=refresh i]",
-        "awaits_script": _EMPTY_MOUNTS + ", meta[http-equiv=refresh i]",
-        "has_password": "input[type=password i]",
-        "has_challenge": _CHALLENGES,
-    }
-    found = {sign: bool(page.css_first(selector)) for sign, selector in signs.items()}
-    # The selector `p ~ p ~ p` takes cubic time.
-    found["has_article"] = len(page.css("article p")) >= 3
-    found["is_paid"] = any(re.search(_PAID, data.text()) for data in page.css("script[type$=json]"))
-    heading, without_script = _line(page.css_first("h1")), _line(page.css_first("noscript"))
-    if len(text) < walls.LONGEST_WALL:
-        for element in page.css(_FURNITURE):
-            element.attrs["hidden"] = ""
-        text = _render(page.body)[0]
-    return walls.Outline(title or "", heading, text, without_script, **found)

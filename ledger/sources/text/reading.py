@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 MAX_CHARACTERS = 5_000_000
+PAGE_BREAK = "\n\f\n"
 
 Status = Literal["complete", "partial", "failed"]
 
@@ -17,6 +18,13 @@ class Reading(NamedTuple):
     wall: str | None = None
     status: Status = "complete"
     reason: str | None = None
+    author: str | None = None
+    published: str | None = None
+    prose_length: int | None = None
+
+    @property
+    def format(self) -> str:
+        return self.extractor.partition("/")[0]
 
     def lacking(self, reason: str | None) -> "Reading":
         """This reading, marked as partial if there is a `reason` and it is not marked yet."""
@@ -27,8 +35,11 @@ class Reading(NamedTuple):
 
 def extractor(name: str, library: str = "") -> str:
     """A reader's name and version. Raise the number whenever any reader's output changes."""
-    return f"{name}/1 {library}".strip()
+    return f"{name}/2 {library}".strip()
 
 
 def failed(name: str, reason: str) -> Reading:
     return Reading(extractor(name), status="failed", reason=reason)
+
+
+NO_TEXT = failed("none", "It is not HTML, PDF, docx, pptx, xlsx, epub, plain text, JSON or XML.")

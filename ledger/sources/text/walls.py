@@ -1,11 +1,20 @@
-"""Tell a page from what stands in for one: a bot check, a wall, a soft 404 or an empty shell.
+"""Tell a whole page from a part of one, and from what stands in for one.
 
-A sign alone proves nothing, since articles quote such phrases and carry banners. A stand-in shows
-a sign and has next to nothing else to say.
+The general test is how much prose a page has, which needs no knowledge of its language. Phrases
+only give a stand-in its name: a bot check, a wall, a soft 404 or an empty shell. A phrase alone
+proves nothing, since articles quote such phrases and carry banners.
 """
 
+from __future__ import annotations
+
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from ledger.sources.scripts import DENSE
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser
 
 LONGEST_WALL = 20_000
 
@@ -13,6 +22,25 @@ LONGEST_WALL = 20_000
 _AN_ARTICLE = 2500
 _A_FEW_PARAGRAPHS = 600
 _A_SENTENCE = 80
+_AN_ABSTRACT = 8000
+
+_FURNITURE = "nav, footer, aside, [role=navigation], [role=contentinfo]"
+_MOUNTS = ("#root", "#app", "#__next", "#__nuxt", "app-root")
+_REFRESH = "meta[http-equiv=refresh i]"
+_SIGNS = {
+    "has_scripts": f"script, iframe, {_REFRESH}",
+    "awaits_script": ", ".join([*(f"{mount}:empty" for mount in _MOUNTS), _REFRESH]),
+    "has_password": "input[type=password i]",
+    "has_challenge": "#challenge-form, #challenge-running, #cf-challenge-running, #px-captcha,"
+    " #anubis_challenge, .g-recaptcha, .h-captcha, .cf-turnstile, iframe[src*=captcha],"
+    " iframe[src*=_Incapsula_]",
+    "has_frames": "frameset, iframe[src*='.pdf' i], embed[src*='.pdf' i], object[data*='.pdf' i]",
+    "has_paywall": "[class*=paywall i], [id*=paywall i]",
+    "is_a_paper": "meta[name=citation_pdf_url], meta[name=citation_doi]",
+}
+_PAID = r'(?i)"isAccessibleForFree"\s*:\s*"?false'
+_SECOND_PAGE = r"(?i)(?:\b(?:page|pg|seite|pagina)[=/_-]?|/|[_-](?=2\.))2(?:\.html?|/)?(?:[&#]|$)"
+_FIRST_OF_SEVERAL = r"(?im)^\W*(?:page|seite|p[aá]gina|страница) 1 ?(?:\w{1,3}|/) ?(?!1\b)\d+\b"
 
 
 class Outline(NamedTuple):
@@ -25,7 +53,12 @@ class Outline(NamedTuple):
     awaits_script: bool
     has_password: bool
     has_challenge: bool
+    has_frames: bool
+    has_paywall: bool
+    is_a_paper: bool
     has_article: bool
+    has_empty_article: bool
+    has_next_page: bool
     is_paid: bool
     """Whether its data for search engines says that it is behind a paywall."""
 
@@ -92,6 +125,58 @@ _NEEDS_SCRIPT = (
     r"(?i)(?:enable|turn on|requires?|without) javascript|javascript (?:is (?:required|disabled"
     r"|not available)|must be)|^loading\W*$"
 )
+
+
+def outline(
+    page: LexborHTMLParser, title: str | None, text: str, render: Callable[[], str]
+) -> Outline:
+    """This hides the page's menus and renders it again, so it must come last."""
+    found = {sign: bool(page.css_first(selector)) for sign, selector in _SIGNS.items()}
+    # The selector `p ~ p ~ p` takes cubic time.
+    found["has_article"] = len(page.css("article p")) >= 3
+    bodies = page.css("main, article")[:20]
+    found["has_empty_article"] = bool(bodies) and all(
+        len(body.text(strip=True)) < _A_SENTENCE for body in bodies
+    )
+    found["is_paid"] = any(re.search(_PAID, data.text()) for data in page.css("script[type$=json]"))
+    onward = [link for link in page.css("a[href]") if link.text(strip=True) == "2"]
+    onward += page.css("[rel~=next]")
+    found["has_next_page"] = bool(re.search(_FIRST_OF_SEVERAL, text)) or any(
+        re.search(_SECOND_PAGE, href) and not re.search("comment|^#", href)
+        for href in (link.attributes.get("href") or "" for link in onward)
+    )
+    heading, noscript = (
+        " ".join(element.text().split()) if element else ""
+        for element in (page.css_first("h1"), page.css_first("noscript"))
+    )
+    if len(text) < LONGEST_WALL:
+        for element in page.css(_FURNITURE):
+            element.attrs["hidden"] = ""
+        text = render()
+    return Outline(title or "", heading, text, noscript, **found)
+
+
+def missing_part(page: Outline) -> str | None:
+    """Why the page, though it has content, seems to be less than the whole document."""
+    prose = prose_length(page.text)
+    last = next((line for line in reversed(page.text.split("\n")) if prose_length(line) > 150), "")
+    if page.has_frames:
+        return "Its content is in frames, which were not archived."
+    if page.has_next_page:
+        return "It is one of several pages."
+    if page.is_a_paper and prose < _AN_ABSTRACT:
+        return "It looks like a paper's abstract, without the paper."
+    if prose < _AN_ARTICLE and page.has_empty_article and page.has_scripts:
+        return "Its article is empty, and a script or a frame may fill it."
+    if prose < _AN_ARTICLE and (page.has_paywall or last.rstrip("]) ").endswith(("…", "..."))):
+        return "It looks like the beginning of an article that is behind a paywall."
+    return None
+
+
+def prose_length(text: str) -> int:
+    """The characters in lines that are sentences, not labels. A Han character counts twice."""
+    sizes = (len(line) + len(re.findall(f"[{DENSE}]", line)) for line in text.split("\n"))
+    return sum(size for size in sizes if size >= 50)
 
 
 def wall(page: Outline) -> str | None:

@@ -44,6 +44,8 @@ audits = table(
     text("caveats", "JSON list: what the audit does not cover."),
     text("verdict", "`needs_a_look`, `notes` or `clear`. NULL if 0.1.0 made it.", nullable=True),
     text("coverage", "JSON: how much of the account was read and checked.", nullable=True),
+    text("document_sha256", "The SHA-256 of the document that was checked.", nullable=True),
+    text("document", "JSON: its paragraphs and sources, for its report.", nullable=True),
     one_of("kind", "claims", "quotes", "document"),
     one_of("origin", "mcp", "command", "hook", "api"),
 )

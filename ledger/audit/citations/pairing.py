@@ -1,0 +1,295 @@
+"""Find a document's quotations and figures, and the citations that go with each. No I/O."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+from ledger.audit.citations import figures
+from ledger.audit.citations.blocks import Block
+from ledger.audit.citations.references import Citation, References
+from ledger.audit.quotes.typography import SENTENCE_END, SPEECH_VERB, Span
+from ledger.sources.scripts import UNSPACED
+
+
+class Claim(NamedTuple):
+    type: Literal["quote", "figure", "link"]
+    text: str
+    block: int
+    span: Span
+    cited: tuple[str, ...] = ()
+    """The URLs that the document plainly gives for it. Only these can contradict it."""
+    nearby: tuple[str, ...] = ()
+    """Other URLs that it may mean."""
+    sentence: str = ""
+
+
+class Paired(NamedTuple):
+    claims: list[Claim]
+    links: list[Claim]
+    """Each place where a URL is cited."""
+    sentences: int
+    uncheckable: int
+    """The sentences with no quotation and no cited figure."""
+
+
+_QUOTATION = re.compile(
+    r"""“[^“”]{1,5000}+(?:“[^“”]{1,500}”[^“”]{0,5000}+){0,9}”"""
+    r"""|„[^“”„]{1,5000}[“”]|«[^«»]{1,5000}»|「[^「」]{1,5000}」"""
+    r"""|(?<![\w"=])["“](?=\S)[^"“”\t]{1,5000}(?<=\S)["”](?![^\W\d])"""
+    r"""|(?<![^\s(])['‘](?=[^\W\d])(?:[^'‘’\t]|(?<=\w)['’](?=\w)){1,1000}+['’]"""
+)
+# In a block's shape, these stand for each character of a quotation, a mark and a worded link.
+_QUOTE, _MARK, _WORDED = "\x01", "\x02", "\x03"
+_CITED = f"[{_MARK}{_WORDED}]"
+_BOUNDARY = re.compile(
+    rf"""(?:{SENTENCE_END}|[。？！])[{_QUOTE})]?"""
+    rf"(?: ?{_MARK}++|\s\((?:[\w:]{{1,9}}\s)?{_CITED}[^()]{{0,200}}\))*+"
+    r"(?:\s+(?![a-z])|(?<=[。？！]))"
+)
+_ONLY_A_CITATION = rf"(?i)\W*(?:(?:sources?|see|via|from|link|ref|quelle)\W+)?{_CITED}[\W\d]*"
+_ATTRIBUTION = r"(?i)\s*(?:[—–―~]|--?\s|sources?:|via\b|\((?=.*\)\s*$))"
+_NAMES_IT = (
+    r"(?i)\b(?:(?:en)?titled|headlined?|so-called|named|dubbed|known as|term|phrase|words?"
+    r"|labell?ed|e\.g\.|such as|for example"
+    r"|search(?:ed|ing)? for|(?:might|could|would) (?:say|ask))\W*$"
+)
+_CALLOUT = r"(?i)\W*(?:!\w+|(?:note|tip|warning|important|caution|summary|tl;?dr|update)\b\W*:)"
+_ACCORDING = r"(?i:\b(?:according to|per|in the words of|laut|selon|según)\b)"
+_TURN = r"(?i);|\b(?:but|while|whereas|although|though|however|unlike|despite|who|whose)\b"
+_LEADS_TO_LINK = r"(?i)(?:\W|\b(?:in|per|at|on|from|see|sources?|via|the|an?|and|its|their)\b)*"
+
+
+def pair(blocks: list[Block]) -> Paired:
+    references = References(blocks)
+    read = [
+        _Paragraph(index, block, references.cited[index], references.prose[index])
+        for index, block in enumerate(blocks)
+    ]
+    claims: list[Claim] = []
+    for _, members in groupby(
+        read, lambda each: (each.block.kind, each.block.group or -each.index)
+    ):
+        group = list(members)
+        before = read[group[0].index - 1] if group[0].index else None
+        after = read[group[-1].index + 1 : group[-1].index + 2]
+        lead_in = before.lead_in() if before else ()
+        if group[0].block.kind == "quote":
+            claims += _block_quote(group, before, after[0] if after else None)
+        else:
+            header = group[0].block.text if group[0].block.kind == "row" else ""
+            claims += (claim for each in group for claim in each.claims(lead_in, header))
+    links = [
+        Claim("link", url, index, citation[:2])
+        for index, cited in enumerate(references.cited)
+        for citation in cited
+        for url in citation.urls
+    ]
+    links += (
+        Claim("link", link.target, index, link[:2])
+        for index, found in enumerate(references.links)
+        for link in found
+        if link.start >= references.prose[index]
+    )
+    claims += _text_fragments(links, claims)
+    claimed = {(claim.block, read[claim.block].sentence_at(claim.span[0])) for claim in claims}
+    sentences = [(each.index, span) for each in read for span in each.sentences]
+    return Paired(claims, links, len(sentences), len(set(sentences) - claimed))
+
+
+class _Paragraph:
+    """A block's prose, with its quotations, its citations and its sentences."""
+
+    def __init__(self, index: int, block: Block, citations: list[Citation], length: int) -> None:
+        self.index, self.block, self.citations = index, block, citations
+        is_prose = block.kind not in ("code", "heading")
+        self.text = block.text[:length].rstrip() if is_prose else ""
+        bare = [each[:2] for each in citations if not each.is_worded]
+        self.bare = _covered(_covered(self.text, block.code, "x"), bare, _MARK)
+        self.quotations = [found.span() for found in _QUOTATION.finditer(self.bare)]
+        shape = _covered(self.bare, [each[:2] for each in citations if each.is_worded], _WORDED)
+        # A quotation's own last full stop may end the sentence that it stands in.
+        pieces = [(a, b - 2 * (self.text[b - 2] in ".?!。")) for a, b in self.quotations]
+        self.shape = _covered(shape, [*pieces, *((b - 1, b) for _, b in self.quotations)], _QUOTE)
+        self.sentences = self._sentences()
+
+    def _sentences(self) -> list[Span]:
+        ends = [] if self.block.kind == "row" else [m.end() for m in _BOUNDARY.finditer(self.shape)]
+        spans: list[Span] = []
+        for start, end in pairwise(dict.fromkeys([0, *ends, len(self.shape)])):
+            piece = self.shape[start:end]
+            is_attribution = re.match(_ATTRIBUTION, piece) and _QUOTE not in piece
+            if spans and (
+                is_attribution or re.fullmatch(_ONLY_A_CITATION, piece.replace(_QUOTE, "q"))
+            ):
+                start = spans.pop()[0]
+            spans.append((start, end))
+        return spans
+
+    def sentence_at(self, position: int) -> Span:
+        return next((span for span in self.sentences if position < span[1]), (0, len(self.text)))
+
+    def within(self, span: Span) -> list[Citation]:
+        return [each for each in self.citations if span[0] <= each.start < span[1]]
+
+    def lead_in(self) -> tuple[str, ...]:
+        """What the last sentence cites, if it ends in a colon and so introduces what follows."""
+        is_open = self.sentences and re.search(rf"[:：][\s{_MARK}]*$", self.shape)
+        return _urls(self.within(self.sentences[-1])) if is_open else ()
+
+    def claims(self, lead_in: tuple[str, ...], header: str) -> Iterator[Claim]:
+        around = _urls(self.citations) or lead_in
+        for span in self.quotations:
+            sentence = self.sentence_at(span[0])
+            words = self.words((span[0] + 1, span[1] - 1))
+            if _is_quotation(words, self.shape[max(sentence[0], span[0] - 40) : span[0]]):
+                cited = _urls([c for c in self.within(sentence) if self._gives(c, span, sentence)])
+                is_whole_item = self.block.kind == "item" and not re.search(r"\w", self.shape)
+                cited = cited or (lead_in if is_whole_item else ())
+                nearby = (*_urls(self.within(sentence)), *around)
+                yield _quote(words, self.index, span, cited, nearby, self.words(sentence))
+        unquoted = _covered(self.bare, self.quotations, " ")
+        for quantity in figures.claimed_in(unquoted):
+            sentence = self.sentence_at(quantity.span[0])
+            if sources := _urls(self.within(sentence)) or around:
+                start, end = max(sentence[0], quantity.span[0] - 300), quantity.span[1] + 300
+                column = self._column(header, quantity.span[0])
+                terms = f"{self.words((start, min(end, sentence[1])))} {column}"
+                words = self.words(quantity.span)
+                yield Claim("figure", words, self.index, quantity.span, (), sources, terms.strip())
+
+    def _column(self, header: str, position: int) -> str:
+        column = self.text.count("\t", 0, position)
+        return "".join(header.split("\t")[column : column + 1])
+
+    def words(self, span: Span) -> str:
+        """A stretch on one line, without its footnote marks and bare URLs."""
+        pairs = zip(self.text[span[0] : span[1]], self.bare[span[0] : span[1]], strict=True)
+        return " ".join("".join(own for own, bare in pairs if bare != _MARK).split())
+
+    def _gives(self, citation: Citation, quotation: Span, sentence: Span) -> bool:
+        """Whether the sentence plainly gives `citation` as the source of `quotation`."""
+        if self.block.kind == "row":
+            return len(self.quotations) == 1 or "\t" not in self.text[quotation[1] : citation.start]
+        if citation.start >= quotation[1]:
+            return self._follows(citation, self.shape[quotation[1] : citation.start])
+        before = self.shape[sentence[0] : citation.start][-60:]
+        if citation.end > quotation[0]:
+            # A link on words in quotation marks may be a headline, or one of the source's own.
+            is_whole = citation.end - citation.start >= quotation[1] - quotation[0] - 3
+            is_spoken = re.search(rf"{SPEECH_VERB}|{_ACCORDING}", before)
+            return not citation.is_worded or bool(is_whole and is_spoken)
+        between = self.shape[citation.end : quotation[0]]
+        label = self.text[citation.start : citation.end]
+        if len(between.split()) > 10 or re.search(rf"{_TURN}|{_WORDED}", between):
+            return False
+        if re.search(rf"{_ACCORDING}(?:\s\w+){{0,3}}\W*$", before):
+            return True
+        # A link on a speaker's name leads to who they are, not to what they said.
+        is_name = re.fullmatch(r"(?!The )(?:[A-Z][\w.'-]+ ?){1,4}", label) and (
+            re.search(r"\b(?:said|told|has|had|once)\b", between)
+            or re.search(r"//[^/]+/?$|/wiki/", citation.urls[0] if citation.urls else "")
+        )
+        is_introduced = re.search(rf"{SPEECH_VERB}|:\s*$", f"{before[-12:]}{label} {between}")
+        return bool(is_introduced and not is_name) and not self._has_own_mark(quotation)
+
+    def _has_own_mark(self, quotation: Span) -> bool:
+        return bool(re.match(rf"[^\w{_QUOTE}]{{0,4}}{_CITED}", self.shape[quotation[1] :]))
+
+    def _follows(self, citation: Citation, between: str) -> bool:
+        is_anothers = re.search(rf"{_CITED}[^{_QUOTE}]*(?:{_QUOTE}|\w{{4}})", between)
+        if is_anothers or re.search(_TURN, re.sub(f"{_CITED};", "", between)):
+            return False
+        count = len(re.findall(r"\w+", between))
+        if re.search(rf"{SPEECH_VERB}|{_ACCORDING}", between) or re.match(
+            rf"\W*{_ATTRIBUTION[4:]}", between
+        ):
+            return count <= 12
+        is_aside = not citation.is_worded or re.search(r"\([^()]{0,30}$", between)
+        return count <= 4 if is_aside else bool(re.fullmatch(_LEADS_TO_LINK, between))
+
+
+def _block_quote(
+    group: list[_Paragraph], before: _Paragraph | None, after: _Paragraph | None
+) -> Iterator[Claim]:
+    """Each paragraph of a block quote is a quotation, without the attribution at its end."""
+    lead_in = before.lead_in() if before else ()
+    if re.match(_CALLOUT, group[0].text):
+        yield from (claim for each in group for claim in each.claims((), ""))
+        return
+    bodies = [(each, _without_attribution(each)) for each in group]
+    own = [c for each, end in bodies for c in each.citations if c.start >= end or c.start == c.end]
+    is_signed = after and (
+        re.match(_ATTRIBUTION, after.shape) or re.fullmatch(_ONLY_A_CITATION, after.shape)
+    )
+    cited = _urls(own) or (_urls(after.citations) if after and is_signed else ()) or lead_in
+    nearby = _urls([c for each in (*group, before) if each for c in each.citations])
+    for each, end in bodies:
+        inner = [span for span in each.quotations if span[1] - span[0] > 0.6 * end]
+        span = (inner[0][0] + 1, inner[0][1] - 1) if inner else (0, end)
+        if _is_quotation(words := each.words(span), "", may_be_title=False):
+            yield _quote(words, each.index, span, cited, nearby, "")
+
+
+def _without_attribution(paragraph: _Paragraph) -> int:
+    """Where a block quote's own words end."""
+    endings = (
+        rf"(?:^|\n|(?<=[.?!{_QUOTE}]) )(?:[—–―~]|--?\s|Sources?:).{{0,300}}$",
+        rf"(?:\s?\([^()]{{0,40}}{_CITED}[^()]{{0,200}}\)|[\s,]{{0,2}}{_MARK}++"
+        rf"|(?<=[.?!{_QUOTE}])\s{_WORDED}++){{1,20}}\.?$",
+    )
+    end = len(paragraph.shape)
+    for ending in endings:
+        found = re.compile(ending).search(paragraph.shape, max(0, end - 3000), end)
+        end = found.start() if found else end
+    return end
+
+
+def _text_fragments(links: list[Claim], claims: list[Claim]) -> Iterator[Claim]:
+    """A link to `#:~:text=` quotes its page, though the reader does not see the words."""
+    quoting = {url for claim in claims if claim.type == "quote" for url in claim.cited}
+    for link in links:
+        if link.text not in quoting:
+            quoting.add(link.text)
+            for directive in re.findall(r"(?:^|&)text=([^&]+)", link.text.partition(":~:")[2]):
+                parts = [part for part in directive.split(",") if "-" not in (part[:1], part[-1:])]
+                for words in map(unquote, parts):
+                    yield link._replace(type="quote", text=words, nearby=(link.text,))
+
+
+def _is_quotation(words: str, before: str, *, may_be_title: bool = True) -> bool:
+    """A few words are a scare quote or a term, and words that are all capitalised are a title."""
+    count = len(re.findall(r"\w[\w'’.,-]*", words)) + len(re.findall(f"[{UNSPACED}]", words)) // 2
+    is_spoken = re.search(rf"{SPEECH_VERB}(?: that)?\W*$", before)
+    long_words = re.findall(r"\b[^\W\d]{4,}", words)
+    capitals = sum(word[0].isupper() for word in long_words)
+    is_title = may_be_title and capitals >= max(2, 0.75 * len(long_words)) and count <= 20
+    if is_spoken:
+        return count >= 3
+    return count >= 4 and not is_title and not re.search(_NAMES_IT, before)
+
+
+def _quote(
+    words: str,
+    index: int,
+    span: Span,
+    cited: tuple[str, ...],
+    nearby: tuple[str, ...],
+    sentence: str,
+) -> Claim:
+    if re.search(r"(?i)\b(?:translat|paraphras)", sentence.replace(words, "")):
+        cited, nearby = (), (*cited, *nearby)
+    others = tuple(url for url in dict.fromkeys(nearby) if url not in cited)
+    return Claim("quote", words, index, span, cited, others)
+
+
+def _urls(citations: list[Citation]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(url for citation in citations for url in citation.urls))
+
+
+def _covered(text: str, spans: list[Span], filler: str) -> str:
+    characters = list(text)
+    for start, end in spans:
+        characters[start:end] = filler * len(characters[start:end])
+    return "".join(characters)

@@ -1,0 +1,334 @@
+"""`check_document`: what is paired with what, and the audit that comes of it."""
+
+import hashlib
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from selectolax.lexbor import LexborHTMLParser
+
+from ledger import Ledger, LedgerError
+from ledger.audit.citations import blocks, figures, pairing
+from ledger.audit.quotes.judge import Version
+from ledger.progress import quiet
+from ledger.sources.text.reading import Reading
+from tests.support.documents import docx, hyperlink, run
+from tests.support.web import page, pdf
+
+Q = "the pier will open soon"
+A, B = "https://a.example/x", "https://b.example/y"
+PROSE = "<p>The harbour board has measured the tide at the pier every hour since 1931.</p>" * 16
+
+
+def paired(content, name="report.md"):
+    data = content.encode() if isinstance(content, str) else content
+    return pairing.pair(blocks.read(data, name, quiet)[0])
+
+
+def quotations(content, name="report.md"):
+    claims = paired(content, name).claims
+    return [(c.text.strip(",."), c.cited, c.nearby) for c in claims if c.type == "quote"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'She said "{Q}" ([Post]({A})).',
+        f"She said “{Q}.” ([Post]({A})) Others doubt it.",
+        f'"{Q}," [the Post]({A}) reported.',
+        f'According to [the Post][p], "{Q}".\n\n[p]: {A}',
+        f"[The board's report]({A}) says that '{Q}'.",
+        f'She said "{Q}".[^n]\n\n[^m]: {B}\n[^n]: The Post, "A headline of five words", {A}',
+        f'She said "{Q}" [2].\n\n[1] {B}\n[2] The Post. {A}',
+        f'She said "{Q}" [2].\n\n## Sources\n\n1. {B}\n2. [The Post]({A})',
+        f'She said "{Q}"[1].\n\n[1]: {A}',
+        f'She said "{Q}".¹\n\n¹ {A}',
+        f'She said "{Q}".<sup>1</sup>\n\n1. {A}',
+        f'She said "{Q}". Source: {A}',
+        f'She said "the **pier** will\nopen soon" (<{A}>).',
+        f'She said ["{Q}"]({A}).',
+        f"> {Q}\n>\n> — [The Post]({A})",
+        f"> “{Q}”\n> -- Ann Lee, {A}",
+        f"> {Q}. [1]\n\n[1]: {A}",
+        f"[The Post]({A}) put it so:\n\n> {Q}",
+        f"> {Q}\n\nSource: [The Post]({A})",
+        f'From [the Post]({A}):\n\n- "{Q}"',
+        f'| Quote | Source |\n|---|---|\n| "{Q}" | [Post]({A}) |\n| none | {B} |',
+        f'<html><p>She said <q cite="{A}">{Q}</q>.',
+        f'<html><blockquote cite="{A}"><p>{Q}</p></blockquote>',
+        f'<html><p>“{Q}”<sup><a id=r href="#f">1</a></sup>'
+        f'<ol><li id=f><p><a href="{A}">Post</a> <a href="#r">↩</a>',
+    ],
+)
+def test_a_quotation_and_its_plain_citation(text):
+    assert quotations(text) == [(Q, (A,), ())]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'See [the Post]({A}). She said "{Q}".',
+        f'She said "{Q}", but [the Post]({A}) doubts it.',
+        f'[Ann Lee]({A}) said "{Q}".',
+        f'The [harbour]({A}) has a sign with "{Q}" on it.',
+        f'Read ["{Q}"]({A}).',
+        f'She said "{Q}" (my translation of {A}).',
+        f"About [the pier]({A}).\n\n> {Q}",
+    ],
+)
+def test_a_doubtful_citation(text):
+    assert quotations(text) == [(Q, (), (A,))]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'The "temporary" pier and its "soft launch" ({A}).',
+        f'Her book "The Tides of the Northern Harbour" ({A}).',
+        f'An essay titled "{Q}" ({A}).',
+        f'Run `echo "{Q}"` ({A}).',
+        f'```\nprint("{Q}")  # {A}\n```',
+        f'# Why "{Q}"',
+        f"> **Note:** {Q} ({A})",
+        f"> [!WARNING]\n> {Q}",
+        f"The boats' crews and all the owners' sons ({A}).",
+        f'A 5" pipe is wider than a 4" pipe ({A}).',
+    ],
+)
+def test_what_is_no_quotation(text):
+    assert quotations(text) == []
+
+
+def test_each_quotation_of_a_sentence_has_its_own_mark():
+    text = f'Ann said "{Q}" [1], and Bob said "it never will, though" [2][1].\n\n[1]: {A}\n[2]: {B}'
+    assert quotations(text) == [(Q, (A,), (B,)), ("it never will, though", (B, A), ())]
+
+
+def test_which_urls_are_cited():
+    text = f"""![chart]({B}) [![badge]({B}/b.svg)]({B}) `{B}` <svg xmlns="{B}"></svg>
+In http://www.w3.org/1999/xhtml, see https://a.example/_x_/__init__.py and (doi:10.1000/a(1)b).
+[local](notes.md) [mail](mailto:a@a.example) <!-- {B} -->
+
+    curl {B}
+"""
+    assert [(link.text) for link in paired(text).links] == [
+        "https://a.example/_x_/__init__.py",
+        "https://doi.org/10.1000/a(1)b",
+    ]
+
+
+def test_a_text_fragment_is_a_quotation():
+    url = f"{A}#:~:text=so-,the%20pier%2C%20too,-is"
+    assert quotations(f"It is [there]({url}).") == [("the pier, too", (), (url,))]
+
+
+def test_plain_text_has_no_code():
+    assert quotations(f'Notes\n\n    She said "{Q}" ({A}).', "a.txt") == [(Q, (A,), ())]
+
+
+def test_a_docx_file_with_a_link_and_a_footnote():
+    note = '<w:r><w:footnoteReference w:id="2"/></w:r>'
+    body = [
+        run(f"Ann said “{Q}” (") + hyperlink("Post") + run(")."),
+        run(f"Bob said “{Q}”.") + note,
+    ]
+    assert quotations(docx(*body, link=A, note=run(f"See {B}.")), "a.docx") == [
+        (Q, (A,), ()),
+        (Q, (B,), ()),
+    ]
+
+
+def test_a_pdf_file_with_references():
+    lines = ['Ann said "the pier will', 'open soon" [1].', "", "References", f"[1] Post. {A}"]
+    assert quotations(pdf(lines), "a.pdf") == [(Q, (A,), ())]
+
+
+@pytest.mark.parametrize(
+    "data", [b"PK\x03\x04 no", b"%PDF-1.4 no", b"\x89PNG\r\n\x1a\n\0\0", b"{\\rtf1 a}"]
+)
+def test_an_unreadable_document_is_refused(data):
+    with pytest.raises(LedgerError, match="INVALID_FILE"):
+        Ledger().check_document(data)
+
+
+PIECES = [
+    Q,
+    A,
+    *'"“”[]()>|.\n ',
+    "\n\n",
+    "[1]",
+    "[^a]",
+    ": ",
+    "- ",
+    "1. ",
+    "<ol>",
+    "</li>",
+    "5%",
+    "`",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_text_can_be_read(text):
+    read = blocks.from_markdown(text)
+    for claim in pairing.pair(read).claims:
+        assert 1 <= read[claim.block].line_at(claim.span[0]) <= text.count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    ("figure", "source", "is_found"),
+    [
+        ("1.25 million", "The ferry carried 1,250,000 passengers.", True),
+        ("$1,250,000", "Ferry passengers paid US$1.25m.", True),
+        ("12.5%", "Ferry passengers rose 12.50 per cent.", True),
+        ("10-15%", "Ferry passengers rose by 10–15%.", True),
+        ("1,250", "Ferry\tPassengers\nFerry A\t1 250", True),
+        ("1.25 million", "The town has 1,250,000 trees. The ferry has passengers.", False),
+        ("12%", "The ferry carried 12 passengers.", False),
+        ("12%", "Ferry passengers rose 12 percentage points.", False),
+        ("12%", "Ferry passengers changed by −12%.", False),
+        ("12%", "Ferry passengers rose 112% or 4.12%.", False),
+        ("$5 million", "Ferry passengers paid €5 million.", False),
+        ("40 km", "Ferry passengers go 40 miles.", False),
+        ("$5", "Ferry passengers paid $5 billion.", False),
+        ("12%", "Ferry passengers rose ~~12%~~ 21%.", False),
+    ],
+)
+def test_a_figure_needs_the_same_quantity_beside_the_same_terms(figure, source, is_found):
+    version = Version("ev_1", "cap_1", "noon", Reading("html/2", source), [])
+    verdict = figures.Figures(version).judge(figure, f"The ferry's passengers: {figure}")
+    assert verdict.bucket == ("confirmed" if is_found else "unverifiable")
+
+
+def test_years_dates_and_names_are_no_figures():
+    text = "On 12 May 2031, at 9:30, page 14 of Python 3.11 v2.0 gave 3 boats 15% and 2,031 nets."
+    assert [text[slice(*found.span)] for found in figures.claimed_in(text)] == ["15%", "2,031"]
+
+
+@pytest.fixture
+def report(site):
+    story = "<p>The mayor said the pier will open in May. The ferry carried 1,250,000 riders.</p>"
+    post, other = site.serve("/post", page(story + PROSE)), site.serve("/other", page(PROSE))
+    paper = site.serve("/paper", pdf(["Title"], ["The tide is rising fast"]), "application/pdf")
+    return f"""# Harbour
+
+The mayor said "the pier will open in May" ([Post]({post})).
+She also said "the pier will open in June".[^1]
+
+The ferry carried 1.25 million riders, up 9% [^1].
+
+- "The tide is rising fast" ({paper}#page=1)
+- See [the board]({other}). Someone said "the ferry is far too slow".
+- A [lost page]({site.url("/gone")}).
+
+Locals say "it was better in the old days".
+
+[^1]: {post}
+"""
+
+
+def findings(result):
+    buckets = ("contradicted", "unverifiable", "confirmed")
+    ordered = sorted((f["number"], f["line"], b, f["code"]) for b in buckets for f in result[b])
+    return [each[1:] for each in ordered]
+
+
+def test_a_report_is_checked_in_one_audit(site, ledger, report, rows):
+    result = ledger.check_document(report, "report.md")
+    assert findings(result) == [
+        (3, "confirmed", "QUOTE_FOUND"),
+        (4, "contradicted", "QUOTE_NOT_FOUND"),
+        (6, "confirmed", "FIGURE_FOUND"),
+        (6, "unverifiable", "FIGURE_NOT_FOUND"),
+        (8, "confirmed", "QUOTE_FOUND"),
+        (9, "unverifiable", "CITATION_UNCLEAR"),
+        (10, "unverifiable", "LINK_DEAD"),
+        (12, "unverifiable", "QUOTE_WITHOUT_SOURCE"),
+    ]
+    assert result["contradicted"][0]["url"] == site.url("/post")
+    assert result["confirmed"][2]["warnings"] == [
+        "OTHER_PAGE: It is on page 2, and the link gives 1."
+    ]
+    assert sorted(request.path for request in site.requests) == [
+        "/gone",
+        "/other",
+        "/paper",
+        "/post",
+    ]
+    assert rows("SELECT kind, document_sha256 FROM audits") == [
+        ("document", hashlib.sha256(report.encode()).hexdigest())
+    ]
+    assert ledger.document_audit(result["auditId"]) == result
+
+    site.requests.clear()
+    assert findings(ledger.check_document(report, offline=True)) == findings(result)
+    assert site.requests == []
+    assert ledger.verify()["ok"]
+
+
+def test_its_html_report_is_the_document_with_the_passages_beside_it(ledger, report, tmp_path):
+    audit = ledger.check_document(f"{report}\n`<script>`")["auditId"]
+    for form in ("md", "json", "csv", "warc", "bundle", "html"):
+        for subject in ("all", audit):
+            written = ledger.export_report(subject, form)["path"]
+    shown = LexborHTMLParser(Path(written).read_text("utf-8"))
+    assert shown.css_first("h3.own").text() == "Harbour"
+    (mark,) = shown.css(".cited.contradicted")
+    assert mark.css_first("mark").text() == '"the pier will open in June"'
+    beside = shown.css_first(mark.attributes["href"])
+    assert "The mayor said the pier will open in May." in beside.text()
+    assert (len(shown.css(".margin")), len(shown.css(".source"))) == (8, 4)
+    assert shown.css("script") == []
+
+
+def test_offline_with_nothing_kept_settles_nothing(site, ledger, report):
+    result = ledger.check_document(report, offline=True)
+    assert {code for _, _, code in findings(result)} == {
+        "SOURCE_NOT_ARCHIVED",
+        "QUOTE_WITHOUT_SOURCE",
+    }
+    assert site.requests == []
+
+
+def test_one_unread_source_of_two_keeps_a_quotation_open(site, ledger):
+    whole, other = site.serve("/", page(PROSE)), site.serve("/b", page(f"<p>{Q}</p>"))
+    text = f'She said "{Q}" [1, 2].\n\n[1] {whole}\n[2] {site.url("/gone")}'
+    assert findings(ledger.check_document(text))[0][1:] == ("unverifiable", "SOURCE_NOT_ARCHIVED")
+    swapped = ledger.check_document(f'She said "{Q}" ({whole}). More is at {other}.')
+    assert findings(swapped) == [(1, "unverifiable", "CITATION_UNCLEAR")]
+    translated = ledger.check_document(f'Sie sagte "der Steg wird bald geöffnet" ({whole}).')
+    assert findings(translated) == [(1, "unverifiable", "CITATION_UNCLEAR")]
+
+
+def test_forgetting_a_source_leaves_none_of_its_text(site, ledger, report):
+    audit = ledger.check_document(report)["auditId"]
+    assert ledger.forget(site.url("/post"))["audits"] == [audit]
+    kept = b"".join(path.read_bytes() for path in ledger.settings.root.rglob("*") if path.is_file())
+    assert b"measured the tide" in kept
+    assert b"will open in May" not in kept
+    assert b"1,250,000" not in kept
+    assert ledger.verify()["ok"]
+
+
+def test_a_secret_in_a_document_is_not_stored(ledger, rows):
+    token = "ghp_" + "a1B2" * 9
+    ledger.check_document(f'She said "my own token is {token}" today.')
+    assert token not in str(rows("SELECT * FROM audits") + rows("SELECT * FROM findings"))
+
+
+def test_a_hook_archives_in_the_background_and_checks_without_fetching(site, ledger, rows):
+    hooked, url = Ledger(origin="hook"), site.serve("/", page(f"<p>{Q}</p>{PROSE}"))
+    message = f'It says "the pier will close soon" ({url}), and 15% more is at {site.url("/b")}.'
+    assert hooked.check_citations(message) is None
+    assert (site.requests, rows("SELECT * FROM audits")) == ([], [])
+
+    hooked.archive_in_background(url)
+    end = time.monotonic() + 120
+    while not rows("SELECT origin FROM captures") and time.monotonic() < end:
+        time.sleep(0.05)
+    result = hooked.check_citations(message, "talk")
+    assert findings(result) == [(1, "contradicted", "QUOTE_NOT_FOUND")]
+    assert rows("SELECT origin, conversation FROM audits") == [("hook", "talk")]
+    assert [request.path for request in site.requests] == ["/"]
