@@ -21,11 +21,41 @@ _FOLDER = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | _NO_FOLLOW
 _FILE = os.O_RDONLY | _NO_FOLLOW | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
+_DEEP = 400
+
+
+class Trail:
+    """Remembers the last deep folder opened, so that a walk need not reach each from the top."""
+
+    def __init__(self) -> None:
+        self._prefix = b""
+        self._descriptor: int | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+        self._prefix, self._descriptor = b"", None
+
+    def open(self, path: bytes) -> int:
+        if len(path) < _DEEP:
+            return _open_folder(path)
+        if self._prefix and path.startswith(self._prefix):
+            descriptor = _open_folder(path.removeprefix(self._prefix), self._descriptor)
+        else:
+            descriptor = _open_folder(path)
+        self.__exit__()
+        self._prefix, self._descriptor = path + b"/", os.dup(descriptor)
+        return descriptor
+
+
 class Folder:
     """An open directory. Uses a descriptor where the system has them, else full paths."""
 
-    def __init__(self, path: bytes) -> None:
-        self._descriptor = _open_folder(path) if _BY_DESCRIPTOR else None
+    def __init__(self, path: bytes, trail: Trail | None = None) -> None:
+        self._descriptor = (trail.open if trail else _open_folder)(path) if _BY_DESCRIPTOR else None
         self._prefix = b"" if _BY_DESCRIPTOR else _as_prefix(path)
 
     def __enter__(self) -> Self:
@@ -101,16 +131,16 @@ def extended(path: bytes) -> bytes:
 _LONGEST_PATH = 1023
 
 
-def _open_folder(path: bytes) -> int:
+def _open_folder(path: bytes, start: int | None = None) -> int:
     """A path that is too long to open whole is followed a stretch at a time."""
-    descriptor = None
+    descriptor = start
     while path:
         end = path.rfind(b"/", 1, _LONGEST_PATH) if len(path) > _LONGEST_PATH else len(path)
         stretch, path = (path, b"") if end < 0 else (path[:end], path[end + 1 :])
         try:
             child = os.open(stretch, _FOLDER, dir_fd=descriptor)
         finally:
-            if descriptor is not None:
+            if descriptor is not None and descriptor != start:
                 os.close(descriptor)
         descriptor = child
     return os.open(b"/", _FOLDER) if descriptor is None else descriptor

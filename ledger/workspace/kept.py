@@ -9,7 +9,7 @@ from ledger import clock
 from ledger.log import entries
 from ledger.store.blobs import Stage, StagedBlob
 from ledger.store.connection import Store
-from ledger.system.folders import Folder
+from ledger.system.folders import Folder, Trail
 from ledger.workspace import names, sensitive
 from ledger.workspace.git.state import GitState
 from ledger.workspace.manifest import Entry
@@ -46,11 +46,11 @@ def why_not_text(data: bytes) -> str | None:
     return None
 
 
-def read_live(root: str, entry: Entry) -> bytes | None:
+def read_live(root: str, entry: Entry, trail: Trail | None = None) -> bytes | None:
     """A file's bytes, only if they are still the recorded ones: no link can lead to others."""
     parent, _, name = names.to_bytes(f"{root}/{entry.path}").rpartition(b"/")
     try:
-        with Folder(parent) as folder:
+        with Folder(parent, trail) as folder:
             descriptor = folder.open(name)
         try:  # If it has become a directory, `open` refuses the descriptor without closing it.
             with open(descriptor, "rb", closefd=False) as file:
@@ -66,13 +66,14 @@ def stage_texts(stage: Stage, root: str, files: Iterable[Entry], git: GitState) 
     """Copy the text files among `files`, smallest first, up to one checkpoint's share."""
     wanted = {e.sha256: e for e in files if e.size_bytes and not why_withheld(root, e, git)}
     staged, room = [], MAX_CHECKPOINT_BYTES
-    for entry in sorted(wanted.values(), key=lambda entry: entry.size_bytes or 0):
-        if (entry.size_bytes or 0) > room:
-            break
-        data = read_live(root, entry)
-        if data and not why_not_text(data):
-            staged.append(stage.add([data]))
-            room -= len(data)
+    with Trail() as trail:
+        for entry in sorted(wanted.values(), key=lambda entry: entry.size_bytes or 0):
+            if (entry.size_bytes or 0) > room:
+                break
+            data = read_live(root, entry, trail)
+            if data and not why_not_text(data):
+                staged.append(stage.add([data]))
+                room -= len(data)
     return staged
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 # A backslash is escaped only where it would read as an escape, so ordinary names stay as they are.
 _ESCAPE = re.compile(rb"\\(?=x(?:5c|[89a-f][0-9a-f]))")
@@ -44,3 +45,15 @@ def parents(path: str) -> Iterator[str]:
 
 def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
+
+
+def is_within_any(path: str, places: frozenset[str]) -> bool:
+    """Whether `path` is one of `places` or lies below one, however deep it is, quickly."""
+    if path in places:
+        return True
+    return not places.isdisjoint(parents(path[: _longest(places) + 1]))
+
+
+@lru_cache(maxsize=8)
+def _longest(places: frozenset[str]) -> int:
+    return max(map(len, places), default=0)

@@ -125,19 +125,24 @@ def was_pruned_under(store: Store, scan: Scan) -> bool:
 
 def write_versions(store: Store, chain_id: int, seq: int, scan: Scan) -> None:
     """Inside a write: make the chain's open intervals equal `scan`, as of checkpoint `seq`."""
+    touched = _touched_since(store, chain_id, scan.base)
     wanted = {
         **{folder: [] for folder in _open_folders(store, chain_id) - scan.folders.keys()},
-        **_overtaken(store, chain_id, scan),
+        **_overtaken(store, chain_id, scan, touched),
         **scan.fresh,
     }
     ended: list[str] = []
     begun: list[Entry] = []
     stale: list[str] = []
     for folder, found in wanted.items():
-        held = set(manifest.open_entries(store, chain_id, folder).values())
-        if held != set(found):
-            ended += [entry.path for entry in held.difference(found)]
-            begun += [entry for entry in found if entry not in held]
+        held = scan.held.get(folder)
+        if held is None or folder in touched:
+            held = manifest.open_entries(store, chain_id, folder)
+        new = [entry for entry in found if held.get(entry.path) != entry]
+        gone = held.keys() - {entry.path for entry in found}
+        if new or gone:
+            ended += [*gone, *(entry.path for entry in new if entry.path in held)]
+            begun += new
             stale.append(folder)
     store.db.executemany(
         "UPDATE file_versions SET valid_to = :seq WHERE version_id = ("
@@ -178,18 +183,25 @@ def _open_folders(store: Store, chain_id: int) -> set[str]:
     return {row[0] for row in rows}
 
 
-def _overtaken(store: Store, chain_id: int, scan: Scan) -> dict[str, list[Entry]]:
-    """Folders that this scan found unchanged, and that a faster scan has since rewritten.
-
-    This scan saw them as they stood at its base, so that is what it must record.
-    """
+def _touched_since(store: Store, chain_id: int, base: int) -> set[str]:
+    """The folders that faster scans have rewritten since the log had `base` entries."""
     rows = store.db.execute(
         "SELECT folder FROM file_versions WHERE chain_id = :chain AND valid_from >= :base UNION "
         "SELECT folder FROM file_versions WHERE chain_id = :chain AND valid_to >= :base",
-        {"chain": chain_id, "base": scan.base},
+        {"chain": chain_id, "base": base},
     )
+    return {row[0] for row in rows}
+
+
+def _overtaken(
+    store: Store, chain_id: int, scan: Scan, touched: set[str]
+) -> dict[str, list[Entry]]:
+    """Those of the `touched` folders that this scan found unchanged.
+
+    This scan saw them as they stood at its base, so that is what it must record.
+    """
     folders: dict[str, list[Entry]] = {
-        folder: [] for (folder,) in rows if folder in scan.folders and folder not in scan.fresh
+        folder: [] for folder in touched if folder in scan.folders and folder not in scan.fresh
     }
     if folders:
         condition = f"chain_id = :chain AND {manifest.VALID_AT}"

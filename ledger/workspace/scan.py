@@ -6,14 +6,14 @@ import os
 import stat
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from ledger.log import entries
 from ledger.progress import Progress
 from ledger.store.connection import Store
-from ledger.system.folders import Folder, real_path
+from ledger.system.folders import Folder, Trail, real_path
 from ledger.system.processes import parallel_filter
 from ledger.workspace import manifest, names, reader, stat_cache
 from ledger.workspace.git.locate import Repository, first_line, locate, repository_at
@@ -42,12 +42,14 @@ class Scan(NamedTuple):
     new_files: list[Entry]
     """The files whose content the head of the chain did not have at that path."""
     nested: dict[str, Repository]
+    held: dict[str, Manifest]
+    """What the chain had at `base` in the folders that were reread."""
     truncated: bool = False
 
     @classmethod
     def of_entries(cls, base: int, entries: Iterable[Entry]) -> Scan:
         """A manifest that something other than a walk produced."""
-        result = cls(base, {}, {}, {}, [], {})
+        result = cls(base, {}, {}, {}, [], {}, {})
         result.add_entries(entries)
         return result._replace(
             truncated=any(
@@ -100,9 +102,13 @@ def _is_placeholder(path: str, status: os.stat_result) -> bool:
     return name.startswith(".") or folder.rpartition("/")[2] == ".claude"
 
 
-def _listing(folder: str, entries: list[Entry]) -> Listing:
-    """A folder's count and digests, with no stat data."""
-    records = manifest.records_of(entries)
+def _listing(folder: str, entries: list[Entry], spelt: Mapping[str, str] | None = None) -> Listing:
+    """A folder's count and digests, with no stat data. `spelt` has some records ready, by path."""
+    if spelt:
+        new = iter(manifest.records_of(entry for entry in entries if entry.path not in spelt))
+        records = [spelt.get(entry.path) or next(new) for entry in entries]
+    else:
+        records = manifest.records_of(entries)
     return Listing(
         stat_digest=None,
         names=b"",
@@ -131,12 +137,19 @@ class _Walk:
         self._ignores = scope.matcher()
         self._ledger = ledger_within(store, root)
         self._reader = Reader(scope.max_file_bytes, self._tick)
-        self._scan = Scan(entries.count(store), {}, {}, {}, [], {})
+        self._scan = Scan(entries.count(store), {}, {}, {}, [], {}, {})
+        self._trail = Trail()
         self._cache = {} if rehash else stat_cache.load(store, self._chain_id)
         self._count = 0
         self._truncated = False
 
     def run(self) -> Scan:
+        with self._trail:
+            self._walk()
+        self._watch_repositories()
+        return self._scan._replace(truncated=self._truncated)
+
+    def _walk(self) -> None:
         unchanged = self._unchanged_folders()
         waiting = deque([""])
         while waiting:
@@ -146,8 +159,6 @@ class _Walk:
             waiting.extend([names.join(path, names.to_text(name)) for name in subfolders])
             if path and (b".git" in subfolders or b"\0.git\0" in b"\0%s\0" % listing.names):
                 self._note_repository(path)
-        self._watch_repositories()
-        return self._scan._replace(truncated=self._truncated)
 
     def _tick(self) -> None:
         self._progress("Scanning files", self._count, None)
@@ -157,7 +168,7 @@ class _Walk:
 
     def _unchanged_folders(self) -> set[str]:
         def holds(folder: str) -> bool:
-            return stat_cache.still_holds(self._on_disk(folder), self._cache[folder])
+            return stat_cache.still_holds(self._on_disk(folder), self._cache[folder], self._trail)
 
         trusted = [folder for folder, listing in self._cache.items() if listing.stat_digest]
         return set(parallel_filter(holds, trusted, self._tick))
@@ -192,7 +203,7 @@ class _Walk:
         self._tick()
         counted = self._count
         try:
-            with Folder(self._on_disk(path)) as folder:
+            with Folder(self._on_disk(path), self._trail) as folder:
                 self._read_folder(folder, path)
         except OSError as error:
             self._count = counted
@@ -203,12 +214,23 @@ class _Walk:
         now_ns = time.time_ns()
         own = stat_cache.signature(folder.own_stat(), now_ns)
         listed = folder.names()
-        known, known_signatures = self._remembered(path)
+        found = folder.present(listed)
+        known, known_signatures, known_records = self._remembered(path)
+        has_room = self._count + len(found) <= self._scope.max_files
+        unchanged = stat_cache.vouched_for(found, known_signatures if has_room else {})
+        spelt: dict[str, str] = {}
         entries: list[Entry] = []
         files: dict[bytes, bytes] = {}
         subfolders: list[bytes] = []
-        for name, status in folder.present(listed):
-            kind, child = type_of(status), names.join(path, names.to_text(name))
+        for name, status in found:
+            child = names.join(path, names.to_text(name))
+            if name in unchanged and (entry := known.get(child)) and entry.sha256:
+                # The common case, kept short for the sake of folders of many thousand files.
+                files[name], spelt[child] = known_signatures[name], known_records[child]
+                entries.append(entry)
+                self._count += 1
+                continue
+            kind = type_of(status)
             if kind == "directory":
                 subfolders.append(name)
             elif self._ignores(child, False):
@@ -236,9 +258,9 @@ class _Walk:
         if not listed and f"/{path}".endswith(_CLIENT_FOLDERS):
             size, unseen = None, "ignored"
         entries.append(Entry(path, "directory", size_bytes=size, unseen=unseen))
-        self._scan.fresh[path] = entries
+        self._scan.fresh[path], self._scan.held[path] = entries, known
         self._scan.signatures[path] = b"".join(files.values())
-        self._scan.folders[path] = _listing(path, entries)._replace(
+        self._scan.folders[path] = _listing(path, entries, spelt)._replace(
             stat_digest=stat_cache.digest([own, *files.values()]),
             names=b"\0".join(files),
             subfolders=b"\0".join(subfolders),
@@ -252,13 +274,14 @@ class _Walk:
             self._scan.new_files.append(entry)
         return entry
 
-    def _remembered(self, path: str) -> tuple[Manifest, dict[bytes, bytes]]:
-        """A folder's entries at the head, and the stat data that vouches for them, if any."""
+    def _remembered(self, path: str) -> tuple[Manifest, dict[bytes, bytes], dict[str, str]]:
+        """A folder's entries at the head; if they are vouched for, their stat data and records."""
         known = manifest.open_entries(self._store, self._chain_id, path) if self._chain_id else {}
         listing, records = self._cache.get(path), manifest.records_of(known.values())
         if not listing or listing.manifest_digest != manifest.manifest_digest(path, records):
-            return known, {}
-        return known, stat_cache.load_signatures(self._store, self._chain_id, path)
+            return known, {}, {}
+        signatures = stat_cache.load_signatures(self._store, self._chain_id, path)
+        return known, signatures, dict(zip(known, records, strict=True))
 
     def _note_repository(self, path: str) -> None:
         if repository := repository_at(os.fsdecode(self._on_disk(path))):

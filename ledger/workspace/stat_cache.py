@@ -2,13 +2,13 @@
 
 import os
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from blake3 import blake3
 
 from ledger.store.connection import Store
-from ledger.system.folders import CTIME_IS_CHANGE_TIME, Folder
+from ledger.system.folders import CTIME_IS_CHANGE_TIME, Folder, Trail
 
 _SIGNATURE = struct.Struct("<qqqQI")
 UNTRUSTED = bytes(_SIGNATURE.size)
@@ -53,14 +53,25 @@ def signature(status: os.stat_result, now_ns: int) -> bytes:
         return UNTRUSTED
 
 
+def vouched_for(
+    found: Sequence[tuple[bytes, os.stat_result]], known: Mapping[bytes, bytes]
+) -> set[bytes]:
+    """The names whose stat data is still the trusted signature that they had."""
+    try:
+        now = _signatures([status for _, status in found]) if known else []
+    except struct.error:
+        return set()
+    return {name for (name, _), data in zip(found, now, strict=False) if known.get(name) == data}
+
+
 def digest(signatures: list[bytes]) -> bytes | None:
     """Of a folder's own signature, which vouches for its names, then those of its files."""
     return None if UNTRUSTED in signatures else blake3(b"".join(signatures)).digest()
 
 
-def still_holds(path: bytes, listing: Listing) -> bool:
+def still_holds(path: bytes, listing: Listing, trail: Trail) -> bool:
     try:
-        with Folder(path) as folder:
+        with Folder(path, trail) as folder:
             now = _signatures([folder.own_stat(), *folder.stats(split(listing.names))])
     except (OSError, struct.error):
         return False

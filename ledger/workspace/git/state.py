@@ -49,7 +49,7 @@ class GitState(NamedTuple):
     """A hash of each setting that runs a program or redirects a remote."""
 
     def ignores(self, path: str) -> bool:
-        return path in self.ignored or not self.ignored.isdisjoint(names.parents(path))
+        return names.is_within_any(path, self.ignored)
 
     def may_ignore(self, path: str) -> bool:
         return self.ignores(path) or any(names.is_within(path, folder) for folder in self.blind)
