@@ -39,6 +39,7 @@ _REJECTED = "REJECTED"
 _WAITING = sa.select(captures.c.capture_id).join(outbox)
 _NEVER_QUEUED = sa.select(*_SENT).where(
     captures.c.sha256.is_not(None),
+    captures.c.supplied.is_(None),  # A file that was handed in must not pass for a retrieval.
     ~sa.exists().where(outbox.c.capture_id == captures.c.capture_id),
     ~sa.exists().where(
         sync_results.c.capture_id == captures.c.capture_id, sync_results.c.status == "synced"

@@ -30,7 +30,7 @@ _MAY_MENTION: tuple[tuple[Kind, str, str], ...] = (
     ("capture", "captures", "printf('%s %s %s %s', url, canonical_url, final_url, note)"),
     ("capture", "redirects", "printf('%s %s', url, response_headers)"),
     ("extraction", "extractions", "printf('%s %s', text, hidden_text)"),
-    ("audit", "audits", "source"),
+    ("audit", "audits", "printf('%s %s', source, document)"),
     ("audit", "findings", "printf('%s %s %s', claim, reason, detail)"),
     ("run", "runs", "command"),
     ("checkpoint", "checkpoints", "label"),

@@ -116,6 +116,17 @@ def entry_at(store: Store, chain_id: int, seq: int, path: str) -> Entry | None:
     return found[0] if found else None
 
 
+def entries_at(store: Store, chain_id: int, seq: int) -> list[Entry]:
+    """A whole manifest, read back from the head of its chain, so that its past costs nothing."""
+    return [
+        entry
+        for end in ("valid_to IS NULL", "valid_to > :seq")
+        for entry in select(
+            store, f"chain_id = :chain AND {end} AND +valid_from <= :seq", chain=chain_id, seq=seq
+        )
+    ]
+
+
 def open_entries(store: Store, chain_id: int, folder: str) -> Manifest:
     """One folder's entries at the head of a chain."""
     condition = "chain_id = :chain AND folder = :folder AND valid_to IS NULL"

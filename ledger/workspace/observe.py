@@ -204,8 +204,7 @@ def _overtaken(
         folder: [] for folder in touched if folder in scan.folders and folder not in scan.fresh
     }
     if folders:
-        condition = f"chain_id = :chain AND {manifest.VALID_AT}"
-        for entry in manifest.select(store, condition, chain=chain_id, seq=scan.base - 1):
+        for entry in manifest.entries_at(store, chain_id, scan.base - 1):
             if entry.folder in folders:
                 folders[entry.folder].append(entry)
     return folders

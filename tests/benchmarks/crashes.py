@@ -1,15 +1,17 @@
 """Kill writers with SIGKILL at random moments, and check that nothing acknowledged is lost.
 
-    python -m tests.benchmarks.crashes [--kills 500] [--seed 0]
+    python -m tests.benchmarks.crashes [--kills 2000] [--writers 64] [--seed 0]
 
 The seed fixes the work and the delays; where a kill lands still depends on the machine. Writers
 are forked with everything imported, so kills land in the ledger's code and not in start-up.
+Every other ledger starts as the one that release 0.1.0 wrote, so that its upgrade is killed too.
 """
 
 import argparse
 import json
 import multiprocessing
 import random
+import shutil
 import sqlite3
 import sys
 import tempfile
@@ -18,16 +20,26 @@ from collections import Counter
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ledger import Ledger, Settings, clock
+from ledger import Ledger, LedgerError, Settings, clock
 from ledger.log.facts import FACTS
 from ledger.store import migrate
 from tests.support import web
+from tests.support.processes import CHECKOUT
+from tests.support.upkeep import files_holding
 from tests.support.workspace import Workspace
 
 WRITERS = 3
 ROUNDS_PER_LEDGER = 4
 PERMANENT = {"blobs", "tmp", "ledger.db", "ledger.reserve", "write.lock", "signing.key"}
-WORK = {"checkpoint": 6, "check": 4, "archive": 4, "forget": 1, "prune": 1, "head": 1}
+WORK = {
+    "checkpoint": 6,
+    "check": 4,
+    "archive": 4,
+    "forget": 2,
+    "forget_workspace": 1,
+    "prune": 2,
+    "head": 1,
+}
 
 
 class Journal:
@@ -64,7 +76,8 @@ class Writer:
         upgrade = migrate.upgrade
 
         def journalled(db):
-            self.journal.note("begin", "migration")
+            is_new = not db.execute("SELECT 1 FROM sqlite_schema").fetchall()
+            self.journal.note("begin", "creation" if is_new else "upgrade")
             upgrade(db)
             self.journal.note("begin", "checkpoint")
 
@@ -89,15 +102,34 @@ class Writer:
         self.journal.note("held", "audit", audit["auditId"], self.started)
 
     def archive(self):
-        self.journal.note("held", "capture", self.capture(), None)
+        self.journal.note("held", "capture", self.capture(self.new_word()), None)
 
-    def capture(self):
-        return self.ledger.archive_source(f"{self.url}?{self.random.random()}")["capture_id"]
+    def new_word(self):
+        return f"zq{self.random.randbytes(8).hex()}"
+
+    def capture(self, word):
+        self.journal.note("begin", "archive")
+        return self.ledger.archive_source(f"{self.url}?{word}")["capture_id"]
 
     def forget(self):
-        removal = self.ledger.forget(capture_id := self.capture())
-        self.journal.note("held", "removal", removal["removalId"], None)
-        self.journal.note("gone", "capture", capture_id, None)
+        capture_id = self.capture(word := self.new_word())
+        self.erase("capture", capture_id, capture_id, word)
+
+    def forget_workspace(self):
+        word = self.new_word()
+        workspace = Workspace(self.workspace.path.with_name(word)).write({word: word})
+        self.journal.note("begin", "checkpoint")
+        self.erase("checkpoint", self.ledger.checkpoint(workspace)["checkpointId"], workspace, word)
+
+    def erase(self, kind, fact_id, target, word):
+        self.journal.note("forgetting", str(target), word)
+        self.journal.note("begin", "forget")
+        # Another writer's `prune` may have been first.
+        with suppress_not_found():
+            removal = self.ledger.forget(target)
+            if "removalId" in removal:
+                self.journal.note("held", "removal", removal["removalId"], None)
+        self.journal.note("gone", kind, fact_id, None)
 
     def prune(self):
         self.journal.note("pruning", self.started)
@@ -108,14 +140,19 @@ class Writer:
 
 
 class Trial:
-    """One ledger, from missing, and all that its writers were told."""
+    """One ledger, from missing or from an old release's, and all that its writers were told."""
 
-    def __init__(self, folder, site):
+    def __init__(self, folder, site, *, is_old=False):
         self.folder, self.url = folder, site.url("/page")
         hosts = frozenset({("127.0.0.1", site.port)})
         self.ledger = Ledger(settings=Settings(folder / "ledger", allow_hosts=hosts))
         self.journals = []
+        self.old_head = {}
         folder.mkdir()
+        if is_old:
+            shutil.unpack_archive(CHECKOUT / "tests/releases/0.1.0.zip", folder)
+            frozen = json.loads((folder / "expected.json").read_text("utf-8"))
+            self.old_head = {"head": frozen["head"], "key": frozen["key"]}
 
     def start(self, count, chance, *arguments):
         """Fork writers, each with a workspace of its own. Returns (process, journal) pairs."""
@@ -134,6 +171,8 @@ class Trial:
         heads = [event[1] for event in events if event[0] == "head"]
         newest = max(heads, key=lambda head: int(head.split()[1]), default=None)
         assert self.ledger.verify(head=newest)["problems"] == []
+        if self.old_head:
+            assert self.ledger.verify(**self.old_head, workspaces=False)["problems"] == []
         promises = [event for event in events if event[0] in ("held", "gone")]
         with closing(sqlite3.connect(self.ledger.settings.root / "ledger.db")) as db:
             for state, kind, fact_id, started in promises:
@@ -147,9 +186,28 @@ class Trial:
         root = self.ledger.settings.root
         self.ledger.checkpoint(self.folder / "work0")
         assert list((root / "tmp").iterdir()) == []
+        self.repeat_unfinished_forgets()
         self.ledger.prune("100y")
         assert {path.name for path in root.iterdir()} <= PERMANENT
         assert not any("no record cites" in caveat for caveat in self.ledger.verify()["caveats"])
+
+    def repeat_unfinished_forgets(self):
+        """Repeating the command is enough, and then no byte of what was forgotten is left."""
+        for journal in self.journals:
+            begun = [event[1:] for event in journal.events() if event[0] == "forgetting"]
+            if journal.doing() == "forget":
+                with suppress_not_found():
+                    assert self.ledger.forget(begun[-1][0])["compacted"]
+                assert files_holding(self.ledger.settings.root, begun[-1][1]) == []
+
+
+@contextmanager
+def suppress_not_found():
+    try:
+        yield
+    except LedgerError as error:
+        if error.code != "EVIDENCE_NOT_FOUND":
+            raise
 
 
 def fork(target, *arguments):
@@ -169,7 +227,7 @@ def trials():
         writer = Writer(first.ledger, Workspace(first.folder / "work"), first.url, journal, 0)
         for name in WORK:
             writer.step(name)
-        yield lambda: Trial(next(folders), site)
+        yield lambda **options: Trial(next(folders), site, **options)
 
 
 def kill_round(trial, count, chance, *, at_migration):
@@ -178,7 +236,7 @@ def kill_round(trial, count, chance, *, at_migration):
     try:
         if at_migration:
             wait_until(lambda: any(len(journal.events()) > 1 for _, journal in writers))
-            writers.sort(key=lambda writer: writer[1].doing() != "migration")
+            writers.sort(key=lambda writer: writer[1].doing() not in ("creation", "upgrade"))
         else:
             wait_until(lambda: any(len(journal.events()) > 2 for _, journal in writers))
         for process, _ in writers:
@@ -203,12 +261,13 @@ def crash(kills, seed):
     chance, killed_in, acknowledged = random.Random(seed), Counter(), 0
     with trials() as new_trial:
         while killed_in.total() < kills:
-            trial = new_trial()
+            trial = new_trial(is_old=killed_in.total() // (WRITERS * ROUNDS_PER_LEDGER) % 2 == 1)
             for number in range(ROUNDS_PER_LEDGER):
                 killed_in.update(kill_round(trial, WRITERS, chance, at_migration=number == 0))
                 kept = trial.check()
             trial.check_tidy()
             acknowledged += kept
+            shutil.rmtree(trial.folder)
     return {"kills": killed_in.total(), "killedIn": killed_in, "acknowledged": acknowledged}
 
 
@@ -255,9 +314,10 @@ def reading(database):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--kills", type=int, default=500, help="at least this many")
-    parser.add_argument("--steps", type=int, default=25, help="for each of 8 unharmed writers")
+    parser.add_argument("--kills", type=int, default=2000, help="at least this many")
+    parser.add_argument("--writers", type=int, default=64, help="at once, unharmed")
+    parser.add_argument("--steps", type=int, default=5, help="for each of those writers")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    result = {"crowd": crowd(8, options.steps, options.seed), **crash(options.kills, options.seed)}
-    print(json.dumps(result, indent=2))
+    crowded = crowd(options.writers, options.steps, options.seed)
+    print(json.dumps({"crowd": crowded, **crash(options.kills, options.seed)}, indent=2))

@@ -44,6 +44,8 @@ def run_json(*arguments, **options):
 
 def unprivileged():
     """A `prefix` for `run` under which file permissions bind even the superuser."""
+    if sys.platform == "win32":
+        pytest.skip("Windows has no permission bits")
     if os.geteuid() != 0:
         return ()
     if not shutil.which("setpriv"):

@@ -17,7 +17,8 @@ resource = pytest.importorskip("resource", reason="these tests need fork, SIGKIL
 
 
 def test_eight_writers_at_once_and_writers_killed_at_random():
-    command = [sys.executable, "-m", "tests.benchmarks.crashes", "--kills", "24", "--steps", "3"]
+    command = [sys.executable, "-m", "tests.benchmarks.crashes", "--kills", "24"]
+    command += ["--writers", "8", "--steps", "3"]
     done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)

@@ -182,10 +182,10 @@ checkpoint_comparisons = Derived(
     _PAIR_COLUMNS | {"kind": "As in `checkpoint_diffs`; `unknown` if unseen; NULL if no change."},
     # One flat SELECT, so that a filter on the pair reaches the indexes in either order. `v` is
     # each version that only one of the two holds; where both hold a version of the path, the
-    # older one stands for the pair.
+    # older one stands for the pair. The `+` keeps a filter on the path from reading its history.
     """
     CREATE VIEW checkpoint_comparisons AS
-    SELECT f.checkpoint_id AS from_checkpoint, t.checkpoint_id AS to_checkpoint, v.path,
+    SELECT f.checkpoint_id AS from_checkpoint, t.checkpoint_id AS to_checkpoint, +v.path AS path,
         CASE
             WHEN f.chain_id <> t.chain_id THEN 'incomparable'
             WHEN a.type = 'directory' AND b.type = 'directory' THEN
