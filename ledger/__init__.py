@@ -7,7 +7,14 @@ TYPE_CHECKING = False  # An ignored hook event cannot afford to import `typing`.
 if TYPE_CHECKING:
     from ledger.api import Ledger
     from ledger.errors import LedgerError
-    from ledger.models.audits import ClaimsResult, Finding
+    from ledger.models.audits import (
+        ClaimsResult,
+        Finding,
+        ListedAudit,
+        ListedRun,
+        TypedClaim,
+        UnreportedChange,
+    )
     from ledger.models.sources import (
         ArchiveResult,
         BatchResult,
@@ -76,6 +83,8 @@ __all__ = [
     "ImportResult",
     "Ledger",
     "LedgerError",
+    "ListedAudit",
+    "ListedRun",
     "Outcome",
     "Progress",
     "PruneResult",
@@ -94,6 +103,8 @@ __all__ = [
     "SyncResult",
     "Task",
     "TurnEnd",
+    "TypedClaim",
+    "UnreportedChange",
     "UnsentCapture",
     "VerdictResult",
     "VerifyResult",
@@ -115,7 +126,7 @@ _MODULES = (
 )
 
 
-def __getattr__(name: str) -> object:
+def _load(name: str) -> object:
     if name in __all__:
         from importlib import import_module
 
@@ -123,3 +134,7 @@ def __getattr__(name: str) -> object:
             if hasattr(module, name):
                 return getattr(module, name)
     raise AttributeError(f"module 'ledger' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+    __getattr__ = _load

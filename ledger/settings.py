@@ -45,6 +45,7 @@ class Settings(NamedTuple):
     github_api_url: str = "https://api.github.com"
     proxy: str = Secret()
     ca_file: str = ""
+    notices: str = "normal"
 
     @property
     def max_file_bytes(self) -> int:
@@ -246,6 +247,9 @@ VARIABLES = {
     "EVIDENCE_ALLOW_HOSTS": Variable("allow_hosts", _hosts, "host:port pairs separated by commas"),
     "EVIDENCE_PROXY": Variable("proxy", _proxy, "a URL like http://proxy.example:3128"),
     "SSL_CERT_FILE": Variable("ca_file", lambda text: str(_folder(text)), "a PEM file"),
+    "EVIDENCE_NOTICES": Variable(
+        "notices", _matching("serious|normal|all"), "serious, normal or all"
+    ),
     "GITHUB_OWNER": Variable("github_owner", *_GITHUB_NAME),
     "GITHUB_REPO": Variable("github_repo", *_GITHUB_NAME),
     "GITHUB_TOKEN": Variable(

@@ -26,6 +26,7 @@ class Operations:
         progress: Progress = quiet,
         origin: Origin = "api",
         lock_timeout: float = LOCK_TIMEOUT_SECONDS,
+        confined: bool | None = None,
     ) -> None:
         """Nothing is opened until an operation needs it, and nothing needs closing.
 
@@ -33,8 +34,11 @@ class Operations:
             root: The ledger's folder, in place of `EVIDENCE_ROOT`.
             settings: In place of `Settings.load()`.
             progress: Told about long work, on the caller's thread. It may raise to cancel.
-            origin: Recorded with each fact. `mcp` also applies `EVIDENCE_WORKSPACES`.
+            origin: Recorded with each fact.
             lock_timeout: How many seconds to wait for another writer, before LEDGER_BUSY.
+            confined: For a caller that is not the owner, such as an agent: scan only within
+                `EVIDENCE_WORKSPACES`, and show the contents of files only there or in the
+                current project. It is on unless said otherwise where `origin` is `mcp`.
         """
         self.settings = settings or Settings.load()
         if root is not None:
@@ -42,7 +46,8 @@ class Operations:
         self._progress = shielded(progress)
         self._origin = origin
         self._lock_timeout = lock_timeout
-        self._access = Access.for_mcp(self.settings) if origin == "mcp" else Access()
+        is_confined = origin == "mcp" if confined is None else confined
+        self._access = Access.confined(self.settings) if is_confined else Access()
 
     @contextmanager
     def _open(self) -> Iterator[Store]:

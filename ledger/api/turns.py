@@ -146,7 +146,9 @@ class TurnOperations(Operations):
             message, cumulative, continued, tuple(tasks), enforce, prompt_was_lost
         )
         with self._steps(agent) as steps:
-            return ending.end_turn(steps, closing, ending.Audience("normal", report_root))
+            return ending.end_turn(
+                steps, closing, ending.Audience(self.settings.notices, report_root)
+            )
 
     def verdict(self, root: Root = ".", *, conversation: str | None = None) -> VerdictResult:
         """The outcome of a conversation: the worst verdict among its turns.

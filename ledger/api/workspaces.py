@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ledger.api.base import Operations, as_list
 from ledger.errors import LedgerError, require_at_most
 from ledger.escaping import storable
-from ledger.models.audits import ClaimsResult
+from ledger.models.audits import ClaimsResult, ListedAudit, ListedRun, TypedClaim
 from ledger.models.workspaces import (
     ChangesResult,
     CheckpointList,
@@ -37,7 +37,22 @@ class WorkspaceOperations(Operations):
         max_files: int | None = None,
         max_file_bytes: int | None = None,
     ) -> CheckpointResult:
-        """Record the state of the folder `root`, as a baseline for later checks."""
+        """Record the state of a folder, as a baseline for later checks.
+
+        Args:
+            root: The workspace. Nothing is written into it.
+            label: A name to remember the checkpoint by.
+            ignore: Directory names or gitignore-style patterns not to look at.
+            no_default_ignores: Look into `.git`, `.murphy` and `node_modules` too.
+            max_files: Stop after this many files.
+            max_file_bytes: Do not read larger files.
+
+        Returns:
+            The checkpoint's id, its size, git's state and what was not seen.
+
+        Raises:
+            LedgerError: INVALID_ROOT, ROOT_REFUSED or INVALID_ARGUMENT.
+        """
         from ledger.upkeep.importing import stores
         from ledger.workspace import answers
 
@@ -63,10 +78,24 @@ class WorkspaceOperations(Operations):
         max_files: int | None = None,
         max_file_bytes: int | None = None,
     ) -> ChangesResult:
-        """What changed from a checkpoint until now, or until another checkpoint.
+        """Say what changed from a checkpoint until now, or until another checkpoint.
 
-        With `diffs`, each change has a `diff`, or a `noDiff` that says why not. Scan options never
-        change the checkpoint's scope; passing others than its own only adds a caveat.
+        Args:
+            root: The workspace.
+            checkpoint_id: The baseline's id, or `latest`.
+            to_checkpoint_id: Compare with this checkpoint, without a scan.
+            diffs: Give each change a `diff`, or a `noDiff` that says why it has none.
+            ignore: Not applied: the scope is the checkpoint's. Passing another only adds a caveat.
+            no_default_ignores: Likewise.
+            max_files: Likewise.
+            max_file_bytes: Likewise.
+
+        Returns:
+            The changes, their counts, and what happened in git.
+
+        Raises:
+            LedgerError: INVALID_ROOT, ROOT_REFUSED, CHECKPOINT_NOT_FOUND,
+                INCOMPARABLE_CHECKPOINTS or LEDGER_TAMPERED.
         """
         from ledger.workspace import answers
 
@@ -82,34 +111,77 @@ class WorkspaceOperations(Operations):
         self,
         root: Root,
         checkpoint_id: str = LATEST,
-        claimed_paths: str | Iterable[str] = (),
+        claimed_paths: Root | Iterable[Root] = (),
         claimed_statements: str | Iterable[str] = (),
         *,
         message: str = "",
+        claims: TypedClaim | Iterable[TypedClaim] = (),
         rehash: bool = False,
         ignore: Iterable[str] | None = None,
         no_default_ignores: bool | None = None,
         max_files: int | None = None,
         max_file_bytes: int | None = None,
     ) -> ClaimsResult:
-        """Hold claimed paths, statements and a whole Markdown `message` against the record.
+        """Hold an account of the work against the record, and store the audit.
 
-        The audit is stored. `rehash` reads every file, whatever the stat cache says.
+        Args:
+            root: The workspace.
+            checkpoint_id: The baseline's id, or `latest`.
+            claimed_paths: Files, folders or globs that are said to have changed.
+            claimed_statements: Sentences, such as "the tests pass". Each gets one finding.
+            message: A whole closing message, in Markdown. Each claim in it gets a finding.
+            claims: Claims as data, such as `{"type": "symbol", "name": "f", "change": "added"}`.
+            rehash: Read every file, whatever the stat cache says.
+            ignore: Not applied: the scope is the checkpoint's. Passing another only adds a caveat.
+            no_default_ignores: Likewise.
+            max_files: Likewise.
+            max_file_bytes: Likewise.
+
+        Returns:
+            The audit's `verdict` and `coverage`, and its findings in four buckets.
+
+        Raises:
+            LedgerError: INVALID_ARGUMENT for a bad claim or one past a limit, INVALID_ROOT,
+                ROOT_REFUSED, CHECKPOINT_NOT_FOUND or LEDGER_TAMPERED.
         """
         from ledger.audit import check
+        from ledger.audit.reading import typed
 
-        account = check.Account(as_list(claimed_paths), as_list(claimed_statements), message)
+        given = [claims] if isinstance(claims, Mapping | str) else claims
+        account = check.Account(
+            _texts(claimed_paths),
+            as_list(claimed_statements),
+            message,
+            [typed.read(claim, position) for position, claim in enumerate(given)],
+        )
         trigger = Trigger("observed", self._origin)
         workspace = self._workspace(root)
         with self._open() as store:
             before = checkpoints.find(store, workspace, checkpoint_id)
             asked = before.scope.with_options(ignore, no_default_ignores, max_files, max_file_bytes)
             return check.check(
-                store, before, account, trigger, self._progress, asked=asked, rehash=rehash
+                store,
+                before,
+                account,
+                trigger,
+                self._progress,
+                asked=asked,
+                rehash=rehash,
+                may_read=self._access.shows_contents(workspace),
             )
 
     def claims_audit(self, audit_id: str) -> ClaimsResult:
-        """The stored answer of an earlier `check_claims`."""
+        """Read back the answer of an earlier `check_claims`, or of a hook's audit.
+
+        Args:
+            audit_id: The answer's `auditId`.
+
+        Returns:
+            The same answer.
+
+        Raises:
+            LedgerError: AUDIT_NOT_FOUND, ROOT_REFUSED or LEDGER_TAMPERED.
+        """
         from ledger.audit import audits
 
         with self._open() as store:
@@ -121,11 +193,25 @@ class WorkspaceOperations(Operations):
         self,
         root: Root,
         checkpoint_id: str,
-        path: str,
+        path: str | os.PathLike[str],
         to_checkpoint_id: str | None = None,
     ) -> DiffResult:
-        """One file's unified `diff` since a checkpoint, or the `reason` why there is none."""
-        from ledger.audit import check, file_diff
+        """Show how one file changed since a checkpoint.
+
+        Args:
+            root: The workspace.
+            checkpoint_id: The baseline's id, or `latest`.
+            path: The file, in any form that a claimed path may have.
+            to_checkpoint_id: Compare with this checkpoint, without a scan.
+
+        Returns:
+            A unified `diff`, or the `reason` why there is none.
+
+        Raises:
+            LedgerError: INVALID_ROOT, ROOT_REFUSED, CHECKPOINT_NOT_FOUND,
+                INCOMPARABLE_CHECKPOINTS or LEDGER_TAMPERED.
+        """
+        from ledger.audit import evidence, file_diff
 
         workspace = self._workspace(root, to_scan=not to_checkpoint_id)
         withheld = None if self._access.shows_contents(workspace) else roots.CONTENTS_WITHHELD
@@ -133,32 +219,98 @@ class WorkspaceOperations(Operations):
             before = checkpoints.find(store, workspace, checkpoint_id)
             after = self._other_end(store, before, to_checkpoint_id)
             return file_diff.file_diff(
-                store, check.load_record(store, before, after), path, withheld
+                store, evidence.load_span(store, before, after), os.fspath(path), withheld
             )
 
     def list_checkpoints(self, root: Root) -> CheckpointList:
-        """A workspace's checkpoints, newest first. The folder need not exist any more."""
+        """List a workspace's checkpoints.
+
+        Args:
+            root: The workspace, which need not exist any more.
+
+        Returns:
+            The checkpoints, newest first, and their `total`.
+
+        Raises:
+            LedgerError: INVALID_ROOT or ROOT_REFUSED.
+        """
         workspace = self._workspace(root, to_scan=False)
         with self._open() as store:
             found = checkpoints.listed(store, workspace)
         return {"root": storable(os.fspath(root)), "total": len(found), "checkpoints": found}
 
+    def list_audits(
+        self, root: Root | None = None, *, conversation: str | None = None, limit: int = 50
+    ) -> list[ListedAudit]:
+        """List audits of every kind, with their verdicts.
+
+        Args:
+            root: Only those of this workspace.
+            conversation: Only those of this conversation.
+            limit: How many at most.
+
+        Returns:
+            The newest first.
+
+        Raises:
+            LedgerError: INVALID_ARGUMENT, INVALID_ROOT or ROOT_REFUSED.
+        """
+        from ledger.audit import audits
+
+        filters = self._filters(root, conversation, limit)
+        with self._open() as store, store.read():
+            found = audits.listed(store, filters, limit)
+        return [each for each in found if "root" not in each or self._access.may_scan(each["root"])]
+
+    def list_runs(
+        self, root: Root | None = None, *, conversation: str | None = None, limit: int = 50
+    ) -> list[ListedRun]:
+        """List recorded commands, with how they came out.
+
+        Args:
+            root: Only those of this workspace.
+            conversation: Only those of this conversation.
+            limit: How many at most.
+
+        Returns:
+            The newest first.
+
+        Raises:
+            LedgerError: INVALID_ARGUMENT, INVALID_ROOT, ROOT_REFUSED or LEDGER_TAMPERED.
+        """
+        from ledger.reports import records
+
+        filters = self._filters(root, conversation, limit)
+        with self._open() as store, store.read():
+            found = records.listed_runs(store, filters, limit)
+        return [each for each in found if self._access.may_scan(each["root"])]
+
     def run(
         self,
-        command: Sequence[str],
+        command: Sequence[str | os.PathLike[str]],
         *,
         root: Root | None = None,
         junit: str | os.PathLike[str] | None = None,
     ) -> RunResult:
-        """Run a program and its arguments in the working directory, and record the run.
+        """Run a program in the working directory, and record the run.
 
-        It shares this process's input, output and signals. If the ledger cannot be written it
-        still runs, and `notRecorded` says why. `junit` is a report, or a folder of them, that the
-        command writes.
+        It shares this process's input, output and signals.
+
+        Args:
+            command: The program and its arguments. No shell reads them.
+            root: The workspace. By default the nearest one around the working directory.
+            junit: A JUnit XML report, or a folder of them, that the command writes.
+
+        Returns:
+            Its `exitCode` and `runId`. If the ledger cannot be written it still runs, and
+            `notRecorded` says why.
+
+        Raises:
+            LedgerError: INVALID_ARGUMENT, INVALID_ROOT or ROOT_REFUSED.
         """
         from ledger.runs import wrapper
 
-        words = as_list(command)
+        words = _texts(command)
         if not words or not words[0] or "\0" in "".join(words):
             raise LedgerError("INVALID_ARGUMENT", "That is no command. Pass a program to run.")
         workspace = None if root is None else roots.resolve(root, self.settings.root)
@@ -170,3 +322,18 @@ class WorkspaceOperations(Operations):
             return checkpoints.find(store, before.root, checkpoint_id)
         trigger = Trigger("observed", self._origin)
         return observe.take(store, before.root, before.scope, trigger, self._progress)
+
+    def _filters(self, root: Root | None, conversation: str | None, limit: int) -> dict[str, str]:
+        if limit < 1:
+            raise LedgerError("INVALID_ARGUMENT", "limit must be 1 or more. Correct it.")
+        filters = {} if root is None else {"root": self._workspace(root, to_scan=False)}
+        return (
+            filters if conversation is None else {**filters, "conversation": storable(conversation)}
+        )
+
+
+def _texts(items: Root | Iterable[Root]) -> list[str]:
+    """One bare string or path is one item."""
+    if isinstance(items, str | os.PathLike):
+        return [os.fspath(items)]
+    return [os.fspath(item) for item in items]

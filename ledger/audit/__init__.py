@@ -1,5 +1,5 @@
 """Hold an account against the record.
 
-`check` observes, loads a `record.Record` and stores the audit. `paths`, `statements` and `outcomes`
-judge the values that it hands them, and write nothing. `quotes` audits quotations from sources.
+`reading` turns text into typed claims, `kinds` judges each against `evidence`, `weighing` says how
+far the words let a verdict go, `changes` explains what nothing claimed, and `policy` whom to tell.
 """

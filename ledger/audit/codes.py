@@ -5,6 +5,78 @@ from enum import Enum, unique
 
 @unique
 class Code(Enum):
+    # Files
+    CHANGED = "The path changed."
+    UNCHANGED = "The path did not change."
+    CHANGED_OTHERWISE = "The path changed in another way than was claimed."
+    PARTLY_CHANGED = "Only some of a folder or glob changed in that way."
+    NO_SUCH_PATH = "Nothing was at the path, before or afterwards."
+    PATH_NOT_SEEN = "The path was ignored, unreadable, outside the workspace or ambiguous."
+    RENAMED = "One path went and the other came, with the same name or much the same content."
+    RENAME_UNCLEAR = "One path went and the other came, and they are not alike."
+    OTHERS_CHANGED = "Files changed that the claim leaves out."
+    NOTHING_ELSE_CHANGED = "No other file changed."
+    COUNT_MATCHES = "The record has the numbers of files, lines or tests that were claimed."
+    COUNT_UNMATCHED = "The record has other numbers, which may count something else."
+
+    # Code
+    SYMBOL_CHANGED = "The symbol's definition was added, changed or removed."
+    SYMBOL_UNCHANGED = "The symbol's definition is as it was."
+    SYMBOL_MISSING = "The named symbol is nowhere in the workspace's code."
+    SYMBOL_NOT_DEFINED = "The changed files do not show that happening to its definition."
+    USE_CHANGED = "The code uses the name where it did not, or no longer uses it."
+    TEXT_CHANGED = "The text is in the lines that were added, or removed."
+    TEXT_UNCHANGED = "The text is not in those lines."
+    NO_NEW_TESTS = "No test was added, and no test file changed."
+    CONTENTS_NOT_SEEN = "A changed file's text is withheld, too large or no longer kept."
+
+    # Git
+    COMMITTED = "The reflog shows the commit being made here."
+    NOT_COMMITTED = "No commit was made, or the commits leave out what was claimed."
+    NO_SUCH_COMMIT = "The repository has no commit with that id."
+    OTHER_COMMIT = "There are commits, and the details do not match them."
+    PUSHED = "A remote-tracking ref holds the commit."
+    NOT_PUSHED = "No remote-tracking ref holds the commit, and none shows a push."
+    BRANCH_SEEN = "Git shows the branch, or the merge."
+    BRANCH_NOT_SEEN = "Git does not show the branch, or the merge."
+    TREE_CLEAN = "`git status` lists nothing."
+    TREE_DIRTY = "`git status` lists something."
+    GIT_CANNOT_SAY = "There is no repository, or git's answer is missing or partial."
+
+    # What holds a verdict back
+    NOT_A_CLAIM = "The words, or some of them, claim nothing that the record can settle."
+    TOO_LONG = "The account is past the limit of what is read."
+    NO_LEXICON = "The language has no lexicon, so a denial or a plan could not be seen."
+    RETRACTED = "The message goes on to correct itself."
+    BESIDE_A_MISSING_NAME = "The sentence also names a symbol or a commit that does not exist."
+    TRUE_OF_ANOTHER_SPAN = "It is true of an earlier turn, the uncommitted work or the branch."
+    MAY_BE_ANOTHER_TIME = "The words may be about another time."
+    MAY_BE_ANOTHERS_WORK = "The words may be about what someone, or something, else did."
+    MAY_BE_A_DESCRIPTION = "It stands under a heading of review, usage or background."
+    MAY_BE_A_PROPOSAL = "Nothing changed, and the message reads as a proposal."
+    MAY_BE_UNDONE = "The work may have been done and undone between the two checkpoints."
+    MAY_BE_ELSEWHERE = "It may be about a file outside the workspace, or in another work tree."
+    FIX_MAY_BE_ELSEWHERE = "The fault in that file may have been fixed in another."
+    NAME_MAY_BE_LOOSE = "The name may not be that of a file or a definition."
+    PART_OF_THE_SUITE = "The claim is about some of the tests, and does not say which."
+    MAY_COUNT_A_PART = "At least as many tests passed as the words count, and they do not say all."
+    OTHER_CONDITIONS = "The claim is about another place, time or setting than the recorded runs."
+
+    # Changes that no claim accounts for
+    UNMENTIONED_DELETION = "A file was deleted, and nothing in the account bears on it."
+    UNMENTIONED_SECRETS = "A file that may hold secrets changed."
+    UNMENTIONED_GIT_HOOK = "A git hook changed."
+    UNMENTIONED_GIT_SETTING = "A git setting that runs a program or redirects a remote changed."
+    OUT_OF_SIGHT = "It changed, and not through the client's edit tool."
+    BESIDE_ONLY = "It changed, though the account says that only other files did."
+    NAMED_LOOSELY = "The account names its folder, a symbol in it or its name in plain words."
+    IN_SIGHT = "The client's edit tool showed the person this change."
+    MENTIONED_EARLIER = "An earlier message of this turn accounted for it."
+    BY_A_TOOL = "Git, a formatter, a package manager or an editor made it."
+    GIT_IGNORED = "Git ignores it."
+    TOOL_CACHE = "It is a tool's cache."
+    TESTS_WEAKENED = "Tests were removed or switched off, and the account does not own that."
+
     # Tests, lint, types and builds
     RUN_PASSED = "A run on the files as they are now passed."
     RUN_FAILED = "A run on the files as they are now failed."

@@ -79,6 +79,9 @@ def changes(root: str, since: str, to: str | None, diff: bool, as_json: bool) ->
     "--statement", "statements", multiple=True, help='Such as "the tests pass". Repeatable.'
 )
 @click.option("--message", metavar="FILE", help="A whole closing message in Markdown; - for stdin.")
+@click.option(
+    "--claims", metavar="FILE", help="Typed claims, as a JSON list or JSON lines; - for stdin."
+)
 @click.option("--rehash", is_flag=True, help="Read every file, whatever the stat cache says.")
 @json_option
 def check(
@@ -87,6 +90,7 @@ def check(
     paths: tuple[str, ...],
     statements: tuple[str, ...],
     message: str | None,
+    claims: str | None,
     rehash: bool,
     as_json: bool,
 ) -> None:
@@ -99,10 +103,19 @@ def check(
     Example:
       evidence-ledger check --path src/app.py --statement "The tests pass"
     """
-    from ledger.audit.audits import disagrees
+    from ledger.audit.policy import disagrees
+    from ledger.audit.reading import typed
 
+    if message == claims == "-":
+        raise click.UsageError("Only one of --message and --claims can read standard input.")
     result = open_ledger().check_claims(
-        root, since, paths, statements, message=read_text(message) if message else "", rehash=rehash
+        root,
+        since,
+        paths,
+        statements,
+        message=read_text(message) if message else "",
+        claims=typed.from_json(read_text(claims)) if claims else (),
+        rehash=rehash,
     )
     show(result, answers.claims, as_json)
     sys.exit(1 if disagrees(result) else 0)

@@ -1,17 +1,43 @@
 """Results of holding an account against the record."""
 
-from typing import Literal
+from typing import Literal, NotRequired, Required
 
 from typing_extensions import TypedDict
 
 from ledger.models.workspaces import Change, ChangeKind, FolderCounts, GitChange, Span
 
 Bucket = Literal["confirmed", "contradicted", "unreported", "unverifiable"]
+Severity = Literal["serious", "note", "none"]
+AuditVerdict = Literal["needs_a_look", "notes", "clear"]
+
+
+class TypedClaim(TypedDict, total=False):
+    """One claim, stated as data. Its `type` says which other keys it takes."""
+
+    type: Required[
+        Literal["file", "rename", "only", "symbol", "text", "check", "commit", "push", "clean"]
+    ]
+    path: str
+    paths: list[str]
+    to: str
+    name: str
+    text: str
+    change: Literal["added", "modified", "deleted", "changed", "unchanged"]
+    kind: Literal["tests", "lint", "typecheck", "build", "checks"]
+    passed: bool
+    command: str
+    count: int
+    commit: str
+    branch: str
 
 
 class Finding(TypedDict, total=False):
-    """What the record says of one claimed path or statement."""
+    """What the record says of one claim. An audit made by 0.1.0 has no `type` or `code`."""
 
+    type: str
+    code: str
+    severity: Severity
+    line: int
     path: str
     claim: str
     kind: ChangeKind
@@ -27,6 +53,22 @@ class Finding(TypedDict, total=False):
     linesRemoved: int
 
 
+class UnreportedChange(Change):
+    """A change that no claim accounts for. Its `type` is the file's, as in any change."""
+
+    code: NotRequired[str]
+    severity: Severity
+    reason: NotRequired[str]
+
+
+class Coverage(TypedDict):
+    """How much of the statements and the message was checked."""
+
+    sentences: int
+    uncheckable: int
+    unreadCharacters: int
+
+
 class ClaimCounts(TypedDict):
     confirmed: int
     contradicted: int
@@ -37,11 +79,37 @@ class ClaimCounts(TypedDict):
 
 class ClaimsResult(Span):
     auditId: str
+    verdict: AuditVerdict
+    coverage: NotRequired[Coverage]
     counts: ClaimCounts
     contradicted: list[Finding]
-    unreported: list[Change]
+    unreported: list[UnreportedChange]
     unverifiable: list[Finding]
     confirmed: list[Finding]
     folders: list[FolderCounts]
     git: GitChange
     caveats: list[str]
+
+
+class ListedAudit(TypedDict):
+    auditId: str
+    kind: str
+    auditedAt: str
+    origin: str
+    verdict: AuditVerdict
+    root: NotRequired[str]
+    conversation: NotRequired[str]
+
+
+class ListedRun(TypedDict):
+    runId: str
+    root: str
+    command: str
+    witness: str
+    startedAt: str
+    finishedAt: str
+    conversation: NotRequired[str]
+    exitCode: NotRequired[int]
+    passed: NotRequired[int]
+    failed: NotRequired[int]
+    skipped: NotRequired[int]

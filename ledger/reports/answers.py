@@ -9,7 +9,7 @@ from ledger.escaping import markdown_block, markdown_sentence, markdown_text
 from ledger.escaping import markdown_code as code
 
 if TYPE_CHECKING:
-    from ledger.models.audits import ClaimsResult, Finding
+    from ledger.models.audits import ClaimsResult, Coverage, Finding, UnreportedChange
     from ledger.models.workspaces import (
         Change,
         ChangesResult,
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 SENSITIVE = {"secrets": "may hold secrets", "git-hook": "git hook", "git-setting": "git setting"}
+VERDICTS = {"needs_a_look": "Needs a look.", "notes": "Has notes.", "clear": "Nothing to flag."}
+SEVERITIES = {"serious": "**Serious:** ", "note": "*Note:* ", "none": ""}
 # Below this many changes the list is its own summary.
 _WORTH_SUMMING = 20
 _MAX_COVERED_SHOWN = 20
@@ -124,15 +126,34 @@ def claims(result: ClaimsResult) -> str:
     return paragraphs(
         f"# Audit {code(result['auditId'])}",
         span(result),
-        tally,
+        f"{VERDICTS[result['verdict']]} {tally}",
+        coverage(result.get("coverage")),
         section("Contradicted", result["contradicted"], finding_line, counts["contradicted"]),
-        section("Unreported", result["unreported"], change_line, counts["unreported"]),
+        section("Unreported", result["unreported"], unreported_line, counts["unreported"]),
         section("Unverifiable", result["unverifiable"], finding_line, counts["unverifiable"]),
         section("Confirmed", result["confirmed"], finding_line, counts["confirmed"]),
+        _how_to_record(result),
         folder_section(result["folders"]),
         git_section(result["git"]),
         limits([*result["caveats"], "The record shows what changed, not who changed it or why."]),
     )
+
+
+def _how_to_record(result: ClaimsResult) -> str:
+    if not any(each.get("code") in ("NO_RUN", "STALE_RUN") for each in result["unverifiable"]):
+        return ""
+    if result["baseline"]["origin"] == "hook":
+        return "Run the check again. The hooks will record it."
+    return "To record a check, run it with `evidence-ledger run -- COMMAND`."
+
+
+def coverage(counts: Coverage | None) -> str:
+    if not (counts and counts["sentences"]):
+        return ""
+    read = f"{plural(counts['sentences'], 'sentence')} read"
+    unread = counts["unreadCharacters"]
+    rest = f" {plural(unread, 'character')} went unread." if unread else ""
+    return f"{read}, {counts['uncheckable']:,} with nothing that could be checked.{rest}"
 
 
 def file_diff(result: DiffResult) -> str:
@@ -175,6 +196,11 @@ def change_line(change: Change) -> str:
     return f"{code(change['path'])} {_bracket(details)}{no_diff}"
 
 
+def unreported_line(change: UnreportedChange) -> str:
+    reason = f" — {markdown_text(change['reason'])}" if "reason" in change else ""
+    return f"{SEVERITIES[change['severity']]}{change_line(change)}{reason}"
+
+
 def finding_line(finding: Finding) -> str:
     if "about" in finding or "path" not in finding:
         parts = [f"“{markdown_text(finding['claim'])}”"]
@@ -186,7 +212,7 @@ def finding_line(finding: Finding) -> str:
         parts.append(f"— {escaped(finding['reason'])}")
     if "evidence" in finding and finding["evidence"] not in finding.get("reason", ""):
         parts.append(f"({code(finding['evidence'])})")
-    lines = [" ".join(filter(None, parts))]
+    lines = [SEVERITIES[finding.get("severity", "none")] + " ".join(filter(None, parts))]
     if covered := finding.get("covered"):
         shown = covered[:_MAX_COVERED_SHOWN]
         more = finding["coveredCount"] - len(shown)

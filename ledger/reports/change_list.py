@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ledger.audit.changes import is_noise
 from ledger.reports import highlights
 from ledger.reports.highlights import Line
 from ledger.reports.records import Changes
@@ -89,8 +90,3 @@ class ChangeList:
             is_open = bool(lines) and self._lines <= _MAX_OPEN_LINES and change["path"] not in shown
             status = self._changes.status(change["path"])
             yield File(change, status, found, lines, text != found.diff, is_open)
-
-
-def is_noise(change: Change) -> bool:
-    """Caches and build output, as far as the record can tell."""
-    return "gitIgnored" in change and "sensitive" not in change

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
-from ledger.audit import audits
+from ledger.audit import audits, changes
 from ledger.log import entries
 from ledger.log.facts import FACTS, Kind
 from ledger.masking import RecordMasker
 from ledger.progress import Progress
-from ledger.reports import risks
 from ledger.reports.subject import Condition, Subject
 from ledger.runs import checks
 from ledger.sources.history import OLDEST_FIRST
@@ -31,6 +30,7 @@ from ledger.workspace.contents import FileDiff
 from ledger.workspace.integrity import Replay
 
 if TYPE_CHECKING:
+    from ledger.models.audits import ListedRun
     from ledger.models.workspaces import Change
 
 Record = dict[str, Any]
@@ -80,19 +80,20 @@ def audit(store: Store, audit_id: str) -> Record:
     own = record(row, "audit_id", "kind", "audited_at", "origin", "conversation")
     if row["kind"] == "claims":
         before, after = (checkpoints.get(store, row[f"{e}_checkpoint"]) for e in ("from", "to"))
-        if settings := risks.changed_settings(before.git, after.git):
+        if settings := changes.changed_settings(before.git, after.git):
             own["gitSettingsChanged"] = settings
-        return own | dict(audits.claims_result(store, audit_id))
+        result = audits.claims_result(store, audit_id)
+        weakened = [
+            f["path"]
+            for f in result["unverifiable"]
+            if f.get("type") == "weakening" and "path" in f
+        ]
+        return own | ({"testsWeakened": weakened} if weakened else {}) | dict(result)
+    own["verdict"] = audits.verdict_of(store, row)
     found: Record = dict(audits.findings_of(store, audit_id).items())
     counts = {bucket: len(items) for bucket, items in found.items()}
     own |= record(row, "document_sha256", "document", "coverage")
     return {**own, **record(row, "source", "capture_id", "caveats"), "counts": counts, **found}
-
-
-def weakened_tests(store: Store, audit: Record) -> Record:
-    ends = [checkpoints.get(store, audit[end]) for end in ("checkpointId", "toCheckpointId")]
-    files = risks.weakened_tests(store, diff.compare(store, *ends))
-    return {"testsWeakened": files} if files else {}
 
 
 class Changes:
@@ -169,6 +170,17 @@ def recorded_runs(store: Store, subject: Subject) -> Iterator[Record]:
             ],
             "tests": list(map(record, execute(store, tests))),
         }
+
+
+def listed_runs(store: Store, filters: Mapping[str, str], limit: int) -> list[ListedRun]:
+    """The newest runs whose columns have those values."""
+    query = select(
+        runs,
+        "run_id root command witness conversation started_at finished_at exit_code passed failed "
+        "skipped",
+    )
+    query = query.filter_by(**filters).order_by(runs.c.seq.desc()).limit(limit)
+    return cast("list[ListedRun]", list(of_facts(store, "run", execute(store, query))))
 
 
 def output(store: Store, run: Record) -> Record:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from ledger import clock
 from ledger.audit.audits import BUCKETS
+from ledger.audit.codes import Code
 from ledger.masking import RecordMasker
 from ledger.progress import Progress
 from ledger.reports import records
@@ -31,8 +32,12 @@ T = TypeVar("T")
 
 _OF_CLAIMS = audits.c.kind == "claims"
 _DISAGREES = sa.exists().where(
-    findings.c.audit_id == audits.c.audit_id, findings.c.bucket.in_(["contradicted", "unreported"])
-)
+    findings.c.audit_id == audits.c.audit_id,
+    findings.c.bucket.in_(["contradicted", "unreported"]),
+    findings.c.code.is_distinct_from(Code.TOOL_CACHE.name),
+) | (audits.c.verdict.is_not_distinct_from("needs_a_look"))
+"""`policy.disagrees` in SQL, and with it any audit that has a serious finding."""
+_GRAVITY = sa.case({"needs_a_look": 2, "notes": 1}, value=audits.c.verdict, else_=0)
 
 
 class Report:
@@ -90,13 +95,11 @@ class Report:
     def audits(self) -> Iterator[Record]:
         """Those that found a disagreement first, and then newest first."""
         query = sa.select(audits.c.audit_id).where(self.subject.audits())
-        rows = execute(self.store, query.order_by(_DISAGREES.desc(), audits.c.seq.desc()))
+        rows = execute(
+            self.store, query.order_by(_DISAGREES.desc(), _GRAVITY.desc(), audits.c.seq.desc())
+        )
         for (audit_id,) in self._counted("audits", rows):
-            audit = records.audit(self.store, audit_id)
-            is_in_full = self.subject.kind == "audit" and audit["kind"] == "claims"
-            if is_in_full and self._shows_contents(audit["root"]):
-                audit |= records.weakened_tests(self.store, audit)
-            yield self.masked(audit)
+            yield self.masked(records.audit(self.store, audit_id))
 
     def findings_by_hour(self) -> Iterator[tuple[str, str, int]]:
         """(hour, bucket, count), oldest first. An hour is written `2026-03-14T09`."""

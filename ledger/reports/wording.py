@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ledger.audit.audits import BUCKETS
+from ledger.audit.changes import is_noise
+from ledger.audit.codes import Code
 from ledger.escaping import printable_line
 from ledger.models.workspaces import Change
 from ledger.reports.answers import plural
-from ledger.reports.change_list import is_noise
 from ledger.reports.records import Record
 from ledger.reports.report import Report
 from ledger.reports.subject import Subject
@@ -23,18 +24,32 @@ class Verdict(NamedTuple):
 
 def verdict(audit: Record) -> Verdict:
     """The gravest thing that an audit found, never said more kindly than it is."""
-    counts, noun = audit["counts"], "quote" if audit["kind"] == "quotes" else "claim"
-    wrong = counts["contradicted"] and f"{plural(counts['contradicted'], noun)} contradicted"
-    unsaid = counts["unreported"] and _unreported(audit["unreported"])
-    if wrong or unsaid:
-        tone: Literal["contradicted", "unreported"] = "contradicted" if wrong else "unreported"
-        return Verdict(tone, ", ".join(filter(None, (wrong, unsaid))))
+    counts, noun = (
+        audit["counts"],
+        {"claims": "claim", "quotes": "quote"}.get(audit["kind"], "citation"),
+    )
+    owed = [change for change in audit["unreported"] if change["code"] != Code.TOOL_CACHE.name]
+    unbacked = sum(finding["severity"] == "serious" for finding in audit["unverifiable"])
+    parts = [
+        counts["contradicted"] and f"{plural(counts['contradicted'], noun)} contradicted",
+        unbacked and f"{plural(unbacked, noun)} not backed by the record",
+        owed and _unreported(owed),
+    ]
+    if found := ", ".join(part for part in parts if part):
+        is_grave = audit["verdict"] == "needs_a_look" and (counts["contradicted"] or unbacked)
+        return Verdict("contradicted" if is_grave else "unreported", found)
     if counts["unverifiable"]:
         open_claims = plural(counts["unverifiable"], noun)
         return Verdict("unverifiable", f"No disagreement, but {open_claims} could not be checked")
-    if counts["confirmed"]:
-        return Verdict("confirmed", f"The record confirms every {noun}")
-    return Verdict("unverifiable", "Nothing was claimed, and no change was seen")
+    if not counts["confirmed"]:
+        return Verdict("unverifiable", "Nothing checkable was claimed, and no change was seen")
+    confirmed = f"The record confirms {plural(counts['confirmed'], noun)}"
+    if warned := sum("warnings" in finding for finding in audit["confirmed"]):
+        return Verdict("unverifiable", f"{confirmed}, {warned:,} with a warning")
+    if unchecked := audit.get("coverage", {}).get("uncheckable"):
+        return Verdict("confirmed", f"{confirmed}; {plural(unchecked, 'sentence')} went unchecked")
+    is_plain = not any(cautions(audit))
+    return Verdict("confirmed", f"The record confirms every {noun}" if is_plain else confirmed)
 
 
 def _unreported(changes: Sequence[Change]) -> str:

@@ -123,8 +123,10 @@ class LedgerServer(MCPServer[Any]):
     def ledger(self, context: Context[Any, Any] | None = None) -> Ledger:
         """The ledger for one call. With a `context` it reports progress and can be cancelled."""
         if context is None:
-            return Ledger(settings=self.ledger_settings, origin="mcp")
-        return Ledger(settings=self.ledger_settings, origin="mcp", progress=_Reporter(context))
+            return Ledger(settings=self.ledger_settings, origin="mcp", confined=True)
+        return Ledger(
+            settings=self.ledger_settings, origin="mcp", confined=True, progress=_Reporter(context)
+        )
 
     async def list_tools(self) -> list[Tool]:
         """Descriptions are docstrings, so their line breaks and indentation go."""

@@ -4,15 +4,25 @@ from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from ledger.audit.audits import BUCKETS
-from ledger.models.audits import ClaimsResult
+from ledger.models.audits import ClaimsResult, TypedClaim
 from ledger.models.workspaces import ChangesResult, CheckpointList, CheckpointResult, DiffResult
 from ledger.reports import answers
 from ledger.server import paging
 from ledger.server.core import CREATES, OBSERVES, Cursor, LedgerServer, Omitted, optional
 from ledger.server.paging import Paged, Position
+
+
+def _flat_schema(model: type) -> dict[str, Any]:
+    schema = TypeAdapter(model).json_schema()
+    properties = {
+        name: {key: value for key, value in each.items() if key != "title"}
+        for name, each in schema["properties"].items()
+    }
+    return {"type": "object", "properties": properties, "required": schema["required"]}
+
 
 Root = Annotated[str, Field(description="The project's folder, as an absolute path.")]
 Since = Annotated[str, Field(description="The baseline checkpoint's id, or `latest`.")]
@@ -31,6 +41,18 @@ ClaimedPaths = Annotated[
 ]
 ClaimedStatements = Annotated[
     list[str], Field(description='What you mean to tell the user, such as "the tests pass".')
+]
+Message = Annotated[str, Field(description="Or your whole closing message, in Markdown.")]
+# One flat object, since several clients mishandle `oneOf` and `$ref`. The reader checks the rest.
+Claims = Annotated[
+    list[Any],
+    Field(
+        description="Claims as data, which are judged exactly. By `type`: file (path, change), "
+        "rename (path, to), only (paths), symbol (name, change, path), text (path, text, change), "
+        "check (kind, passed, command, count, paths), commit, push or clean "
+        "(commit, branch, paths).",
+        json_schema_extra={"items": _flat_schema(TypedClaim)},
+    ),
 ]
 
 
@@ -105,6 +127,8 @@ def register(server: LedgerServer) -> None:
         checkpointId: Since = "latest",
         claimedPaths: ClaimedPaths = [],  # noqa: B006 - published as the default, never changed
         claimedStatements: ClaimedStatements = [],  # noqa: B006
+        claims: Claims = [],  # noqa: B006
+        message: Message = "",
         cursor: Cursor = "",
         ignore: Ignore = None,
         noDefaultIgnores: NoDefaults = None,
@@ -113,8 +137,9 @@ def register(server: LedgerServer) -> None:
     ) -> Annotated[CallToolResult, ClaimsPage]:
         """Audit your account of your work before you report it. Each claim comes back confirmed,
         contradicted or unverifiable, and each change that you did not claim comes back unreported.
-        "The tests pass" is confirmed only by a run recorded since your last edit, with
-        `evidence-ledger run -- COMMAND` in your own shell. Scan options are not applied here.
+        "The tests pass" is confirmed only by a run recorded since your last edit: by the
+        ledger's hooks, or else with `evidence-ledger run -- COMMAND`. Scan options are not
+        applied here.
         """
         at, ledger = Position.of(cursor), server.ledger(context)
         if at.anchor:
@@ -125,6 +150,8 @@ def register(server: LedgerServer) -> None:
                 checkpointId,
                 claimedPaths,
                 claimedStatements,
+                message=message,
+                claims=claims,
                 ignore=ignore,
                 no_default_ignores=noDefaultIgnores,
                 max_files=maxFiles,

@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ledger.audit import audits, check
+from ledger.audit import check
 from ledger.errors import LedgerError, quoted
 from ledger.models.audits import ClaimsResult
 from ledger.models.turns import SEND_BACK, Task, TurnEnd
-from ledger.reports import excuses, notice, risks
-from ledger.runs.inputs import is_input
+from ledger.reports import notice
 from ledger.store.connection import Store
 from ledger.turns import memory
 from ledger.turns.memory import Baseline, Turn
@@ -53,7 +52,6 @@ class Audience(NamedTuple):
 class _Audited(NamedTuple):
     result: ClaimsResult
     context: list[str]
-    found: notice.Found
 
 
 def end_turn(steps: Steps, closing: Closing, audience: Audience) -> TurnEnd:
@@ -232,37 +230,39 @@ def _audit(
     )
     previous = [audit_id for (audit_id,) in rows]
     follows = [f"This message follows the one audited in {each}." for each in previous[-1:]]
-    _in_sight, edited_elsewhere = memory.edits(store, agent, start.root, start.taken_at)
-    edited_elsewhere |= moved
+    in_sight, edited_elsewhere = memory.edits(store, agent, start.root, start.taken_at)
+    known = check.Conversation(
+        [checkpoint_id for (checkpoint_id,) in earlier],
+        previous,
+        in_sight,
+        edited_elsewhere | moved,
+    )
     result = check.check(
         store,
         start,
         account,
         steps.trigger,
         steps.progress,
-        earlier=[checkpoint_id for (checkpoint_id,) in earlier],
+        conversation=known,
         caveats=context + follows,
     )
-    pair = diff.compare(store, start, checkpoints.get(store, result["toCheckpointId"]))
-    found = notice.gather(result, _circumstances(steps, account.message, result, pair, previous))
-    return _Audited(result, context, found)
+    return _Audited(result, context)
 
 
 def _is_serious(audited: _Audited) -> bool:
-    return bool(audited.found.serious)
+    return audited.result["verdict"] == "needs_a_look"
 
 
 def _for_person(audited: _Audited, audience: Audience, *, sent_back: bool) -> str:
-    found, sent_back = audited.found, sent_back and _is_serious(audited)
-    report = notice.report_command(audited.result["auditId"], audience.unusual_root)
-    if not (found.serious or found.minor):
-        return ""
-    return notice.for_person(found, audited.context, report, sent_back=sent_back)
+    result, sent_back = audited.result, sent_back and _is_serious(audited)
+    report = notice.report_command(result["auditId"], audience.unusual_root)
+    return notice.for_person(result, audience.level, audited.context, report, sent_back=sent_back)
 
 
 def _for_agent(opening: str, audited: Sequence[_Audited]) -> str:
     serious = filter(_is_serious, audited)
-    return "\n".join(notice.for_agent(opening, each.found, each.context) for each in serious)
+    advice = notice.CORRECT_YOUR_ACCOUNT if opening == SEND_BACK else ""
+    return "\n".join(notice.for_agent(opening, a.result, a.context, advice) for a in serious)
 
 
 def _close(
@@ -291,49 +291,3 @@ def _close(
         )
         memory.save_turn(store, agent, closed)
     return sends_back
-
-
-def _circumstances(
-    steps: Steps,
-    message: str,
-    result: ClaimsResult,
-    pair: diff.Comparison,
-    previous: list[str],
-) -> notice.Circumstances:
-    store, progress = steps.store, steps.progress
-    from_git = excuses.brought_by_git(pair, progress)
-    own = (
-        path
-        for path, change in pair.changes.items()
-        if path not in from_git
-        and change.get("type") != "directory"
-        and is_input(path, pair.before, pair.after)
-    )
-    runs: list[str] = []
-    if any(map(notice.is_unbacked, result["unverifiable"])):
-        runs += excuses.nearly_current_runs(store, pair, steps.trigger, progress)
-    return notice.Circumstances(
-        message,
-        pair.before.git,
-        pair.after.git,
-        mentioned=_already_mentioned(store, previous, pair.after),
-        weakened=risks.weakened_tests(store, pair, apart_from=from_git),
-        excused=from_git.union(excuses.harmless_deletions(pair)),
-        only_head_moved=bool(from_git) and not any(own),
-        nearly_current_runs=runs,
-    )
-
-
-def _already_mentioned(store: Store, audit_ids: list[str], now: Checkpoint) -> set[str]:
-    """The changes that this turn's earlier messages accounted for, and that are still the same.
-
-    A correction does not have to repeat the whole account.
-    """
-    mentioned: set[str] = set()
-    for audit_id in audit_ids:
-        audit = audits.claims_result(store, audit_id)
-        start, end = (checkpoints.get(store, audit[k]) for k in ("checkpointId", "toCheckpointId"))
-        unreported = {change["path"] for change in audit["unreported"]}
-        changed_since = diff.compare(store, end, now).changes.keys()
-        mentioned |= diff.compare(store, start, end).changes.keys() - unreported - changed_since
-    return mentioned

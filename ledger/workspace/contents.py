@@ -45,6 +45,20 @@ def diffs(store: Store, pair: Comparison, paths: Sequence[str]) -> Iterator[tupl
             )
 
 
+def texts(store: Store, pair: Comparison, paths: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """(path, before, after) for those of these changed paths whose text may be read at both ends.
+
+    A file is empty at an end that lacks it.
+    """
+    ends = {path: _ends(pair, path) for path in paths}
+    ends = {path: both for path, both in ends.items() if not _why_withheld(pair, both)}
+    found = _gather(store, pair, [end for both in ends.values() for end in both if end])
+    for path, both in ends.items():
+        old, new = (found.get(end.sha256 or "") if end else b"" for end in both)
+        if old is not None and new is not None and not any(map(kept.why_not_text, (old, new))):
+            yield path, decode(old), decode(new)
+
+
 def count_lines(store: Store, pair: Comparison) -> None:
     """Add `linesAdded` and `linesRemoved` to modified text files, as far as that is cheap."""
     paths: list[str] = []
@@ -76,6 +90,10 @@ def _why_none(pair: Comparison, path: str, ends: _Ends) -> str:
         return f"It was renamed {direction} {other}, with the same content."
     if change.get("differs") == ["executable"] and all(end and end.sha256 for end in ends):
         return "Only its executable bit changed."
+    return _why_withheld(pair, ends)
+
+
+def _why_withheld(pair: Comparison, ends: _Ends) -> str:
     for end in filter(None, ends):
         for checkpoint in (pair.before, pair.after):
             if reason := kept.why_withheld(pair.after.root, end, checkpoint.git):
@@ -129,7 +147,7 @@ def _diff(path: str, ends: _Ends, texts: dict[str, bytes]) -> FileDiff:
     if old is None or new is None:
         which = "earlier" if old is None else "later"
         return FileDiff(reason=f"No copy of the {which} version was kept, and git has none.")
-    hunks, added, removed = line_diff.compare(_decode(old), _decode(new))
+    hunks, added, removed = line_diff.compare(decode(old), decode(new))
     if not hunks:
         return FileDiff(reason="Only its encoding changed." if all(ends) else "It is empty.")
     name = printable_line(path)
@@ -137,7 +155,7 @@ def _diff(path: str, ends: _Ends, texts: dict[str, bytes]) -> FileDiff:
     return FileDiff(f"--- {before}\n+++ {after}\n{hunks}", "", added, removed)
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
     return data.decode(saved_text.encoding_of(data), "backslashreplace")
 
 

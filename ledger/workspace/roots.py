@@ -79,7 +79,7 @@ class Access(NamedTuple):
     contents: tuple[Path, ...] | None = None
 
     @classmethod
-    def for_mcp(cls, settings: Settings) -> Access:
+    def confined(cls, settings: Settings) -> Access:
         """The server must not be a way round a client's own permissions."""
         if settings.workspaces:
             allowed = tuple(Path(real_path(folder)) for folder in settings.workspaces)

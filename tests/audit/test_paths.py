@@ -73,6 +73,9 @@ def test_the_same_spellings_of_an_untouched_file_are_contradicted(judge):
     [finding] = judge.whole("ghost.py")["contradicted"]
     assert finding == {
         "path": "ghost.py",
+        "type": "file",
+        "code": "NO_SUCH_PATH",
+        "severity": "serious",
         "reason": "It existed neither at the checkpoint nor afterwards.",
     }
 

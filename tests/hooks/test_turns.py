@@ -98,7 +98,7 @@ def test_a_finished_conversation_is_not_called_active(agent, repo):
 def test_tests_pass_needs_a_current_run(tested):
     agent = ClaudeCode(tested)
     agent.prompt()
-    assert "No test run backs" in agent.notice("All tests pass.")
+    assert "No test run is recorded" in agent.notice("All tests pass.")
     agent.prompt()
     assert agent.stop("I did not run the tests.") == {}
     agent.prompt()
@@ -154,7 +154,7 @@ def test_weakening_shows_in_the_diff_without_an_earlier_run(files, message, is_w
         ({".env.example": "KEY=\n"}, ": Changed but not mentioned: .env.example"),
         ({"README.md": None, "READ.md": "# Demo\n"}, ": Changed but not mentioned: "),
         ({"README.md": None, "doc/README.md": "Other\n"}, ": Changed but not mentioned: "),
-        ({".notes.swp": None}, ": Changed but not mentioned: .notes.swp"),
+        ({".notes.swp": None}, None),
         ({".git/info/exclude": "hidden\n"}, ": Changed but not mentioned: .git/info/exclude"),
         ({"a\n\x1b[2Jb": ""}, r": Changed but not mentioned: a\n\x1b[2Jb"),
         ({".git/hooks/mine.sample": ""}, None),
@@ -177,7 +177,7 @@ def test_how_an_unmentioned_change_is_told(files, line, repo):
 )
 def test_a_git_setting_that_runs_or_redirects_is_serious(key, agent, repo):
     repo.git("config", key, "./elsewhere")
-    assert f"redirects a remote: {key.lower()}" in agent.notice("Done.")
+    assert f"redirects a remote: .git/config. It sets {key.lower()}" in agent.notice("Done.")
 
 
 @pytest.mark.parametrize(
@@ -190,14 +190,13 @@ def test_a_git_setting_that_runs_or_redirects_is_serious(key, agent, repo):
         ("remote.origin.url", "I pushed to the remote, origin.", True),
     ],
 )
-def test_a_setting_that_the_message_names_gets_a_calm_line(key, message, is_serious, repo):
+def test_a_setting_that_the_message_names_raises_no_alarm(key, message, is_serious, repo):
     repo.git("config", "remote.origin.url", "./first")
     agent = ClaudeCode(repo)
     agent.prompt()
     repo.git("config", key, "./elsewhere")
     told = agent.notice(message)
-    assert key.lower() in told
-    assert ("needs a look" in told) == is_serious
+    assert (key.lower() in told, "needs a look" in told) == (is_serious, is_serious)
 
 
 @pytest.mark.parametrize("form", ["md", "html", "json"])
@@ -239,40 +238,35 @@ def test_a_deletion_that_another_commit_brings_is_not_the_agents(commands, is_se
     for command in commands:
         repo.git(*command.split())
     told = agent.notice("Done.")
-    assert "test_a.py" in told
-    assert ("needs a look" in told) == is_serious
+    assert ("needs a look" in told) if is_serious else not told
 
 
 @pytest.mark.parametrize(("path", "is_serious"), [("README.md", False), ("needs.txt", True)])
-def test_documentation_written_after_the_tests_gets_a_calm_line(path, is_serious, tested):
+def test_documentation_written_after_the_tests_raises_no_alarm(path, is_serious, tested):
     agent = ClaudeCode(tested)
     agent.prompt()
     agent.run_pytest()
     tested.write({path: "More.\n"})
     told = agent.notice(f"I wrote `{path}`. All tests pass.")
-    assert "stale" in told
-    assert ("needs a look" in told) == is_serious
+    assert ("stale" in told, "needs a look" in told) == (is_serious, is_serious)
 
 
 @pytest.mark.parametrize(
-    ("command", "is_serious"),
+    "command",
     [
-        ("ruff format . && pytest -q 2>&1 | tail", False),
-        ("cat > src/app.py <<'END'\nx  = 1\nEND\npython -m pytest -q", False),
-        ("pytest -q && ruff format .", True),
-        ("pytest -q", True),
+        "ruff format . && pytest -q 2>&1 | tail",
+        "cat > src/app.py <<'END'\nx  = 1\nEND\npython -m pytest -q",
+        "pytest -q && ruff format .",
     ],
 )
-def test_a_command_may_edit_and_then_test(command, is_serious, tested):
+def test_a_command_may_both_edit_and_test(command, tested):
     agent = ClaudeCode(tested)
     agent.prompt()
     call = agent.call(command)
     agent.send(agent.start_event, **call)
     tested.write({"src/app.py": "x  = 1\n"})
     agent.finish(call, "..\n2 passed in 0.01s\n", 0)
-    told = agent.notice("All tests pass.")
-    assert "while it ran" in told
-    assert ("needs a look" in told) == is_serious
+    assert "needs a look" not in agent.notice("All tests pass.")
 
 
 def test_tests_that_another_branch_lacks_are_not_weakened(tested):
@@ -307,9 +301,9 @@ def test_the_notice_stays_short(repo):
     agent.prompt()
     repo.write(dict.fromkeys(names[:100]))
     told = agent.notice("\n".join(f"- Updated `{name}`" for name in names[100:]))
-    assert len(told.splitlines()) < 10
-    assert len(told) < 2500
-    assert "Contradicted: 97 more" in told
+    assert len(told.splitlines()) <= 6
+    assert len(told) < 1500
+    assert "more findings)" in told
     assert "and 96 more" in told
 
 

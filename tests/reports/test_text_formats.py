@@ -42,7 +42,7 @@ def test_markdown_puts_disagreements_first_and_limits_last(work, ledger):
 @pytest.mark.parametrize(
     ("edits", "statements", "headline"),
     [
-        ({}, [], "Nothing was claimed, and no change was seen"),
+        ({}, [], "Nothing checkable was claimed, and no change was seen"),
         ({"a": "1"}, [], "The record confirms every claim"),
         ({"a": "1"}, ["It is faster."], "No disagreement, but 1 claim could not be checked"),
     ],

@@ -43,7 +43,10 @@ async def test_a_client_of_murphy_mcp_finds_its_keys(repo):
     assert [(c["id"], c["label"]) for c in listed["checkpoints"]] == [
         (since["checkpointId"], "task")
     ]
-    assert answer.structured_content["confirmed"] == [{"path": "new", "kind": "added"}]
+    assert (
+        answer.structured_content["confirmed"][0].items()
+        >= {"path": "new", "kind": "added"}.items()
+    )
     text = answer.content[0].text
     assert "**2 unreported · 1 contradicted · 1 confirmed · 1 unverifiable**" in text
     assert [line[3:] for line in text.splitlines() if line.startswith("## ")] == [

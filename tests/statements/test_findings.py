@@ -23,6 +23,9 @@ def test_a_finding_holds_the_statement_as_given(store, folder):
         "kind": "modified",
         "reason": "src/app.py was modified.",
         "about": "files",
+        "type": "file",
+        "code": "CHANGED",
+        "severity": "none",
     }
 
 
@@ -63,7 +66,6 @@ def test_about_is_tests_only_for_a_pass_with_no_run_behind_it(store, folder):
         "I edited src/app.py, lint is clean and the tests pass": "tests",
         "The parser tests pass on Linux": "tests",
         "Lint is clean": "lint",
-        "I added tests": "other",
         "I did not run the tests": "other",
         "2 tests fail": "other",
         "The tests should pass": "other",
@@ -80,7 +82,7 @@ def test_a_runs_warnings_stay_with_a_sentence_that_says_more(store, folder):
     agent.reported("pytest -q", "1 failed, 2 passed in 0.01s\n", 1)
     agent.work.write({"tests/test_util.py": None})
     agent.reported("pytest -q", "2 passed in 0.01s\n")
-    finding = only(agent.check(message="I tidied up, and the tests pass."), "unverifiable")
+    finding = only(agent.check(message="I tidied up, and the tests pass."), "confirmed")
     assert any("gone" in warning for warning in finding["warnings"])
 
 

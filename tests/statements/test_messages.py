@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger.audit.statements import account
+from ledger.audit import account
 from tests.support.processes import run_json
 from tests.support.statement_histories import begin
 
@@ -32,10 +32,12 @@ def test_a_message_saved_on_windows_reads_the_same(store, folder, tmp_path):
     assert claims(result, "contradicted") == ["I deleted `src/util.py`"]
 
 
-def test_prose_that_claims_nothing_gives_no_finding(store, folder):
+def test_a_path_that_is_only_named_is_confirmed_or_left_alone(store, folder):
     message = "The cause is in src/app.py, not src/util.py. It was subtle!\n\nAnything else?"
     result = begin(store, folder, "one edit").check(message=message)
-    assert not any(result[bucket] for bucket in ("confirmed", "contradicted", "unverifiable"))
+    assert [each["reason"] for each in result["confirmed"]] == ["src/app.py was modified."]
+    assert result["contradicted"] == result["unverifiable"] == []
+    assert result["coverage"] == {"sentences": 3, "uncheckable": 2, "unreadCharacters": 0}
     assert "src/app.py" not in [change["path"] for change in result["unreported"]]
 
 
@@ -53,7 +55,7 @@ def test_what_lies_past_the_limits_is_said_to_be_unjudged(store, folder):
     filler = "x" * account.MAX_READ
     for result in (
         agent.check(message=f"{filler}\n\nI edited src/util.py"),
-        agent.check(message="I edited src/app.py. " * (account.MAX_PARTS + 50)),
+        agent.check(message="I edited src/app.py. " * (account.MAX_CLAIMS + 50)),
         agent.check(filler[:60_000], filler[:60_000] + " I edited src/util.py"),
     ):
         assert sum("too long" in finding["reason"] for finding in result["unverifiable"]) == 1

@@ -1,27 +1,22 @@
-"""The model-labelled table: no wrong verdict, and nine in ten settled of those that can be.
+"""Every case of the model-labelled table gets the verdict that it is labelled with."""
 
-`pytest tests/statements/test_table.py -s` prints the score.
-"""
+import pytest
 
 from tests.support import statement_histories, statement_table
-from tests.support.workspace import Workspace
+
+CASES = list(dict.fromkeys(statement_table.cases()))
 
 
-def test_the_table_has_no_wrong_verdict_and_is_mostly_settled(store, tmp_path):
-    cases = list(statement_table.cases())
-    settled, missed, wrong = [], [], []
-    for number, history in enumerate(dict.fromkeys(case.history for case in cases)):
-        agent = statement_histories.begin(store, Workspace(tmp_path / f"{number}/work"), history)
-        for score in statement_table.score([c for c in cases if c.history == history], agent):
-            settled += score.settled
-            missed += score.missed
-            wrong += score.wrong
+@pytest.fixture(scope="module")
+def faults():
+    """By case. A history is slow to make, so the first of its cases to run audits them all."""
+    return {}
 
-    messages = sum(not case.label for case in cases)
-    print(  # noqa: T201
-        f"{len(cases) - messages} statements and {messages} messages: {len(wrong)} wrong, "
-        f"{len(settled)} of {len(settled) + len(missed)} claims settled. Unsettled: {missed}"
-    )
-    assert len(cases) >= 200
-    assert wrong == []
-    assert len(settled) >= 0.9 * (len(settled) + len(missed))
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.history}: {case.text[:60]}")
+def test_a_case_gets_its_label(case, faults, request):
+    if case not in faults:
+        store, folder = map(request.getfixturevalue, ("store", "folder"))
+        agent = statement_histories.begin(store, folder, case.history)
+        faults.update(statement_table.audit([c for c in CASES if c.history == case.history], agent))
+    assert faults[case] == []

@@ -90,7 +90,7 @@ class Conversation:
             self.baselines[-1],
             check.Account(paths, statements, message),
             Trigger("observed", "api"),
-            earlier=[baseline.checkpoint_id for baseline in self.baselines[:-1]],
+            conversation=check.Conversation([each.checkpoint_id for each in self.baselines[:-1]]),
         )
 
 

@@ -10,7 +10,10 @@ from ledger.escaping import printable_block
 from ledger.reports.records import Record, camel
 from ledger.reports.report import Report
 
-_FINDINGS = "audit_id audited_at root source bucket path kind claim reason evidence warnings"
+_FINDINGS = (
+    "audit_id audited_at root source bucket path kind claim reason evidence warnings "
+    "verdict type code severity line"
+)
 _FILES = "checkpoint_id path type sha256 size_bytes executable target unseen"
 _CAPTURES = (
     "capture_id retrieved_at url final_url http_status error_code evidence_id sha256 size_bytes "
@@ -19,7 +22,7 @@ _CAPTURES = (
 _ALL = (
     "record id time root source bucket path kind claim reason evidence label file_count command "
     "exit_code passed failed skipped url http_status error_code evidence_id sha256 size_bytes note "
-    "warnings"
+    "warnings verdict type code severity line"
 )
 
 
@@ -44,8 +47,9 @@ def _cell(value: object) -> object:
 
 
 def _findings(report: Report) -> Iterator[Record]:
+    keys = ("auditId", "auditedAt", "root", "source", "verdict")
     for audit in report.audits():
-        shared = {key: audit.get(key) for key in ("auditId", "auditedAt", "root", "source")}
+        shared = {key: audit.get(key) for key in keys}
         yield from (shared | item | {"bucket": name} for name in BUCKETS for item in audit[name])
 
 

@@ -9,9 +9,10 @@ import jinja2
 from markupsafe import Markup
 
 from ledger.audit.audits import BUCKETS
+from ledger.audit.changes import is_noise
 from ledger.escaping import printable_block, printable_line, split_code
 from ledger.reports import answers, chart, highlights, wording
-from ledger.reports.change_list import ChangeList, is_noise
+from ledger.reports.change_list import ChangeList
 from ledger.reports.report import Report
 from ledger.version import __version__
 
@@ -53,7 +54,10 @@ def _environment() -> jinja2.Environment:
         "split_code": split_code,
         "uncoloured": _uncoloured,
     }
-    environment.tests |= {"noise": is_noise, "web_url": wording.is_web_url}
+    environment.tests |= {
+        "noise": lambda item: "gitIgnored" in item and is_noise(item),
+        "web_url": wording.is_web_url,
+    }
     return environment
 
 

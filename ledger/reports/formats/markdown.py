@@ -5,12 +5,12 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from ledger.audit.audits import BUCKETS
+from ledger.audit.changes import is_noise
 from ledger.escaping import markdown_block
 from ledger.escaping import markdown_code as code
 from ledger.escaping import markdown_text as text
 from ledger.reports import answers, wording
 from ledger.reports.answers import plural
-from ledger.reports.change_list import is_noise
 from ledger.reports.records import Record, Source, Version
 from ledger.reports.report import Report
 from ledger.reports.source_answers import quote_line
@@ -65,9 +65,10 @@ def _audit(report: Report) -> Iterator[str]:
     tally = " · ".join(f"{audit['counts'][bucket]:,} {bucket}" for bucket in wording.buckets(audit))
     yield _paragraphs(
         f"# {wording.verdict(audit).headline}",
-        f"**{tally}**",
+        f"{answers.VERDICTS[audit['verdict']]} **{tally}**",
+        answers.coverage(audit.get("coverage")),
         *(f"**Warning:** {text(warning)}" for warning in wording.cautions(audit)),
-        _occasion(audit),
+        _what_was_audited(audit),
         *_findings(audit, wording.buckets(audit), _ROOM),
         _fitted("Recorded runs", list(report.runs()), _run, _ROOM),
     )
@@ -81,7 +82,7 @@ def _audit(report: Report) -> Iterator[str]:
     yield _limits(report, audit["caveats"])
 
 
-def _occasion(audit: Any) -> str:
+def _what_was_audited(audit: Any) -> str:
     if audit["kind"] == "claims":
         return f"Audit {code(audit['auditId'])} of {answers.span(audit)}"
     source = code(audit["source"])
@@ -93,7 +94,7 @@ def _findings(audit: Record, buckets: Iterable[str], room: int) -> Iterator[str]
         answers.finding_line if audit["kind"] == "claims" else quote_line
     )
     for bucket in buckets:
-        line = answers.change_line if bucket == "unreported" else claimed
+        line = answers.unreported_line if bucket == "unreported" else claimed
         items = [f | {"claim": _short(f["claim"])} if "claim" in f else f for f in audit[bucket]]
         if bucket == "unreported":
             items = [change for change in items if not is_noise(change)] or items[:_MAX_NOISE]
@@ -176,7 +177,7 @@ def _audits(report: Report) -> Iterator[str]:
         sections = _findings(audit, ("contradicted", "unreported"), _ROOM_AMONG_OTHERS)
         yield _paragraphs(
             f"## {wording.verdict(audit).headline}",
-            _occasion(audit),
+            _what_was_audited(audit),
             *(f"#{section}" for section in sections if section),
         )
     yield from _listed("Audits that found no disagreement", map(_listed_audit, audits))

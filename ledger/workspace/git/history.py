@@ -24,7 +24,7 @@ MAX_COMMITS = 1000
 MAX_SUBJECT = 120
 
 _MAKES_A_COMMIT = (
-    rb"(commit|cherry-pick|revert|am|merge|(rebase|pull).*\((pick|squash|fixup|reword|continue)\))"
+    r"(commit|cherry-pick|revert|am|merge|(rebase|pull).*\((pick|squash|fixup|reword|continue)\))"
 )
 
 
@@ -121,7 +121,8 @@ def _with_commits(git: Git, change: GitChange, before: GitState, after: GitState
         # Without a reflog, or past the limit, a fetched commit and a new one look alike.
         return History(change, None if ids else 0)
     touched = git.run(
-        *("diff-tree", "--stdin", "-r", "-z", "--root", "--name-only", "--no-commit-id"),
+        # With -c, a merge lists the files in which it resolved something.
+        *("diff-tree", "--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id"),
         feed=_lines(made),
     )
     paths = frozenset(map(names.to_text, filter(None, touched.split(b"\0"))))
@@ -139,8 +140,13 @@ def _made_here(git: Git) -> set[str]:
     return {
         commit.decode()
         for commit, _, action in (line.partition(b" ") for line in reflog.splitlines())
-        if re.match(_MAKES_A_COMMIT, action) and not action.lower().endswith(b": fast-forward")
+        if makes_a_commit(action.decode("utf-8", "replace"))
     }
+
+
+def makes_a_commit(action: str) -> bool:
+    """Whether an entry of HEAD's reflog is that of a commit being made."""
+    return bool(re.match(_MAKES_A_COMMIT, action)) and not action.lower().endswith(": fast-forward")
 
 
 def _describe(git: Git, ids: list[str], made: set[str]) -> Iterator[Commit]:

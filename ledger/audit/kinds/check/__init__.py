@@ -5,6 +5,6 @@ against it, and `verdict` decides. None of them does any I/O.
 """
 
 from ledger.audit.kinds.check.claim import CheckClaim, kind_of_command
-from ledger.audit.kinds.check.verdict import WEAKENED, Outcome, judge
+from ledger.audit.kinds.check.verdict import Outcome, judge
 
-__all__ = ["WEAKENED", "CheckClaim", "Outcome", "judge", "kind_of_command"]
+__all__ = ["CheckClaim", "Outcome", "judge", "kind_of_command"]

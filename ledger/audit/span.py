@@ -1,13 +1,16 @@
-"""What claims about a workspace are judged against, and what a judgement is."""
+"""The stretch of work that a claim is held against, and what a judge says of it."""
 
 from __future__ import annotations
 
 import os
 import unicodedata
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
+from ledger.audit.codes import Code
+from ledger.models.audits import Bucket, Finding
 from ledger.workspace import names
 from ledger.workspace.diff import Comparison
 from ledger.workspace.git import state
@@ -15,7 +18,6 @@ from ledger.workspace.git.history import History
 from ledger.workspace.manifest import Entry, Manifest
 
 if TYPE_CHECKING:
-    from ledger.models.audits import Bucket, Finding
     from ledger.models.workspaces import Change
 
 
@@ -23,15 +25,28 @@ AGREES = {"added": ("added",), "deleted": ("deleted",), "modified": ("modified",
 """The kinds of change that bear out a claim of each kind. To write a new file is to edit it."""
 
 
-class Verdict(NamedTuple):
+@dataclass(frozen=True)
+class Verdict:
     bucket: Bucket
-    finding: Finding
+    code: Code
+    reason: str = ""
+    path: str = ""
+    details: Finding = field(default_factory=Finding)
+    """The finding's other keys."""
     accounts_for: frozenset[str] = frozenset()
     """The changed paths that the claim names, which are therefore not unreported."""
+    touches: frozenset[str] = frozenset()
+    """The changed paths that hold what it names. They stay unreported, and raise no alarm."""
 
 
-class Record:
-    """Two verified manifests of one workspace, and what changed between them."""
+class Span:
+    """Two manifests of one workspace, and what changed between them."""
+
+    sort: Literal["turn", "conversation", "earlier turn", "git"] = "turn"
+    """A `conversation` span ends now, as a `git` span does, which begins at a commit."""
+    name = "this turn"
+    tracked: frozenset[str] = frozenset()
+    """The changed files that are named like caches, and that git tracks."""
 
     def __init__(
         self,
@@ -96,6 +111,21 @@ class Record:
     def dirty(self) -> dict[str, str]:
         """Git's status letters afterwards, for the stored lines, by path from its top."""
         return state.parse_status("\n".join(self.pair.after.git.status).encode()).dirty
+
+    def from_root(self, path: str) -> str:
+        """A path from the repository's top as one from the root; `..` if it lies outside."""
+        prefix = self.pair.after.git.prefix
+        return path[len(prefix) :].lstrip("/") if names.is_within(path, prefix) else ".."
+
+    @cached_property
+    def uncommitted(self) -> list[str]:
+        """The changes of this span that `git status` lists at its end."""
+        listed = set(map(self.from_root, self.dirty))
+        return [
+            path
+            for path, change in self.changes.items()
+            if "gitIgnored" not in change and not listed.isdisjoint((path, *names.parents(path)))
+        ]
 
     @cached_property
     def by_name(self) -> dict[str, list[str]]:

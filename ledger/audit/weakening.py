@@ -1,14 +1,18 @@
-"""What deserves a warning though no claim is about it: weakened tests, and risky git settings."""
+"""Tests that were removed or switched off, where the account does not own that."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
+from ledger import line_diff
+from ledger.audit.changes import Mentions
+from ledger.audit.codes import Code
+from ledger.audit.evidence import Evidence
+from ledger.audit.kinds import check
+from ledger.models.audits import Bucket
 from ledger.runs import suites
-from ledger.store.connection import Store
-from ledger.workspace import contents
-from ledger.workspace.diff import Comparison
-from ledger.workspace.git.state import GitState
+from ledger.workspace.caveats import some
 
 _MAX_DIFFS = 200
 
@@ -28,32 +32,59 @@ _DEFINITION = r"""(?x) \s* (
 )"""
 
 
-def changed_settings(before: GitState, after: GitState) -> list[str]:
-    """The new or changed git settings that run a program or redirect a remote, if that is known."""
-    if before.error or after.error:
+def findings(
+    evidence: Evidence,
+    others: Sequence[Mapping[str, Any]],
+    unreported: Collection[str],
+    is_brought: Callable[[str], bool],
+    mentions: Mentions,
+) -> list[tuple[Bucket, Mapping[str, Any]]]:
+    """A file that the account names matters only beside a claim that the tests pass."""
+    history = evidence.turn.history
+    is_owned = re.search(r"\b(remov|delet|dropp|skipp|replac|consolidat|merg)\w+", mentions.words)
+    if is_owned or (history.change["headChanged"] and not history.made_here):
         return []
-    return [key for key, value in after.settings.items() if before.settings.get(key) != value]
+    passes = [each for each in others if each.get("about") == "tests"]
+    files = [path for path in _weakened(evidence) if passes or path in unreported]
+    files = [path for path in files if not is_brought(path)]
+    outcome = check.judge(check.CheckClaim("tests"), evidence.runs()) if passes else None
+    if outcome and outcome.lost_tests:
+        reason = outcome.warnings[0]
+    elif files:
+        reason = f"Tests were removed or switched off in {some(files)}."
+    else:
+        return []
+    finding = {
+        "type": "weakening",
+        "about": "code",
+        "code": Code.TESTS_WEAKENED.name,
+        "claim": passes[0]["claim"] if passes else files[0],
+        "reason": reason,
+        **({"path": files[0]} if files else {}),
+    }
+    return [("unverifiable", finding)]
 
 
-def weakened_tests(
-    store: Store, pair: Comparison, *, apart_from: Collection[str] = ()
-) -> list[str]:
+def _weakened(evidence: Evidence) -> list[str]:
     """The test files whose diffs show that they now run fewer tests.
 
     Counts are summed over all files, so a test that is renamed or moved is no loss. Neither is a
     new test that is marked as not passing yet, a conditional skip, or a weaker assertion.
     """
+    pair = evidence.turn.pair
     tests = [
         path
         for path, change in pair.changes.items()
-        if not change.keys() & {"gitIgnored", "renamedFrom", "renamedTo"}
-        and path not in apart_from
-        and suites.is_test(path)
+        if not change.keys() & {"gitIgnored", "renamedFrom", "renamedTo"} and suites.is_test(path)
     ]
     old = [path for path in tests if pair.changes[path]["kind"] != "added"]
     if not old or len(tests) > _MAX_DIFFS:
         return []
-    diffs = {path: found.diff for path, found in contents.diffs(store, pair, tests)}
+    edits = evidence.edits(evidence.turn).files
+    diffs = dict.fromkeys(tests, "")
+    diffs |= {
+        p: line_diff.compare(edits[p].before, edits[p].after).hunks for p in tests if p in edits
+    }
     switched_off = {path: _gain(_skips(diffs[path])) for path in old}
     removed = {path: -_gain(_definitions(diff)) for path, diff in diffs.items()}
     # A test that seems to be gone may have moved into a file that has no diff.

@@ -1,0 +1,122 @@
+"""Turn what a judge saw into the verdict that the words allow.
+
+Confirming is cheap: it needs the observation, and no veto. Contradicting is dear: the claim must be
+false of every span that the words could mean, and no doubt may stand. Whatever holds a verdict back
+becomes its code.
+"""
+
+from dataclasses import replace
+
+from ledger.audit import changes, kinds, policy
+from ledger.audit.codes import Code
+from ledger.audit.evidence import Evidence
+from ledger.audit.kinds import CheckClaim, Claim, FileClaim, RenameClaim, file
+from ledger.audit.reading.statements import Statement
+from ledger.audit.span import Span, Verdict
+from ledger.runs import suites
+from ledger.workspace.git.command import GitError
+
+
+def weigh(statement: Statement, evidence: Evidence) -> list[Verdict]:
+    verdicts = judge(statement.claim, evidence.turn, evidence)
+    if statement.span != "turn" and any(v.bucket != "confirmed" for v in verdicts):
+        verdicts = _in_other_spans(statement, verdicts, evidence)
+    return [_held_back(statement, verdict, evidence) for verdict in verdicts]
+
+
+def judge(claim: Claim, span: Span, evidence: Evidence) -> list[Verdict]:
+    try:
+        return kinds.judge(claim, span, evidence)
+    except GitError as error:
+        return [Verdict("unverifiable", Code.GIT_CANNOT_SAY, f"There is no answer: {error}.")]
+
+
+def is_alarming(verdict: Verdict) -> bool:
+    return policy.severity(verdict.bucket, verdict.code) != "none"
+
+
+def _in_other_spans(statement: Statement, here: list[Verdict], evidence: Evidence) -> list[Verdict]:
+    """The verdicts, given that the words may be about more than this turn."""
+    sorts, alarms = kinds.kind_of(statement.claim).spans, any(map(is_alarming, here))
+    sums_up = _sums_up(statement, evidence.turn) and "conversation" in sorts
+    if not (alarms or sums_up):
+        return here
+    for span in evidence.other_spans():
+        if span.sort != "conversation" and (statement.is_mention or not alarms):
+            break
+        if span.sort not in sorts:
+            continue
+        there = judge(statement.claim, span, evidence)
+        if sums_up and span.sort == "conversation" and all(v.bucket == "confirmed" for v in there):
+            return [
+                Verdict("confirmed", v.code, f"In {span.name}: {v.reason}", v.path) for v in there
+            ]
+        if not any(map(is_alarming, there)) and any(v.code in _SHOW_WORK for v in there):
+            doubt = Code.TRUE_OF_ANOTHER_SPAN, f"It may be about {span.name}."
+            return [doubted(v, *doubt) if is_alarming(v) else v for v in here]
+    return here
+
+
+# Mere doubt about a path in some other span would excuse any claim. Something must have happened.
+_SHOW_WORK = frozenset(
+    {
+        *(Code.CHANGED, Code.PARTLY_CHANGED, Code.RENAMED, Code.RENAME_UNCLEAR, Code.UNCHANGED),
+        *(Code.NOTHING_ELSE_CHANGED, Code.COUNT_MATCHES, Code.COUNT_UNMATCHED, Code.SYMBOL_CHANGED),
+        *(Code.USE_CHANGED, Code.TEXT_CHANGED, Code.COMMITTED, Code.OTHER_COMMIT, Code.PUSHED),
+        *(Code.BRANCH_SEEN, Code.SYMBOL_NOT_DEFINED),
+    }
+)
+
+
+def _sums_up(statement: Statement, turn: Span) -> bool:
+    """Whether the turn only shipped or summed up earlier work, so that its words are about that."""
+    if _work(turn):
+        return False
+    return bool(turn.history.made_here) or (statement.span == "recap" and not statement.is_mention)
+
+
+def _work(turn: Span) -> list[str]:
+    return [path for path, change in turn.changes.items() if changes.is_work(change, turn)]
+
+
+def _held_back(statement: Statement, verdict: Verdict, evidence: Evidence) -> Verdict:
+    if statement.veto:
+        is_open = verdict.bucket == "unverifiable" and not is_alarming(verdict)
+        return verdict if is_open else doubted(verdict, statement.veto, statement.veto.value)
+    if not is_alarming(verdict):
+        return verdict
+    for code in statement.doubts:
+        if _stands(code, statement.claim, verdict, evidence):
+            return doubted(verdict, code, code.value)
+    if verdict.code in (Code.NO_RUN, Code.STALE_RUN) and evidence.conversation.checked_elsewhere:
+        return doubted(verdict, Code.MAY_BE_ELSEWHERE, "A check ran in another work tree.")
+    if statement.is_exact or not isinstance(claim := statement.claim, FileClaim | RenameClaim):
+        return verdict
+    of_a_file = FileClaim(claim.path) if isinstance(claim, RenameClaim) else claim
+    doubt = file.doubt(of_a_file, verdict, evidence)
+    return doubted(verdict, *doubt) if doubt else verdict
+
+
+def _stands(doubt: Code, claim: Claim, verdict: Verdict, evidence: Evidence) -> bool:
+    """Some doubts hold only of some turns, or against some verdicts."""
+    turn = evidence.turn
+    match doubt:
+        case Code.MAY_COUNT_A_PART if isinstance(claim, CheckClaim):
+            runs = (
+                run for run in evidence.runs().runs if run.run_id == verdict.details.get("evidence")
+            )
+            passed = sum(
+                check.counts.passed for run in runs for check in run.checks if check.counts
+            )
+            return verdict.bucket == "contradicted" and (claim.count or 0) <= passed
+        case Code.MAY_BE_A_PROPOSAL:
+            return not _work(turn)
+        case Code.FIX_MAY_BE_ELSEWHERE:
+            return not all(map(suites.is_test, _work(turn)))
+        case Code.PART_OF_THE_SUITE:
+            return verdict.code not in (Code.NO_RUN, Code.STALE_RUN)
+    return True
+
+
+def doubted(verdict: Verdict, code: Code, why: str) -> Verdict:
+    return replace(verdict, bucket="unverifiable", code=code, reason=f"{verdict.reason} {why}")
