@@ -164,7 +164,7 @@ def _unsafe(fault: str) -> LedgerError:
 
 
 _SCHEME = r"(?i:https?)://"
-_ENDS = r"\s<>\"`|“”„«»‘\u200b\ufeff、。，；：！？「」『』【】《》"
+_ENDS = r"\s<>\"`|“”„«»‘\u200b\ufeff↩、。，；：！？「」『』【】《》"
 _URL = (
     rf"<(?P<angled>{_SCHEME}[^<>|\n]+)[>|]"
     # A line that is one file's URL may have spaces in the file's name.

@@ -72,8 +72,11 @@ def test_a_quotation_and_its_plain_citation(text):
         f'See [the Post]({A}). She said "{Q}".',
         f'She said "{Q}", but [the Post]({A}) doubts it.',
         f'[Ann Lee]({A}) said "{Q}".',
+        f'"{Q}," said [Ann Lee]({A}).',
+        f"The [pier]({A}) has critics:\n\n> {Q}",
         f'The [harbour]({A}) has a sign with "{Q}" on it.',
         f'Read ["{Q}"]({A}).',
+        f'It is a "{Q}" plan ({A}).',
         f'She said "{Q}" (my translation of {A}).',
         f"About [the pier]({A}).\n\n> {Q}",
     ],
@@ -91,6 +94,7 @@ def test_a_doubtful_citation(text):
         f'Run `echo "{Q}"` ({A}).',
         f'```\nprint("{Q}")  # {A}\n```',
         f'# Why "{Q}"',
+        f"港口推行“平台数据标准监管”闭环 ({A})",
         f"> **Note:** {Q} ({A})",
         f"> [!WARNING]\n> {Q}",
         f"The boats' crews and all the owners' sons ({A}).",
@@ -203,8 +207,8 @@ def test_a_figure_needs_the_same_quantity_beside_the_same_terms(figure, source, 
 
 
 def test_years_dates_and_names_are_no_figures():
-    text = "On 12 May 2031, at 9:30, page 14 of Python 3.11 v2.0 gave 3 boats 15% and 2,031 nets."
-    assert [text[slice(*found.span)] for found in figures.claimed_in(text)] == ["15%", "2,031"]
+    text = "On 12 May 2031, at 9:30, page 14 of Python 3.11 v2.0 gave 3 boats 15% and in 2030 $20."
+    assert [text[slice(*found.span)] for found in figures.claimed_in(text)] == ["15%", "$20"]
 
 
 @pytest.fixture
@@ -280,6 +284,7 @@ def test_its_html_report_is_the_document_with_the_passages_beside_it(ledger, rep
     beside = shown.css_first(mark.attributes["href"])
     assert "The mayor said the pier will open in May." in beside.text()
     assert (len(shown.css(".margin")), len(shown.css(".source"))) == (8, 4)
+    assert [link.text() for link in shown.css(".own a[href$=other]")] == ["the board"]
     assert shown.css("script") == []
 
 

@@ -82,7 +82,8 @@ def check(
             "unreadCharacters": 0,
         },
     }
-    return _record(store, document, judged, list(map(checker.summary, links)), columns)
+    sources = list(map(checker.summary, links))
+    return _record(store, document, judged, paired.links, sources, columns)
 
 
 def check_message(
@@ -100,7 +101,7 @@ def check_message(
             cited |= dict.fromkeys(kept)
     if not judged:
         return None
-    return _record(store, document, judged, list(map(checker.summary, cited)), columns)
+    return _record(store, document, judged, [], list(map(checker.summary, cited)), columns)
 
 
 class _Checker:
@@ -220,22 +221,32 @@ def _unclear(verdict: Verdict, reason: str = Code.CITATION_UNCLEAR.value) -> Ver
     )
 
 
+class _Mark(NamedTuple):
+    start: int
+    end: int
+    number: int
+    url: str
+
+
 def _record(
     store: Store,
     document: Document,
     judged: list[tuple[Claim, Verdict]],
+    links: list[Claim],
     sources: list[CitedSource],
     columns: Mapping[str, object],
 ) -> DocumentResult:
     judged.sort(key=lambda pair: (pair[0].block, pair[0].span))
-    marks: dict[int, list[tuple[int, int, int]]] = {}
+    marks: dict[int, list[_Mark]] = {}
+    for link in links:
+        marks.setdefault(link.block, []).append(_Mark(*link.span, 0, link.text))
     for number, (claim, (_, finding)) in enumerate(judged, 1):
         finding["number"] = number
         finding["line"] = document.blocks[claim.block].line_at(claim.span[0])
         finding["claim"] = mask(finding["claim"])
         if "sentence" in finding:
             finding["sentence"] = mask(finding["sentence"])
-        marks.setdefault(claim.block, []).append((*claim.span, number))
+        marks.setdefault(claim.block, []).append(_Mark(*claim.span, number, ""))
     paragraphs = [
         {
             "kind": block.kind,
@@ -255,17 +266,18 @@ def _record(
     return result(store, audits.record(store, columns, [verdict for _, verdict in judged]))
 
 
-def _pieces(block: Block, marks: list[tuple[int, int, int]]) -> Iterator[tuple[str, int]]:
-    """A block's text in pieces, each with the number of the finding about it, or 0."""
+def _pieces(block: Block, marks: list[_Mark]) -> Iterator[tuple[str, int, str]]:
+    """A block's text in pieces, each with the number of its finding or the URL that it cites."""
     text, at = block.text.rstrip(), 0
     # A secret that is cut in two is no longer recognised, so then the findings follow the text.
     if (masked := mask(text)) != text:
-        text, marks = masked, [(len(masked), len(masked), number) for _, _, number in marks]
-    for start, end, number in marks:
-        yield from [(text[at:start], 0)] * (at < start)
-        yield text[max(at, start) : end], number
-        at = max(at, end)
-    yield from [(text[at:], 0)] * (at < len(text))
+        text, marks = masked, [_Mark(len(masked), len(masked), m.number, "") for m in marks]
+    for start, end, number, url in sorted(marks, key=lambda mark: (mark.start, not mark.number)):
+        if number or at <= start < end:
+            yield from [(text[at:start], 0, "")] * (at < start)
+            yield text[max(at, start) : end], number, url
+            at = max(at, end)
+    yield from [(text[at:], 0, "")] * (at < len(text))
 
 
 def result(store: Store, audit_id: str) -> DocumentResult:

@@ -49,8 +49,8 @@ _QUANTITY = re.compile(
     rf"(?=[-\d$€£¥₹UEGJI])(?<![A-Za-z\d.,/#^_-])(?<!\d:)(?P<minus>-)?"
     rf"(?:(?P<currency>{'|'.join(_CURRENCIES.values())}) ?)?"
     rf"(?:(?P<low>{_NUMBER})(?: ?– ?|-))?(?P<number>{_NUMBER})(?![.,/:^-]?\d|[⁰¹²³⁴-⁹]\d)"
-    rf"(?:(?P<power>\s?(?:{'|'.join(_POWERS.values())})){_END})?"
-    rf"(?:[\s-]?(?P<unit>{'|'.join(_UNITS.values())}))?{_END}",
+    rf"(?:(?P<power>[ \n\xa0]?(?:{'|'.join(_POWERS.values())})){_END})?"
+    rf"(?:[ \n\xa0-]?(?P<unit>{'|'.join(_UNITS.values())})(?!\d))?{_END}",
     re.IGNORECASE,
 )
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\b\.?"
@@ -80,7 +80,7 @@ def quantities_in(text: str) -> Iterator[Quantity]:
     for found in _QUANTITY.finditer(unstyled(text)):
         power, unit = found["power"] or "", found["currency"] or found["unit"] or ""
         # `$5m` is five million, and `5 m` is five metres.
-        if power.strip() in ("m", "t") and not unit:
+        if power.strip() in ("m", "t", "T") and not unit:
             power, unit = "", power.strip()
         scale = Decimal(10) ** int(_name_of(power.strip(), _POWERS) or 0) * (
             -1 if found["minus"] else 1

@@ -55,6 +55,9 @@ _NAMES_IT = (
     r"|labell?ed|e\.g\.|such as|for example"
     r"|search(?:ed|ing)? for|(?:might|could|would) (?:say|ask))\W*$"
 )
+_UNSPACED_SPEECH = "(?:[说說曰云]|表示|指出|写道|寫道|[:：])[:：，]?$"
+# As in: it works like a "universal plug for tools".
+_MAY_BE_COINED = r"(?i)\b(?:an?|like)\s$"
 _CALLOUT = r"(?i)\W*(?:!\w+|(?:note|tip|warning|important|caution|summary|tl;?dr|update)\b\W*:)"
 _ACCORDING = r"(?i:\b(?:according to|per|in the words of|laut|selon|según)\b)"
 _TURN = r"(?i);|\b(?:but|while|whereas|although|though|however|unlike|despite|who|whose)\b"
@@ -135,18 +138,30 @@ class _Paragraph:
 
     def lead_in(self) -> tuple[str, ...]:
         """What the last sentence cites, if it ends in a colon and so introduces what follows."""
-        is_open = self.sentences and re.search(rf"[:：][\s{_MARK}]*$", self.shape)
-        return _urls(self.within(self.sentences[-1])) if is_open else ()
+        if not self.sentences or not re.search(rf"[:：][\s{_MARK}]*$", self.shape):
+            return ()
+        last = self.sentences[-1]
+        is_spoken = re.search(rf"{SPEECH_VERB}|{_ACCORDING}|(?i:\bfrom\b)", self.words(last))
+        return _urls(
+            [
+                c
+                for c in self.within(last)
+                if not c.is_worded or (is_spoken and not self._is_speaker(c))
+            ]
+        )
 
     def claims(self, lead_in: tuple[str, ...], header: str) -> Iterator[Claim]:
         around = _urls(self.citations) or lead_in
         for span in self.quotations:
             sentence = self.sentence_at(span[0])
             words = self.words((span[0] + 1, span[1] - 1))
-            if _is_quotation(words, self.shape[max(sentence[0], span[0] - 40) : span[0]]):
+            before = self.shape[max(sentence[0], span[0] - 40) : span[0]]
+            if _is_quotation(words, before):
                 cited = _urls([c for c in self.within(sentence) if self._gives(c, span, sentence)])
                 is_whole_item = self.block.kind == "item" and not re.search(r"\w", self.shape)
                 cited = cited or (lead_in if is_whole_item else ())
+                if len(words.split()) <= 6 and re.search(_MAY_BE_COINED, before):
+                    cited = ()
                 nearby = (*_urls(self.within(sentence)), *around)
                 yield _quote(words, self.index, span, cited, nearby, self.words(sentence))
         unquoted = _covered(self.bare, self.quotations, " ")
@@ -172,6 +187,8 @@ class _Paragraph:
         """Whether the sentence plainly gives `citation` as the source of `quotation`."""
         if self.block.kind == "row":
             return len(self.quotations) == 1 or "\t" not in self.text[quotation[1] : citation.start]
+        if self._is_speaker(citation):
+            return False
         if citation.start >= quotation[1]:
             return self._follows(citation, self.shape[quotation[1] : citation.start])
         before = self.shape[sentence[0] : citation.start][-60:]
@@ -186,13 +203,25 @@ class _Paragraph:
             return False
         if re.search(rf"{_ACCORDING}(?:\s\w+){{0,3}}\W*$", before):
             return True
-        # A link on a speaker's name leads to who they are, not to what they said.
-        is_name = re.fullmatch(r"(?!The )(?:[A-Z][\w.'-]+ ?){1,4}", label) and (
-            re.search(r"\b(?:said|told|has|had|once)\b", between)
-            or re.search(r"//[^/]+/?$|/wiki/", citation.urls[0] if citation.urls else "")
-        )
         is_introduced = re.search(rf"{SPEECH_VERB}|:\s*$", f"{before[-12:]}{label} {between}")
-        return bool(is_introduced and not is_name) and not self._has_own_mark(quotation)
+        return bool(is_introduced) and not self._has_own_mark(quotation)
+
+    def _is_speaker(self, citation: Citation) -> bool:
+        """A link on a speaker's name leads to who they are, not to what they said."""
+        label = self.text[citation.start : citation.end]
+        before = self.shape[max(0, citation.start - 30) : citation.start]
+        if not citation.is_worded or before.endswith("("):
+            return False
+        return label.startswith(("@", "#")) or bool(
+            re.fullmatch(r"(?!The )(?:[A-Z][\w.'-]+\s?){2,4}", label)
+            and (
+                re.match(
+                    r"[^.]{0,60}?\b(?:said|told)\b", self.shape[citation.end : citation.end + 70]
+                )
+                or re.search(r"\b(?:said|says|wrote|added)\s$", before)
+                or re.search(r"//[^/]+/?$|/wiki/", citation.urls[0])
+            )
+        )
 
     def _has_own_mark(self, quotation: Span) -> bool:
         return bool(re.match(rf"[^\w{_QUOTE}]{{0,4}}{_CITED}", self.shape[quotation[1] :]))
@@ -219,7 +248,12 @@ def _block_quote(
         yield from (claim for each in group for claim in each.claims((), ""))
         return
     bodies = [(each, _without_attribution(each)) for each in group]
-    own = [c for each, end in bodies for c in each.citations if c.start >= end or c.start == c.end]
+    own = [
+        c
+        for each, end in bodies
+        for c in each.citations
+        if (c.start >= end or c.start == c.end) and not each.text.startswith(("@", "#"), c.start)
+    ]
     is_signed = after and (
         re.match(_ATTRIBUTION, after.shape) or re.fullmatch(_ONLY_A_CITATION, after.shape)
     )
@@ -260,7 +294,11 @@ def _text_fragments(links: list[Claim], claims: list[Claim]) -> Iterator[Claim]:
 
 def _is_quotation(words: str, before: str, *, may_be_title: bool = True) -> bool:
     """A few words are a scare quote or a term, and words that are all capitalised are a title."""
-    count = len(re.findall(r"\w[\w'’.,-]*", words)) + len(re.findall(f"[{UNSPACED}]", words)) // 2
+    if (unspaced := len(re.findall(f"[{UNSPACED}]", words))) > len(words.split()):
+        # Chinese and Japanese set any slogan or coined term in quotation marks.
+        is_sentence = unspaced >= 15 and re.search("[，。？！]", words) and "+" not in words
+        return bool(is_sentence or (unspaced >= 6 and re.search(_UNSPACED_SPEECH, before)))
+    count = len(re.findall(r"\w[\w'’.,-]*", words))
     is_spoken = re.search(rf"{SPEECH_VERB}(?: that)?\W*$", before)
     long_words = re.findall(r"\b[^\W\d]{4,}", words)
     capitals = sum(word[0].isupper() for word in long_words)

@@ -82,7 +82,9 @@ class References:
 
     def _add(self, label: str, index: int, start: int, end: int) -> None:
         found = (link.target for link in self.links[index] if start <= link.start < end)
-        self._entries[label].append(_Entry(index, tuple(dict.fromkeys(found))))
+        # A book's entry links to its publisher or to a shop, and not to its text.
+        is_book = "ISBN" in self._blocks[index].text[start:end]
+        self._entries[label].append(_Entry(index, () if is_book else tuple(dict.fromkeys(found))))
         self.prose[index] = min(self.prose[index], start)
 
     def _resolve(self, label: str, index: int) -> tuple[str, ...]:

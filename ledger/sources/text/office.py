@@ -165,6 +165,8 @@ def _markup(element: Element, links: dict[str, str]) -> str:
         return inner.replace(">", f">{_note_mark(element)}: ", 1)
     if name == "p":
         return _paragraph(element, inner)
+    if name == "tc":
+        inner = re.sub("</?p>", "", inner)  # So that a row is one line.
     if name == "r":
         return _run(element, inner)
     if name in ("hyperlink", "fldSimple"):
