@@ -17,7 +17,7 @@ from ledger.escaping import storable
 from ledger.progress import Progress, quiet
 from ledger.settings import Settings
 from ledger.sources import bodies, doubts, headers, history, supplied, texts, urls
-from ledger.sources.deadline import POLL_SECONDS
+from ledger.sources.deadline import POLL_SECONDS, Deadline
 from ledger.sources.fetch import Hop, Retrieval
 from ledger.sources.headers import Headers
 from ledger.sources.network import Network
@@ -98,7 +98,11 @@ class Archiver:
         done = []
         for source in supplied.sources_in(path, url):
             with store.staging() as stage:
-                blob = stage.add(bodies.limited(source.chunks, self.settings.max_file_bytes))
+                limit, deadline = self.settings.max_file_bytes, Deadline(self.settings, progress)
+                body = bodies.save(
+                    source.chunks, source.headers, [source.name], stage, limit, deadline
+                )
+                blob = body.blob
                 row: dict[str, object] = {
                     **self._given,
                     **_ended(),
@@ -106,6 +110,7 @@ class Archiver:
                     "url": storable(source.url),
                     "final_url": source.final_url,
                     "response_headers": json.dumps(source.headers.without_cookies()),
+                    "content_encoding": body.undone,
                     "supplied": 1,
                 }
                 reading = _read(store, blob, source.headers, progress)

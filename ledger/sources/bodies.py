@@ -45,7 +45,7 @@ def save(
     deadline.total = int(length) if length.isdigit() else None
     if (deadline.total or 0) > limit:
         raise _too_large(limit)
-    chunks = limited(_counted(chunks, deadline), limit)
+    chunks = _limited(_counted(chunks, deadline), limit)
 
     listed = ",".join(headers.values("content-encoding")).lower().replace(",", " ").split()
     codings = [coding for coding in listed if coding not in ("identity", "none")]
@@ -60,7 +60,7 @@ def save(
     if undone:
         chunks = _tapped(chunks, sent.update)
     for coding in reversed(undone):
-        chunks = limited(_decoded(chunks, coding, deadline), limit)
+        chunks = _limited(_decoded(chunks, coding, deadline), limit)
     if is_gzip_file:
         chunks = _checked(chunks, _Inflater("gzip", deadline))
     blob = stage.add(chunks)
@@ -184,7 +184,7 @@ def _counted(chunks: Iterable[bytes], deadline: Deadline) -> Iterator[bytes]:
         yield chunk
 
 
-def limited(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
+def _limited(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
     size = 0
     for chunk in chunks:
         size += len(chunk)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import mimetypes
+import re
 import zlib
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import quote
@@ -73,6 +75,7 @@ def _is_warc(file: BinaryIO) -> bool:
 def _pages(file: BinaryIO, path: Path, wanted: str | None) -> Iterator[Supplied]:
     from warcio.archiveiterator import ArchiveIterator
     from warcio.exceptions import ArchiveLoadFailed
+    from warcio.statusandheaders import StatusAndHeadersParserException
 
     redirected_from: dict[str, str] = {}
     found = False
@@ -93,15 +96,41 @@ def _pages(file: BinaryIO, path: Path, wanted: str | None) -> Iterator[Supplied]
             if is_wanted and is_whole and (not http or http.get_statuscode() == "200"):
                 found = True
                 name = target.partition("?")[0].rpartition("/")[2]
-                yield Supplied(start, target, name, headers, _payload(record, path))
-    except (ArchiveLoadFailed, EOFError, zlib.error) as error:
+                yield Supplied(start, target, name, *_as_sent(record, headers, path))
+    # warcio also trips over a record that lacks a required field.
+    except (
+        ArchiveLoadFailed,
+        StatusAndHeadersParserException,
+        EOFError,
+        AttributeError,
+        zlib.error,
+    ) as error:
         raise _invalid(path, "is a damaged WARC", "Export it again") from error
     if not found:
         raise _invalid(path, f"holds no page{' of that URL' * bool(wanted)}", "Check what it holds")
 
 
+def _as_sent(record: Any, headers: Headers, path: Path) -> tuple[Headers, Iterator[bytes]]:
+    """A record's body with its content encoding, which some crawlers undo and still declare."""
+    chunks = _payload(record, path)
+    first = next(chunks, b"")
+    coding = record.http_headers.get_header("Content-Encoding", "") if record.http_headers else ""
+    if coding and not re.match(rb"\s*(?:<[!?hH]|%PDF|\{\s*\")", first):
+        fields = {
+            b"Content-Type": headers.raw("content-type"),
+            b"Content-Encoding": coding.encode(),
+        }
+        headers = Headers(fields.items())
+    return headers, chain([first], chunks)
+
+
 def _payload(record: Any, path: Path) -> Iterator[bytes]:
-    yield from _chunks(record.content_stream(), path)
+    from warcio.bufferedreaders import ChunkedDataReader
+
+    is_chunked = record.http_headers and record.http_headers.get_header("Transfer-Encoding")
+    yield from _chunks(
+        ChunkedDataReader(record.raw_stream) if is_chunked else record.raw_stream, path
+    )
     record.raw_stream.read(_CHUNK)  # What follows the last chunk of a chunked body.
     if getattr(record.raw_stream, "limit", 0):
         raise _invalid(path, "is a WARC that was cut off", "Export it again")

@@ -2,6 +2,7 @@
 
 import io
 
+import brotli
 import pytest
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
@@ -104,12 +105,21 @@ def test_a_browser_s_single_file_without_a_url(ledger, tmp_path):
     assert ledger.read_source("file:a%20page.mhtml")["text"] == "café at noon"
 
 
+CHUNKED, PACKED = ("Transfer-Encoding", "chunked"), brotli.compress(b"Low water")
+
+
 def warc(compress):
     data = io.BytesIO()
     writer = WARCWriter(data, gzip=compress)
     for path, status, fields, body in [
         ("old", "301 Moved", [("Location", "/new")], b""),
         ("new", "200 OK", [("Content-Type", "text/html; charset=koi8-r")], "Да".encode("koi8-r")),
+        (
+            "c.txt",
+            "200 OK",
+            [("Content-Encoding", "br"), CHUNKED],
+            b"%x\r\n%s\r\n0\r\n\r\n" % (len(PACKED), PACKED),
+        ),
         ("a.css", "200 OK", [("Content-Type", "text/css")], b"p {}"),
         ("b", "200 OK", [("Content-Type", "text/plain")], b"High water " * 50),
     ]:
@@ -124,7 +134,11 @@ def warc(compress):
 @pytest.mark.parametrize("compress", [False, True])
 def test_a_warc_gives_each_page_under_its_own_url(ledger, tmp_path, compress):
     (tmp_path / "crawl").write_bytes(warc(compress))
-    assert ledger.archive_file("crawl")["also_archived"] == ["https://a.example/b"]
+    assert ledger.archive_file("crawl")["also_archived"] == [
+        "https://a.example/c.txt",
+        "https://a.example/b",
+    ]
+    assert ledger.read_source("https://a.example/c.txt")["text"] == "Low water"
     assert {ledger.read_source(f"https://a.example/{p}")["text"] for p in ("old", "new")} == {"Да"}
     assert "also_archived" not in ledger.archive_file("crawl", "https://a.example/b")
     with pytest.raises(LedgerError, match=r"INVALID_FILE.*no page of that URL"):
@@ -132,7 +146,9 @@ def test_a_warc_gives_each_page_under_its_own_url(ledger, tmp_path, compress):
 
 
 @pytest.mark.parametrize(
-    "content", [None, b"", warc(False)[:-200], b"WARC/1.0\r\nnonsense"], ids=range(4)
+    "content",
+    [None, b"", warc(False)[:-200], b"WARC/1.0\r\nnonsense", warc(False).replace(b"-Target", b"")],
+    ids=range(5),
 )
 def test_a_missing_empty_or_damaged_file_is_refused(ledger, tmp_path, content):
     if content is not None:

@@ -25,6 +25,7 @@ from ledger.progress import Progress
 from ledger.sources import urls
 from ledger.store.connection import Store
 
+MAX_LENGTH = 2_000_000
 MAX_SOURCES = 500
 MAX_CLAIMS = 5000
 
@@ -48,9 +49,13 @@ class Document(NamedTuple):
 
     @classmethod
     def of(cls, content: str | bytes, name: str, progress: Progress) -> "Document":
-        """Raises INVALID_FILE."""
+        """Raises INVALID_FILE or INVALID_ARGUMENT."""
         data = storable(content).encode() if isinstance(content, str) else content
-        return cls(name, hashlib.sha256(data).hexdigest(), *blocks.read(data, name, progress))
+        read, gaps = blocks.read(data, name, progress)
+        require_at_most(
+            quoted(name), sum(len(each.text) for each in read), MAX_LENGTH, "characters"
+        )
+        return cls(name, hashlib.sha256(data).hexdigest(), read, gaps)
 
 
 def check(

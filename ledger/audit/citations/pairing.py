@@ -1,6 +1,7 @@
 """Find a document's quotations and figures, and the citations that go with each. No I/O."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
@@ -58,6 +59,8 @@ _NAMES_IT = (
 _UNSPACED_SPEECH = "(?:[说說曰云]|表示|指出|写道|寫道|[:：])[:：，]?$"
 # As in: it works like a "universal plug for tools".
 _MAY_BE_COINED = r"(?i)\b(?:an?|like)\s$"
+_NOT_VERBATIM = r"(?i)\b(?:translat|paraphras)"
+_REACH = 12
 _CALLOUT = r"(?i)\W*(?:!\w+|(?:note|tip|warning|important|caution|summary|tl;?dr|update)\b\W*:)"
 _ACCORDING = r"(?i:\b(?:according to|per|in the words of|laut|selon|según)\b)"
 _TURN = r"(?i);|\b(?:but|while|whereas|although|though|however|unlike|despite|who|whose)\b"
@@ -131,10 +134,20 @@ class _Paragraph:
         return spans
 
     def sentence_at(self, position: int) -> Span:
-        return next((span for span in self.sentences if position < span[1]), (0, len(self.text)))
+        index = bisect_right(self.sentences, position, key=lambda span: span[1])
+        return self.sentences[index] if index < len(self.sentences) else (0, len(self.text))
 
-    def within(self, span: Span) -> list[Citation]:
-        return [each for each in self.citations if span[0] <= each.start < span[1]]
+    def within(self, span: Span, near: int | None = None) -> list[Citation]:
+        """The citations of a stretch. Of many, only those closest to the position `near`."""
+        first, middle, last = (
+            bisect_left(self.citations, position, key=lambda each: each.start)
+            for position in (span[0], span[1] if near is None else near, span[1])
+        )
+        return self.citations[max(first, middle - _REACH) : min(last, middle + _REACH)]
+
+    def _around(self, span: Span, sentence: Span) -> list[tuple[str, ...]]:
+        """The URLs that the sentence of `span` cites, and those that its paragraph does."""
+        return [_urls(self.within(each, span[1])) for each in (sentence, (0, len(self.block.text)))]
 
     def lead_in(self) -> tuple[str, ...]:
         """What the last sentence cites, if it ends in a colon and so introduces what follows."""
@@ -151,23 +164,29 @@ class _Paragraph:
         )
 
     def claims(self, lead_in: tuple[str, ...], header: str) -> Iterator[Claim]:
-        around = _urls(self.citations) or lead_in
+        is_bare_item = self.block.kind == "item" and not re.search(r"\w", self.shape)
         for span in self.quotations:
             sentence = self.sentence_at(span[0])
             words = self.words((span[0] + 1, span[1] - 1))
             before = self.shape[max(sentence[0], span[0] - 40) : span[0]]
             if _is_quotation(words, before):
-                cited = _urls([c for c in self.within(sentence) if self._gives(c, span, sentence)])
-                is_whole_item = self.block.kind == "item" and not re.search(r"\w", self.shape)
-                cited = cited or (lead_in if is_whole_item else ())
+                found = self.within(sentence, span[1])
+                cited = _urls([each for each in found if self._gives(each, span, sentence)])
+                cited = cited or (lead_in if is_bare_item else ())
                 if len(words.split()) <= 6 and re.search(_MAY_BE_COINED, before):
                     cited = ()
-                nearby = (*_urls(self.within(sentence)), *around)
-                yield _quote(words, self.index, span, cited, nearby, self.words(sentence))
+                own, around = self._around(span, sentence)
+                if re.search(
+                    _NOT_VERBATIM,
+                    f"{before} {self.shape[span[1] : min(sentence[1], span[1] + 80)]}",
+                ):
+                    cited = ()
+                yield _quote(words, self.index, span, cited, (*own, *(around or lead_in)))
         unquoted = _covered(self.bare, self.quotations, " ")
         for quantity in figures.claimed_in(unquoted):
             sentence = self.sentence_at(quantity.span[0])
-            if sources := _urls(self.within(sentence)) or around:
+            own, around = self._around(quantity.span, sentence)
+            if sources := own or around or lead_in:
                 start, end = max(sentence[0], quantity.span[0] - 300), quantity.span[1] + 300
                 column = self._column(header, quantity.span[0])
                 terms = f"{self.words((start, min(end, sentence[1])))} {column}"
@@ -191,7 +210,7 @@ class _Paragraph:
             return False
         if citation.start >= quotation[1]:
             return self._follows(citation, self.shape[quotation[1] : citation.start])
-        before = self.shape[sentence[0] : citation.start][-60:]
+        before = self.shape[max(sentence[0], citation.start - 60) : citation.start]
         if citation.end > quotation[0]:
             # A link on words in quotation marks may be a headline, or one of the source's own.
             is_whole = citation.end - citation.start >= quotation[1] - quotation[0] - 3
@@ -224,9 +243,10 @@ class _Paragraph:
         )
 
     def _has_own_mark(self, quotation: Span) -> bool:
-        return bool(re.match(rf"[^\w{_QUOTE}]{{0,4}}{_CITED}", self.shape[quotation[1] :]))
+        return bool(re.compile(rf"[^\w{_QUOTE}]{{0,4}}{_CITED}").match(self.shape, quotation[1]))
 
     def _follows(self, citation: Citation, between: str) -> bool:
+        between = re.sub(r"([\x01-\x03])\1+", r"\1", between)
         is_anothers = re.search(rf"{_CITED}[^{_QUOTE}]*(?:{_QUOTE}|\w{{4}})", between)
         if is_anothers or re.search(_TURN, re.sub(f"{_CITED};", "", between)):
             return False
@@ -263,7 +283,7 @@ def _block_quote(
         inner = [span for span in each.quotations if span[1] - span[0] > 0.6 * end]
         span = (inner[0][0] + 1, inner[0][1] - 1) if inner else (0, end)
         if _is_quotation(words := each.words(span), "", may_be_title=False):
-            yield _quote(words, each.index, span, cited, nearby, "")
+            yield _quote(words, each.index, span, cited, nearby)
 
 
 def _without_attribution(paragraph: _Paragraph) -> int:
@@ -309,15 +329,8 @@ def _is_quotation(words: str, before: str, *, may_be_title: bool = True) -> bool
 
 
 def _quote(
-    words: str,
-    index: int,
-    span: Span,
-    cited: tuple[str, ...],
-    nearby: tuple[str, ...],
-    sentence: str,
+    words: str, index: int, span: Span, cited: tuple[str, ...], nearby: tuple[str, ...]
 ) -> Claim:
-    if re.search(r"(?i)\b(?:translat|paraphras)", sentence.replace(words, "")):
-        cited, nearby = (), (*cited, *nearby)
     others = tuple(url for url in dict.fromkeys(nearby) if url not in cited)
     return Claim("quote", words, index, span, cited, others)
 

@@ -1,6 +1,7 @@
 """Find the citations in a document's blocks, and the URLs that each one leads to."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
@@ -76,21 +77,26 @@ class References:
             starts = [each for each in starts if _label(each) in labels]
             for start, following in zip(starts, [*starts[1:], None], strict=False):
                 end = following.start() if following else len(block.text)
-                has_link = any(start.end() <= link.start < end for link in self.links[index])
+                has_link = self._urls(index, start.end(), end)
                 if has_link or start[0].endswith(":") or (start[1] and not starts[0].start()):
                     self._add(_label(start), index, start.start(), end)
 
+    def _urls(self, index: int, start: int, end: int) -> tuple[str, ...]:
+        links = self.links[index]
+        first, last = (bisect_left(links, at, key=lambda link: link.start) for at in (start, end))
+        return tuple(dict.fromkeys(link.target for link in links[first:last]))
+
     def _add(self, label: str, index: int, start: int, end: int) -> None:
-        found = (link.target for link in self.links[index] if start <= link.start < end)
         # A book's entry links to its publisher or to a shop, and not to its text.
         is_book = "ISBN" in self._blocks[index].text[start:end]
-        self._entries[label].append(_Entry(index, () if is_book else tuple(dict.fromkeys(found))))
+        self._entries[label].append(_Entry(index, () if is_book else self._urls(index, start, end)))
         self.prose[index] = min(self.prose[index], start)
 
     def _resolve(self, label: str, index: int) -> tuple[str, ...]:
         """Where each section numbers its own notes, a mark means the next one of its number."""
         entries = self._entries.get(label) or [_Entry(0, ())]
-        return next((entry for entry in entries if entry.block >= index), entries[-1]).urls
+        following = bisect_left(entries, index, key=lambda entry: entry.block)
+        return entries[min(following, len(entries) - 1)].urls
 
     def _citations(self, index: int) -> list[Citation]:
         block, found = self._blocks[index], []
@@ -101,7 +107,7 @@ class References:
         for link in block.links:
             if link.target in self._entries:
                 found.append(Citation(*link[:2], self._resolve(link.target, index), False))
-        taken = [*block.code, *(each[:2] for each in found)]
+        taken = _positions(*block.code, *(each[:2] for each in found))
         for mark in re.finditer(_MARK, block.text):
             is_known = mark["note"] or any(label in self._entries for label in _labels(mark))
             if is_known and _is_free(mark.span(), taken):
@@ -114,14 +120,14 @@ def _web_links(block: Block) -> Iterator[Link]:
     """Its links, bare URLs and DOIs, apart from those in code, pictures and namespaces."""
     if block.kind == "code":
         return
-    taken, found = [*block.code, *(link[:2] for link in block.links)], list(block.links)
+    taken, found = _positions(*block.code, *(link[:2] for link in block.links)), list(block.links)
     for start, end, url in urls.located(block.text):
         is_namespace = re.search(
             r"xmlns[\w:]*=\W?$|!\[.*\]\($", block.text[max(0, start - 40) : start]
         )
         if _is_free((start, end), taken) and not is_namespace:
             found.append(Link(start, end, url))
-        taken.append((start, end))
+        taken.update(range(start, end))
     for match in re.finditer(_DOI, block.text):
         doi = match[1].rstrip(".,;:")
         doi = doi.removesuffix(")") if doi.count(")") > doi.count("(") else doi
@@ -150,8 +156,12 @@ def _is_mark(block: Block, link: Link) -> bool:
     return bool(re.fullmatch(rf"\[?\^?[\d,–\s{_RAISED}*†-]+\]?", block.text[link.start : link.end]))
 
 
-def _is_free(span: tuple[int, int], taken: list[tuple[int, int]]) -> bool:
-    return not any(start < span[1] and span[0] < end for start, end in taken)
+def _positions(*spans: tuple[int, int]) -> set[int]:
+    return {position for span in spans for position in range(*span)}
+
+
+def _is_free(span: tuple[int, int], taken: set[int]) -> bool:
+    return taken.isdisjoint(range(*span))
 
 
 def _label(entry: re.Match[str]) -> str:
