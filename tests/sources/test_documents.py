@@ -150,7 +150,7 @@ def test_a_pdf_file_with_references():
 
 
 @pytest.mark.parametrize(
-    "data", [b"PK\x03\x04 no", b"%PDF-1.4 no", b"\x89PNG\r\n\x1a\n\0\0", b"{\\rtf1 a}"]
+    "data", [b"", b"PK\x03\x04 no", b"%PDF-1.4 no", b"\x89PNG\r\n\x1a\n\0\0", b"{\\rtf1 a}"]
 )
 def test_an_unreadable_document_is_refused(data):
     with pytest.raises(LedgerError, match="INVALID_FILE"):

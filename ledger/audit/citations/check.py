@@ -62,6 +62,10 @@ def check(
     store: Store, document: Document, fetch: Fetch | None, origin: str, progress: Progress
 ) -> DocumentResult:
     """Without `fetch`, only what is kept is used. Raises INVALID_ARGUMENT or LEDGER_TAMPERED."""
+    if not document.blocks:
+        raise LedgerError(
+            "INVALID_FILE", f"{quoted(document.name)} holds no text. Check its export."
+        )
     paired = pairing.pair(document.blocks)
     links: dict[str, Claim] = {}
     for link in paired.links:
