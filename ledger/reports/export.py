@@ -123,8 +123,11 @@ def _write(report: Report, form: str, file: BinaryIO, *, compress: bool) -> None
 
         warc.write(report, file, compress=compress)
     elif form == "bundle":
+        from ledger.log import heads
         from ledger.reports import bundle
 
+        if heads.existing_key(report.store) is None:
+            report.warnings.add(heads.NEW_KEY)
         bundle.write(
             report.store,
             report.subject,

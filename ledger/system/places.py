@@ -17,6 +17,9 @@ def user_folder(kind: Literal["config", "data", "cache"]) -> Path:
     if sys.platform == "linux":
         chosen = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
         return Path(chosen if os.path.isabs(chosen) else Path.home() / _XDG_DEFAULTS[kind], _APP)
+    if sys.platform == "win32" and (local := os.environ.get("LOCALAPPDATA")):
+        # The same as platformdirs gives, except that the environment can redirect it.
+        return Path(local, _APP, "Cache" if kind == "cache" else "")
     from platformdirs import PlatformDirs
 
     folder: Path = getattr(PlatformDirs(_APP, appauthor=False), f"user_{kind}_path")

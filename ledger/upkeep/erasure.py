@@ -55,7 +55,7 @@ def cited_git_listings(store: Store) -> set[str]:
 
 
 # Writers wait for as long as this waits for readers.
-_READER_PATIENCE_MS = 3000
+_READER_WAIT_MS = 3000
 
 
 def summary(facts: Iterable[tuple[Kind, str]], blob_sizes: Collection[int]) -> Removal:
@@ -109,7 +109,7 @@ def finish(store: Store) -> bool:
     rebuilt copy. Either way the removal stands.
     """
     entries.drop_uncited(store, stored_blobs(store) - cited_blobs(store).keys())
-    store.db.execute(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}")
+    store.db.execute(f"PRAGMA busy_timeout = {_READER_WAIT_MS}")
     store.db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()  # so that the WAL is reused
     try:
         store.db.execute("VACUUM")

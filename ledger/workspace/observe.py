@@ -135,7 +135,7 @@ def write_versions(store: Store, chain_id: int, seq: int, scan: Scan) -> None:
     begun: list[Entry] = []
     stale: list[str] = []
     for folder, found in wanted.items():
-        held = scan.held.get(folder)
+        held = scan.held.get((chain_id, folder))
         if held is None or folder in touched:
             held = manifest.open_entries(store, chain_id, folder)
         new = [entry for entry in found if held.get(entry.path) != entry]

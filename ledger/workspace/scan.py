@@ -42,8 +42,8 @@ class Scan(NamedTuple):
     new_files: list[Entry]
     """The files whose content the head of the chain did not have at that path."""
     nested: dict[str, Repository]
-    held: dict[str, Manifest]
-    """What the chain had at `base` in the folders that were reread."""
+    held: dict[tuple[int, str], Manifest]
+    """What was stored at `base` for each folder that was reread, by the chain that was asked."""
     truncated: bool = False
 
     @classmethod
@@ -258,7 +258,8 @@ class _Walk:
         if not listed and f"/{path}".endswith(_CLIENT_FOLDERS):
             size, unseen = None, "ignored"
         entries.append(Entry(path, "directory", size_bytes=size, unseen=unseen))
-        self._scan.fresh[path], self._scan.held[path] = entries, known
+        self._scan.fresh[path] = entries
+        self._scan.held[self._chain_id, path] = known
         self._scan.signatures[path] = b"".join(files.values())
         self._scan.folders[path] = _listing(path, entries, spelt)._replace(
             stat_digest=stat_cache.digest([own, *files.values()]),

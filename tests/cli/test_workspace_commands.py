@@ -1,9 +1,10 @@
 """The workspace commands, as a person runs them."""
 
 import os
-import pty
 import signal
 import subprocess
+
+import pytest
 
 from tests.support.processes import COMMAND, run, run_json
 
@@ -49,7 +50,7 @@ def test_long_work_shows_progress_in_a_terminal_and_can_be_interrupted(ledger, f
     for number in range(200):
         with (folder / f"sparse{number}").open("wb") as file:
             file.truncate(1 << 30)
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty", exc_type=ImportError).openpty()
     with subprocess.Popen(
         [*COMMAND, "checkpoint", folder],
         stdout=subprocess.PIPE,

@@ -13,7 +13,7 @@ import pytest
 from ledger import LedgerError
 from ledger.store import migrate, schema
 from ledger.store.connection import REVISION, open_store
-from tests.support.processes import CHECKOUT, COMMAND, run, unprivileged
+from tests.support.processes import CHECKOUT, COMMAND, posix_only, run, unprivileged
 
 
 def test_processes_that_start_together_share_one_new_ledger(ledger, folder):
@@ -57,6 +57,7 @@ def test_a_failed_migration_leaves_nothing_behind(ledger, monkeypatch):
     assert ledger.list_checkpoints(".")["checkpoints"] == []
 
 
+@posix_only
 def test_the_ledger_is_private_to_its_owner(ledger, folder):
     ledger.settings.root.mkdir(mode=0o755)
     ledger.checkpoint(folder.write({"a.txt": "kept"}))

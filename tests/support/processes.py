@@ -13,6 +13,9 @@ COMMAND = [sys.executable, "-m", "ledger"]
 CHECKOUT = Path(__file__).parents[2]
 
 
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such thing")
+
+
 def shared(name):
     """A path in the reference folder beside the checkout; skips the test where there is none."""
     path = CHECKOUT.parent / "shared" / name

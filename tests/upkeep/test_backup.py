@@ -21,7 +21,7 @@ def test_the_copy_opens_as_the_same_ledger_and_is_private(full, tmp_path):
 def test_the_copy_is_of_one_moment_whatever_is_written_meanwhile(
     site, ledger, tmp_path, monkeypatch, during
 ):
-    monkeypatch.setattr(erasure, "_READER_PATIENCE_MS", 10)
+    monkeypatch.setattr(erasure, "_READER_WAIT_MS", 10)
 
     def archive(text):
         return ledger.archive_source(site.serve("/page", text, "text/plain"))["sha256"]

@@ -60,7 +60,7 @@ def test_no_byte_of_it_is_left_and_the_rest_is_unharmed(site, github, ledger, fo
 def test_the_wal_is_emptied_beside_an_sql_client_or_the_result_says_not(
     site, ledger, monkeypatch, is_reading
 ):
-    monkeypatch.setattr(erasure, "_READER_PATIENCE_MS", 10)
+    monkeypatch.setattr(erasure, "_READER_WAIT_MS", 10)
     ledger.head()
     script = (
         "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute(sys.argv[2]);"

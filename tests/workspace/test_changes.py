@@ -12,7 +12,7 @@ import pytest
 from ledger import Ledger, LedgerError
 from ledger.system import folders, processes
 from ledger.workspace import names, reader
-from tests.support.processes import run_json, unprivileged
+from tests.support.processes import posix_only, run_json, unprivileged
 from tests.support.verdicts import buckets, caveats, change, kinds
 
 
@@ -171,6 +171,7 @@ def test_different_names_never_merge(ledger, repo, store):
         assert found["counts"]["unreported"] == len(raw) - len(spelling)
 
 
+@posix_only
 def test_a_path_longer_than_the_system_allows_is_still_seen(ledger, folder):
     ledger.checkpoint(folder)
     os.chdir(folder)

@@ -14,6 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from ledger import Ledger
 from ledger.store.connection import open_store
+from ledger.workspace import observe
 from tests.support.verdicts import kinds
 
 PATHS = st.lists(st.sampled_from(["a", "b", "c d"]), min_size=1, max_size=3).map("/".join)
@@ -162,3 +163,16 @@ def test_the_ledger_agrees_with_rehashing_everything(tmp_path):
     run_state_machine_as_test(
         lambda: Tree(tmp_path), settings=settings(max_examples=30, stateful_step_count=30)
     )
+
+
+def test_a_chain_that_appears_just_before_a_scan_begins_is_continued(ledger, folder, monkeypatch):
+    ledger.checkpoint(folder.write({"a": "1"}))
+    with monkeypatch.context() as patch:
+        # As if the first checkpoint had been recorded just after this one looked for its chain.
+        answers = [lambda *_: None]
+        find_chain = observe.find_chain
+        patch.setattr(
+            observe, "find_chain", lambda *a: (answers.pop() if answers else find_chain)(*a)
+        )
+        ledger.checkpoint(folder)
+    assert ledger.verify()["problems"] == []
