@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
+from ledger.errors import LedgerError
 from ledger.log import facts
 from ledger.workspace import names
 
@@ -157,7 +158,11 @@ def to_json(checks: Iterable[Check]) -> str:
 
 
 def from_json(text: str) -> list[Check]:
-    """The checks of a row that this release or an earlier one wrote."""
+    """The checks of a row that this release or an earlier one wrote.
+
+    Raises:
+        LedgerError: LEDGER_TOO_NEW.
+    """
     return [_decoded(stored) for stored in json.loads(text)]
 
 
@@ -176,6 +181,10 @@ def _decoded(stored: dict[str, Any]) -> Check:
     fields |= {key: tuple(stored[key]) for key in _LISTS if key in stored}
     if "counts" in stored:
         fields["counts"] = Counts(**{key: stored["counts"].get(key, 0) for key in _COUNTS})
+    if stored.get("v", 1) > _VERSION:
+        raise LedgerError(
+            "LEDGER_TOO_NEW", "A newer release recorded this run. Upgrade evidence-ledger."
+        )
     if "v" not in stored and stored["kind"] == "format":
         # Version 1 did not tell checking the layout from rewriting it.
         fields |= {"kind": "lint", "role": "fixer"}

@@ -35,6 +35,7 @@ _PACKAGE_CHORES = _table(
     none="ls list view info why outdated audit show tree metadata env version doc config pm tasks",
     edits="install i ci add remove uninstall update upgrade sync lock get mod pip venv init clean",
 )
+_ABOUT_ITSELF = {"--version", "version", "--help", "help", "which", "current", "tasks", "cache"}
 _PACKAGE_TOOLS = ("npm", "pnpm", "yarn", "bun", "uv", "poetry", "cargo", "go", "bundle", "composer")
 _GIT = _table(
     prints="show cat-file grep",
@@ -134,9 +135,9 @@ def effect(words: list[str]) -> Effect:
         found = "edits" if "-delete" in arguments else _effect_of_inner(arguments, "-exec")
     elif name == "xargs":
         found = _effect_of_inner(arguments, "")
-    elif name == "docker" and "logs" in arguments[:2]:
+    elif name == "docker" and {"run", "exec", "build", "up"}.isdisjoint(arguments):
         found = "prints"
-    elif arguments == ["--version"]:
+    elif found == "runs" and not _ABOUT_ITSELF.isdisjoint(arguments[:1]):
         found = "none"
     return found  # type: ignore[return-value]
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from ledger.runs.plan import Marker, Node
+from ledger.runs.plan import Marker, Node, Planned
 
-NOT_ZERO_OR_SKIPPED = -1
+FAILED_OR_SKIPPED = -1
 """In place of a code: it failed, or something before it did and it never ran."""
 
 
@@ -19,39 +19,39 @@ class Exit(NamedTuple):
 
 
 class Signs(NamedTuple):
-    """What the output shows of the steps, each given by its index in the plan."""
+    """What the output shows of the steps."""
 
     markers: Mapping[Marker, re.Match[str]]
-    heard: Collection[int]
+    heard: Collection[Planned]
     """These printed a result."""
-    failed: Collection[int]
-    reported: Mapping[int, int]
+    failed: Collection[Planned]
+    told: Mapping[Planned, int]
     """The exit codes that task runners told of."""
 
 
-def attribute(tree: Node, code: int | None, signs: Signs) -> dict[int, Exit]:
+def attribute(tree: Node, code: int | None, signs: Signs) -> dict[Planned, Exit]:
     """How each check ended, by the rules of the shell, if the whole line ended with `code`."""
-    found: dict[int, Exit] = {}
+    found: dict[Planned, Exit] = {}
     _visit(tree, Exit(code, True), signs, found)
     return found
 
 
-def _visit(node: Node, own: Exit, signs: Signs, found: dict[int, Exit]) -> None:
+def _visit(node: Node, own: Exit, signs: Signs, found: dict[Planned, Exit]) -> None:
     if node.planned is not None:
-        if own.code in (None, NOT_ZERO_OR_SKIPPED) and node.planned in signs.reported:
-            own = Exit(signs.reported[node.planned], True)
+        if own.code in (None, FAILED_OR_SKIPPED) and node.planned in signs.told:
+            own = Exit(signs.told[node.planned], True)
         found[node.planned] = own
     children = node.children
     codes, before = _codes(children, None if node.masked or node.branches else own.code, signs)
     for index, child in enumerate(children):
         code = None if node.branches else codes[index]
-        if _was_heard(child, signs) or code not in (None, NOT_ZERO_OR_SKIPPED):
+        if _was_heard(child, signs) or code not in (None, FAILED_OR_SKIPPED):
             started: bool | None = True
         elif node.branches or own.started is False:
             started = own.started and None
         elif index == 0 or child.joiner == ";":
             started = own.started
-        elif before[index] in (None, NOT_ZERO_OR_SKIPPED):
+        elif before[index] in (None, FAILED_OR_SKIPPED):
             started = None
         else:
             started = own.started if (before[index] == 0) == (child.joiner == "&&") else False
@@ -77,7 +77,7 @@ def _codes(
         elif code or _was_heard(child, signs):
             own[index], before[index] = (
                 code,
-                NOT_ZERO_OR_SKIPPED if code == NOT_ZERO_OR_SKIPPED else 1,
+                FAILED_OR_SKIPPED if code == FAILED_OR_SKIPPED else 1,
             )
         code = before[index]
     return own, before
@@ -95,7 +95,7 @@ def _across_and(
         return None, code
     if all(node.joiner != "||" for node in chain) and any(_has_failed(n, signs) for n in chain):
         return None, code if code and code > 0 else 1
-    return NOT_ZERO_OR_SKIPPED if code else None, None
+    return FAILED_OR_SKIPPED if code else None, None
 
 
 def _printed_code(nodes: tuple[Node, ...], signs: Signs, *, of_pipe: bool) -> int | None:
@@ -113,8 +113,6 @@ def _was_heard(node: Node, signs: Signs) -> bool:
 
 def _has_failed(node: Node, signs: Signs) -> bool:
     """Whether its output shows that its exit code was not 0."""
-    if node.planned in signs.failed or (
-        node.planned is not None and signs.reported.get(node.planned)
-    ):
+    if node.planned in signs.failed or (node.planned is not None and signs.told.get(node.planned)):
         return True
     return node.fails_with_any_part() and any(_has_failed(child, signs) for child in node.children)

@@ -25,21 +25,34 @@ _LIKE_A_RESULT = (
     r"\d+ (pass|fail|errors?|issues|examples)|test result|Ran \d|(ok|FAIL)\s*(\t|\\t)|[#ℹ] pass"
     r"|Success: no|\\[x0-7]|%.*(passed|failed)|\$(?!\?|\{?PIPESTATUS).* (passed|failed)"
 )
+_PRINTED_RESULT = r"\b(echo|printf) [^$\n]*(\d+ (pass|fail)|test result|Ran \d)"
+_TO_FILE = (">",)
+# With these a tool does its work, although its result cannot be relied on.
+_IDLE_YET_WORKING = "--watch.* -w --ui --exit-zero --diff --fix-only --issues-exit-code"
 _EXIT_CODE = r"\$\?|\$\{?(?:PIPESTATUS\[0\]|pipestatus\[1\])\}?|\$LASTEXITCODE"
 
 
 class Route(NamedTuple):
     """The way that a step's output took."""
 
-    filters: tuple[list[str], ...] = ()
-    """The commands that it went through. A file that it went to is `[">"]`."""
+    filters: tuple[tuple[str, ...], ...] = ()
+    """The commands that it went through. A file that it went to is `_TO_FILE`."""
     errors: str = "apart"
     """As `shell.Step.errors`."""
     timed: bool = False
     """It ran under `timeout`, so its output may stop anywhere."""
 
+    @property
+    def is_hidden(self) -> bool:
+        return _TO_FILE in self.filters
 
-@dataclass
+    @property
+    def shows_errors(self) -> bool:
+        """Whether its standard error is sure to be where its output is."""
+        return self.errors == "merged" or (self.errors == "apart" and not self.filters)
+
+
+@dataclass(eq=False)
 class Planned:
     """A check before its result is known. If `check.why` is set, no result can settle it."""
 
@@ -60,6 +73,8 @@ class Planned:
     """False if it may as well print what it likes, or test other files than the workspace's."""
     is_one_tool: bool = False
     """It is a task that runs a single command."""
+    has_only_tools: bool = False
+    """It is a task in which every program is a known tool."""
     repeats: bool = False
     report: str = ""
 
@@ -78,8 +93,7 @@ class Node(NamedTuple):
     """A command, a pipeline or a list of them."""
 
     joiner: str = ";"
-    planned: int | None = None
-    """The index of the check that it is."""
+    planned: Planned | None = None
     marker: Marker | None = None
     children: tuple[Node, ...] = ()
     can_fail: bool = True
@@ -122,7 +136,8 @@ def spelling(words: list[str]) -> str:
     if tool:
         return " ".join([tool.name, *arguments])
     if words and (name := commands.program(words[0])) in tasks.RUNNERS:
-        words = [name, *words[1 + (words[1:2] == ["run"]) :]]
+        short = [name, *words[1 + (words[1:2] == ["run"]) :]]
+        words = [name, *words[1:]] if runners.identify(short)[0] else short  # `bun run test`
     elif words[1:] and words[0] in commands.SHELLS and not words[1].startswith("-"):
         words = words[1:]
     return " ".join(words).removeprefix("./")
@@ -231,9 +246,9 @@ class Plan:
         return context._replace(variables={**context.variables, **assigned})
 
     def _pipeline(self, first: shell.Step, rest: list[shell.Step], context: _Context) -> Node:
-        filters = [[">"] for _ in first.writes[:1]]
+        filters: list[tuple[str, ...]] = [_TO_FILE for _ in first.writes[:1]]
         for step in rest:
-            filters += [step.words or [""], *([">"] for _ in step.writes[:1])]
+            filters += [tuple(step.words or [""]), *(_TO_FILE for _ in step.writes[:1])]
         route = context.route._replace(filters=(*filters, *context.route.filters))
         if first.errors != "apart" or filters:
             route = route._replace(errors=first.errors)
@@ -290,7 +305,7 @@ class Plan:
             body = self._sequence(step.body, context._replace(repeats=repeats))
             return body._replace(branches=body.branches or not is_plain)
         for line in filter(commands.is_check, step.substitutions):
-            hidden = context._replace(route=Route(([">"],)), doubt="had its output captured")
+            hidden = context._replace(route=Route((_TO_FILE,)), doubt="had its output captured")
             self._sequence(shell.parse(line), hidden)
         launch = commands.unwrap(self._expanded(step.words, context))
         if not launch.words:
@@ -344,13 +359,13 @@ class Plan:
             paths = (os.path.join(context.folder, os.path.expanduser(word)) for word in operands)
             if not operands or any(self.project.inside(path) is not None for path in paths):
                 self._note_edit(context)
-        elif effect == "prints" and [">"] not in context.route.filters:
+        elif effect == "prints" and not context.route.is_hidden:
             self._print(words, context)
         return Node(marker=marker, can_fail=name not in _NEVER_FAIL and words != ["exit", "0"])
 
     def _echo(self, words: list[str], context: _Context) -> Marker | None:
         text = " ".join(words[1:])
-        if re.search(_LIKE_A_RESULT, text) and [">"] not in context.route.filters:
+        if re.search(_LIKE_A_RESULT, text) and not context.route.is_hidden:
             self.replays.append(self._position)
         is_plain = not re.search(r"[$`\\\n]", re.sub(_EXIT_CODE, "", text)) and text.strip()
         if (
@@ -370,9 +385,9 @@ class Plan:
         """Reading back a check's log, as in `pytest > log; tail log`, goes on with its pipe."""
         files = _files_read(words)
         made = self._logged.pop(files[0], []) if len(files) == 1 else []
-        waiting = [planned for planned in made if planned.route.filters[-1:] == ([">"],)]
+        waiting = [planned for planned in made if planned.route.filters[-1:] == (_TO_FILE,)]
         for planned in waiting:
-            reading = [word for word in words if word != files[0]]
+            reading = tuple(word for word in words if word != files[0])
             filters = (*planned.route.filters[:-1], reading, *context.route.filters)
             planned.route, planned.position = (
                 planned.route._replace(filters=filters),
@@ -402,40 +417,23 @@ class Plan:
         check, report = describe(tool, arguments, context.folder, self.project)
         if os.path.isfile(os.path.join(context.folder, f"{tool.name}.py")):
             check = check._replace(why=f"may have run the workspace's own {tool.name}.py")
-        self._add(check, context, tool=tool, arguments=arguments, report=report)
-        return Node(planned=len(self.checks) - 1)
+        return Node(
+            planned=self._add(check, context, tool=tool, arguments=arguments, report=report)
+        )
 
     def _task(self, task: Task, words: list[str], context: _Context) -> Node:
         context = context._replace(folder=task.folder)
-        named = [name for name in map(tasks.read_name, task.names) if name.kind]
-        kinds = {name.kind for name in named}
-        subsets = [name for name in task.names if not tasks.read_name(name).is_whole]
-        check = Check(
-            "mixed" if len(kinds) != 1 else kinds.pop().replace("format", "lint"),
-            spelling(words),
-            (spelling(words),),
-            role=_role(named),
-            targets=(self.project.inside(task.folder) or "",),
-            filters=(*(part or words[0] for part in subsets), *task.filters, *task.arguments),
-            why=f"settles nothing with {task.idle}" if task.idle else "",
-            ran=not task.idle,
-            rewrites=_role(named) == "fixer" or any("fix" in name.words for name in named),
-        )
-        steps = shell.parse(task.line) if task.line is not None and not task.idle else None
-        is_opaque = (
-            steps is None or not _is_plain(steps) or bool(re.search(r"\w ?\(\)", task.line or ""))
-        )
-        forges = re.search(
-            rf"\b(echo|printf) .*({_LIKE_A_RESULT})", task.line or ""
-        ) and "$" not in (task.line or "")
-        planned = self._add(
-            check, context, task=task, arguments=words, is_opaque=is_opaque, is_trusted=not forges
-        )
-        index = len(self.checks) - 1
-        if is_opaque or steps is None:
-            if not named:
+        check = _describe_task(task, words, self.project)
+        planned = self._add(check, context, task=task, arguments=words)
+        steps = shell.parse(task.line or "")
+        defines_functions = re.search(r"\w ?\(\)", task.line or "")
+        if task.line is None or task.idle or defines_functions or not _is_plain(steps):
+            planned.is_opaque = True
+            planned.is_trusted = not re.search(_PRINTED_RESULT, task.line or "")
+            if check.role == "unknown":
                 self._note_edit(context, is_certain=False)
-            return Node(planned=index)
+            return Node(planned=planned)
+        start = len(self.checks)
         inner = context._replace(
             spellings=planned.check.spellings,
             inside=(*context.inside, planned),
@@ -443,15 +441,16 @@ class Plan:
             pipefail=False,
         )
         body = self._sequence(steps, inner)
-        parts = self.checks[index + 1 :]
-        planned.is_one_tool = sum(part.task is None or part.is_opaque for part in parts) == 1
-        if not any(part.is_trusted or part.task for part in parts):
+        programs = [part for part in self.checks[start:] if part.tool or part.is_opaque]
+        planned.is_one_tool = len(programs) == 1
+        planned.has_only_tools = all(part.tool for part in programs)
+        planned.is_trusted = body.fails_with_any_part()
+        if not any(part.is_trusted for part in programs):
+            why = "runs nothing that could check or build"
             planned.check = planned.check._replace(
-                why="runs nothing that could check or build", ran=False
+                why=why, ran=bool(programs) or check.kind == "build"
             )
-        elif not body.fails_with_any_part():
-            planned.is_trusted = False
-        return Node(planned=index, children=(body,))
+        return Node(planned=planned, children=(body,))
 
     def _unknown(self, words: list[str], context: _Context, *, is_trusted: bool = True) -> Node:
         """Within a task, a program covers what the task does. Alone, that is not known."""
@@ -468,10 +467,10 @@ class Plan:
         check = Check(
             "mixed", name, (spelling(words),), "unknown", targets=(place,), filters=filters
         )
-        self._add(check, context, arguments=words, is_opaque=True, is_trusted=is_trusted)
+        planned = self._add(check, context, arguments=words, is_opaque=True, is_trusted=is_trusted)
         if name != "git":
             self._note_edit(context, is_certain=commands.has_inline_code(words))
-        return Node(planned=len(self.checks) - 1)
+        return Node(planned=planned)
 
     def with_edits(self, check: Check, planned: Planned) -> Check:
         """The check, with what the rest of the line may have done to the files that it saw."""
@@ -491,7 +490,12 @@ def describe(tool: Tool, arguments: list[str], folder: str, project: Project) ->
     targets = [project.inside(os.path.join(folder, target)) for target in given]
     fixes = is_one_of(options.fixing, *arguments)
     only_rewrites = tool.is_formatter and (fixes or not is_one_of(options.checking, *arguments))
-    why = "ran outside the workspace" if None in targets else ""
+    # A scratch file elsewhere may be gone by now.
+    elsewhere = [word for word in selection.unknown if word.startswith(("/", "../"))]
+    is_outside = None in targets or any(
+        project.inside(os.path.join(folder, w)) is None for w in elsewhere
+    )
+    why = "ran outside the workspace" if is_outside else ""
     check = Check(
         tool.kind,
         tool.name,
@@ -501,10 +505,30 @@ def describe(tool: Tool, arguments: list[str], folder: str, project: Project) ->
         filters=(*selection.filters, *selection.unknown),
         variant=tuple(sorted(selection.variant)),
         why=f"settles nothing with {selection.idle[0]}" if selection.idle else why,
-        ran=not selection.idle,
+        ran=not selection.idle
+        or is_one_of(_IDLE_YET_WORKING, *(w.partition("=")[0] for w in selection.idle)),
         rewrites=fixes or only_rewrites,
     )
     return check, selection.report and os.path.join(folder, selection.report)
+
+
+def _describe_task(task: Task, words: list[str], project: Project) -> Check:
+    every = {name: tasks.read_name(name) for name in task.names}
+    named = [name for name in every.values() if name.kind]
+    kinds = {name.kind.replace("format", "lint") for name in named}
+    subsets = [text or words[0] for text, name in every.items() if not name.is_whole]
+    return Check(
+        kinds.pop() if len(kinds) == 1 else "mixed",
+        spelling(words),
+        (spelling(words),),
+        role=_role(named),
+        targets=(project.inside(task.folder) or "",),
+        filters=(*subsets, *task.filters, *task.arguments),
+        why=f"settles nothing with {task.idle}" if task.idle else "",
+        ran=not task.idle or "watch" in task.idle,
+        rewrites=any(name.kind == "format" or "fix" in name.words for name in named)
+        and _role(named) != "formatter",
+    )
 
 
 def _role(named: Sequence[tasks.Name]) -> Role:

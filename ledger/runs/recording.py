@@ -6,24 +6,65 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ledger import clock, masking
+from ledger import clock, masking, regex
 from ledger.escaping import storable
 from ledger.log import entries, facts
 from ledger.masking import Masker
 from ledger.runs import checks, inputs, junit, results, suites
 from ledger.runs.checks import Case, Check
-from ledger.runs.output import Output, is_cut_by_client
-from ledger.runs.plan import Plan
-from ledger.runs.results import Ending
+from ledger.runs.plan import Plan, Planned
+from ledger.runs.reading import Ending, Reports
 from ledger.runs.runners.tool import Project
 from ledger.store.connection import Store
 from ledger.workspace import checkpoints, kept, manifest, names
 from ledger.workspace.checkpoints import Checkpoint
 
+HEAD_BYTES = 256 << 10
+TAIL_BYTES = 768 << 10
 MAX_COMMAND_LENGTH = 65_536
 MAX_NAME_LENGTH = 1000
 MAX_FILTERS = 20
 MAX_OWN_FILES = 1000
+
+_CLIENT_CUT = regex.deferred(r"(?i)\b(lines|tokens|chars|characters) truncated|output truncated")
+
+
+class Output:
+    """Takes any amount of output, and holds its start and its end."""
+
+    def __init__(self) -> None:
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._dropped = 0
+
+    def add(self, data: bytes) -> None:
+        room = HEAD_BYTES - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        if (excess := len(self._tail) - TAIL_BYTES) > 0:
+            del self._tail[:excess]
+            self._dropped += excess
+
+    @property
+    def is_cut(self) -> bool:
+        return bool(self._dropped)
+
+    def text(self, masker: Masker | None = None) -> str:
+        """What is held; with a `masker`, as it is stored."""
+        parts = [self._head, self._tail] if self.is_cut else [self._head + self._tail]
+        texts = [part.decode("utf-8", "replace") for part in parts]
+        if masker:
+            texts = [storable(masker(text)) for text in texts]
+        if masker and self.is_cut:
+            # The cut may have split a secret, whose halves are no longer recognised.
+            texts = [texts[0][: -masking.CONTEXT], texts[1][masking.CONTEXT :]]
+        left_out = self._dropped + (2 * masking.CONTEXT if masker else 0)
+        return f"\n[about {left_out:,} bytes left out]\n".join(texts)
+
+
+def is_cut_by_client(output: str) -> bool:
+    """Agent clients cut long output, with a remark or at about 30,000 characters."""
+    return bool(_CLIENT_CUT.search(output)) or 29_000 <= len(output) <= 30_100
 
 
 class Observed(NamedTuple):
@@ -131,19 +172,17 @@ def record(
     return run_id
 
 
-def _read_reports(
-    plan: Plan, is_written: Callable[[str], bool]
-) -> tuple[dict[int, list[Case] | None], list[str]]:
+def _read_reports(plan: Plan, is_written: Callable[[str], bool]) -> tuple[Reports, list[str]]:
     """The cases that each check reported during the run, and the files that hold them."""
-    cases: dict[int, list[Case] | None] = {}
+    cases: dict[Planned, list[Case] | None] = {}
     files = []
-    for index, planned in enumerate(plan.checks):
+    for planned in plan.checks:
         shared = sum(other.report == planned.report for other in plan.checks) > 1
         found = {f: junit.read(f) for f in junit.files_at(planned.report) if is_written(f)}
         files += [path for path, held in found.items() if held is not None]
         if found and not shared:
             every = [case for held in found.values() for case in held or ()]
-            cases[index] = None if None in found.values() else every
+            cases[planned] = None if None in found.values() else every
     return cases, files
 
 

@@ -93,6 +93,13 @@ def is_documentation(path: str) -> bool:
     return bool(_DOCUMENTATION.search(path)) and not is_data
 
 
+def may_be_data(path: str) -> bool:
+    """Whether a file that is not code may be read by code, and is not only there for tools."""
+    folder, _, name = path.rpartition("/")
+    is_for_tools = "/." in f"/{path}" or re.search(r"(?i)docker|lock\b|\.sum$|^docs?/", path)
+    return name.startswith(".env") or (bool(folder) and "." in name and not is_for_tools)
+
+
 def subject_of(path: str) -> str:
     """The name that a file shares with its tests: `calc` for `calc.ts` and `test_calc.py`."""
     stem = path.rpartition("/")[2].partition(".")[0]

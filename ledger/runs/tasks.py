@@ -73,6 +73,8 @@ class Task:
     idle: str = ""
     """An option with which nothing is run."""
     in_each_package: bool = False
+    packages: list[str] = field(default_factory=list)
+    """The packages that options chose, by name, path or pattern."""
     line: str | None = None
     """Its commands as one shell line, if they are known."""
 
@@ -93,6 +95,10 @@ class Runner(NamedTuple):
     naming: str = ""
     """Options whose value is the task's name."""
     idle: str = ""
+    late: str = ".*"
+    """The options that it still takes after the task's name. It passes the others on."""
+    in_packages: bool = False
+    """It runs each task in the workspace's packages."""
     several: bool = False
     """Every operand is a task, and not only the first."""
     default: str = ""
@@ -119,10 +125,11 @@ def find(
         runner = RUNNERS["npm"]._replace(verbs="--run")
     if runner is None or not is_installed(words[0], folder, project):
         return _script(words, folder, project)
-    task = Task(runner, folder)
+    task = Task(runner, folder, in_each_package=runner.in_packages)
     rest = words[:0:-1]
     while rest:
         _take(rest.pop(), rest, task, project)
+    _choose_packages(task, project)
     task.names = [runner.renames.get(name, name) for name in task.names]
     if runner.define and not (task.in_each_package or task.filters):
         task.line = runner.define(task, variables)
@@ -138,6 +145,8 @@ def _take(word: str, rest: list[str], task: Task, project: Project) -> None:
     if word == "--":
         task.arguments += reversed(rest)
         rest.clear()
+    elif task.names and not is_one_of(runner.late, name):
+        task.arguments.append(word)
     elif is_one_of(f"-h --help --version --dry(-run)? --watch {runner.idle}", name):
         task.idle = word
     elif is_one_of(runner.each, word):
@@ -160,12 +169,17 @@ def _take_value(name: str, value: str, task: Task, project: Project) -> None:
     elif is_one_of(task.runner.naming, name):
         task.names += value.split(",")
     elif is_one_of(task.runner.package, name):
-        if value in ("*", "**"):
-            task.in_each_package = True
-        elif (found := _package(value, task.folder, project)) is not None:
-            task.folder = found
-        else:
-            task.filters.append(f"{name} {value}")
+        task.packages.append(value)
+
+
+def _choose_packages(task: Task, project: Project) -> None:
+    """One package that can be found is a folder to run in. Any other choice is a filter."""
+    found = _package(task.packages[0], task.folder, project) if len(task.packages) == 1 else None
+    if found:
+        task.folder = found
+    elif task.packages:
+        task.in_each_package = True
+        task.filters += [f"only {name}" for name in task.packages if name not in ("*", "**")]
 
 
 def _package(name: str, folder: str, project: Project) -> str | None:
@@ -398,6 +412,7 @@ _NPM = Runner(
 _PNPM = _NPM._replace(
     package="-F --filter",
     each="-r --recursive",
+    late="--filter",
     fails=r"^\W*(ELIFECYCLE|ERR_PNPM_RECURSIVE)",
     always_says_so=True,
 )
@@ -406,6 +421,7 @@ RUNNERS = {
     "pnpm": _PNPM,
     "bun": _PNPM._replace(
         each="--workspaces",
+        late="",
         fails=r'^error: script ".*" (exited|was terminated)|: Exited with code [1-9]',
     ),
     "yarn": _NPM._replace(
@@ -413,6 +429,7 @@ RUNNERS = {
         plain=_NPM.plain + " -[Aptvi]+ --(all|topological.*|verbose)",
         package="workspace",
         each="workspaces",
+        late="",
         passes=r"^Done in [\d.]+s\.$",
         fails="^error Command failed",
     ),
@@ -421,12 +438,15 @@ RUNNERS = {
         valued="--(concurrency|output-logs|log-order|log-prefix|ui|cache|cache-dir|env-mode)",
         folder="--cwd",
         package="-F --filter",
+        in_packages=True,
         several=True,
         passes=r"^ *Tasks: +([1-9]\d*) successful, \1 total$",
         fails=r"^\W*ERROR\W+run failed|^Failed: +\S+#",
     ),
     "nx": Runner(
-        verbs="run-many",
+        verbs="run run-many",
+        in_packages=True,
+        several=True,
         plain=r"--(all|verbose|skip-?[nN]x-?[cC]ache|parallel(=\d+)?|output-style=.*)",
         naming="-t --targets?",
         passes=r"^\W*NX +Successfully ran target",
@@ -513,5 +533,5 @@ RUNNERS = {
         ("rake", "composer", "poe", "hatch", "pdm", "pixi", "mage", "invoke"), Runner()
     ),
     "deno": Runner(verbs="task"),
-    "lerna": Runner(plain="--(stream|parallel)", package="--scope"),
+    "lerna": Runner(plain="--(stream|parallel)", package="--scope", in_packages=True),
 }

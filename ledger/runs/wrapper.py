@@ -16,8 +16,8 @@ from ledger.errors import LedgerError
 from ledger.masking import Masker
 from ledger.progress import Progress, cancellable
 from ledger.runs import commands, junit, recording, runners
-from ledger.runs.output import Output
 from ledger.runs.plan import Plan
+from ledger.runs.recording import Output
 from ledger.runs.runners.python import PYTEST_SETTINGS
 from ledger.settings import Settings
 from ledger.store.connection import Store, open_store

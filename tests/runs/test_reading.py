@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.masking import Masker
-from ledger.runs import junit, output, runners
+from ledger.runs import junit, recording, runners
 from ledger.runs.checks import Case, Counts
 from ledger.runs.commands import is_check
-from ledger.runs.output import Output
 from ledger.runs.plan import Plan
-from ledger.runs.results import Ending, settle
+from ledger.runs.reading import Ending, plain
+from ledger.runs.recording import Output
+from ledger.runs.results import settle
 from ledger.runs.runners.tool import Project
 from tests.support.processes import shared
 from tests.support.runs import printed
@@ -125,7 +126,7 @@ def test_no_line_crashes_or_passes_tests_without_results(words):
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_real_summaries(tool, name, counts, failed, line_end):
-    text = output.plain(printed(name).replace("\n", line_end))
+    text = plain(printed(name).replace("\n", line_end))
     [summary] = runners.TOOLS[tool].read(text)
     assert (summary.counts, summary.failed) == (counts, failed)
     readers = {each.read for each in runners.TOOLS.values() if each.read and each.read(text)}
@@ -186,7 +187,7 @@ def test_other_projects_reports(name, counts):
 def test_long_output_keeps_both_ends_and_no_half_of_a_secret():
     secret = "ABCDEFGHIJKLMNOP"
     held = Output()
-    held.add(b"start" + b"." * (output.HEAD_BYTES - 13) + secret.encode())
-    held.add(b"." * 100_000 + secret.encode() + b"." * (output.TAIL_BYTES - 11) + b"end")
+    held.add(b"start" + b"." * (recording.HEAD_BYTES - 13) + secret.encode())
+    held.add(b"." * 100_000 + secret.encode() + b"." * (recording.TAIL_BYTES - 11) + b"end")
     text = held.text(Masker([secret]))
     assert text.replace(".", "") == "start\n[about 132,784 bytes left out]\nend"

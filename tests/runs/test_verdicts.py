@@ -46,7 +46,7 @@ def package(**scripts):
         ("pytest", "2 skipped in 0.01s\n", 0, OPEN, "ran no test"),
         ("pytest --cov --cov-fail-under 99", GREEN, 1, OPEN, "did not exit with 0"),
         ("pytest --co", printed("pytest-collect"), 0, OPEN, "--co"),
-        ("pytest --help", GREEN, 0, OPEN, "--help"),
+        ("pytest --help", GREEN, 0, OPEN, "No test run"),
         ("pytest -k add", GREEN, 0, OPEN, "-k add"),
         ("pytest -m 'not slow'", GREEN, 0, OPEN, "-m not slow"),
         ("pytest -qk add", GREEN, 0, OPEN, "-qk"),

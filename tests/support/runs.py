@@ -11,7 +11,8 @@ from ledger.audit.kinds.check import CheckClaim, judge
 from ledger.runs import checks, history, recording
 from ledger.runs.history import Run, RunHistory
 from ledger.runs.plan import Plan
-from ledger.runs.results import Ending, settle
+from ledger.runs.reading import Ending
+from ledger.runs.results import settle
 from ledger.runs.runners.tool import Project
 from ledger.workspace import diff, observe, roots
 from ledger.workspace.observe import Trigger

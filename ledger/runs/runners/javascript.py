@@ -170,7 +170,7 @@ def _inspect_tsc(check: Check, call: Call) -> Check:
     settings = call.project.text(check.targets[0], "tsconfig.json")
     if is_plain and re.search(r'"files"\s*:\s*\[\s*\]', settings) and '"include"' not in settings:
         why = "looked at no file, since tsconfig.json lists none"
-        return check._replace(status="unsettled", why=why, ran=False)
+        return check._replace(status="unsettled", why=why)
     return without_excluded(check, call.project, settings, "javascript")
 
 
@@ -207,6 +207,7 @@ _BIOME = Tool(
     passes=r"^Checked [1-9]\d* files? in ",
     fails=r"^Checked \d+ files? in .*\nFound \d+ errors?\.|Some errors were emitted while",
     empty="^Checked 0 files|No files were processed",
+    family="biome",
 )
 
 TOOLS = (

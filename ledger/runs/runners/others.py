@@ -12,6 +12,7 @@ from ledger.runs.runners.tool import (
     counted,
     in_parts,
     merged,
+    narrowed,
     no_paths,
     of_total,
     sections,
@@ -128,7 +129,11 @@ def _read_bats(output: str) -> list[Summary]:
             found.append(of_total(len(tests), failed, 0, skipped))
         elif failed:
             found.append(Summary(None, True))
-    return found + _read_totals(output)
+    return found + (_read_totals(output) if shows("^ [✓✗] ", output) else [])
+
+
+def _read_exunit(output: str) -> list[Summary]:
+    return _read_totals(output) if shows(r"^Finished in [\d.]+ seconds", output) else []
 
 
 def _read_totals(output: str) -> list[Summary]:
@@ -312,7 +317,6 @@ TOOLS = (
             idle="-c --count",
         ),
         read=_read_bats,
-        family="totals",
     ),
     Tool(
         "shellcheck",
@@ -323,7 +327,17 @@ TOOLS = (
         is_silent=True,
     ),
     Tool("shfmt", "lint", "shell", is_formatter=True, options=Options(checking="-d", fixing="-w")),
-    Tool("mix test", "test", "elixir", read=_read_totals, family="totals"),
+    Tool(
+        "pre-commit run",
+        "lint",
+        aliases=("prek run",),
+        options=Options(narrowing="--(files|from-ref|to-ref)", fixing=".*"),
+        inspect=lambda check, call: narrowed(
+            check, [] if {"-a", "--all-files"} & {*call.arguments} else ["only staged files"]
+        ),
+        fails=r"^\S.*\.{5}Failed$",
+    ),
+    Tool("mix test", "test", "elixir", read=_read_exunit),
     Tool("bazel test", "test", options=Options(plain=r"//\.\.\."), paths=no_paths),
     Tool("bazel build", "build", options=Options(plain=r"//\.\.\."), paths=no_paths),
     Tool("docker build", "build", options=Options(valued="-[tf] --(tag|file|build-arg|platform)")),

@@ -182,6 +182,11 @@ class Tool:
     always_succeeds: bool = False
     """It exits with 0 whatever it finds."""
 
+    @property
+    def group(self) -> str:
+        """Equal for the tools whose diagnostics cannot be told apart."""
+        return self.family or self.name
+
     def select(self, arguments: Sequence[str], folder: str) -> Selection:
         """What it checks when it is given `arguments` in `folder`."""
         options, found = self.options, Selection()

@@ -90,15 +90,13 @@ class Recorded(NamedTuple):
         if kind in ("test", "mixed") and "/testdata/" in f"/{path}":
             return True
         if (configured := suites.configured_language(path)) is not None:
-            return not (language and configured) or configured == language
+            return language in ("", configured)
         if written_in := suites.language_of(path):
             is_unbuilt = kind == "build" and suites.shapes_tests(path)
             return not is_unbuilt and (
                 written_in == language if language else written_in != "shell"
             )
-        name = path.rpartition("/")[2]
-        is_tooling = "/." in f"/{path}" or "docker" in name.lower() or "." not in name
-        return kind in ("test", "mixed") and (name.startswith(".env") or not is_tooling)
+        return kind in ("test", "mixed") and suites.may_be_data(path)
 
 
 class Related(NamedTuple):
