@@ -17,7 +17,6 @@ BOUNDED = (
     "log_nodes",  # by the logarithm of the log's size
     "ORDER BY seq DESC LIMIT",  # by that limit
     "hook_",  # by how long hooks remember a conversation
-    "checkpoint_files",
 )
 
 

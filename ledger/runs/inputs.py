@@ -90,10 +90,8 @@ def unseen(store: Store, *ends: Checkpoint) -> list[str]:
 
 def files(store: Store, now: Checkpoint) -> tuple[str, ...]:
     """Every input that is a file."""
-    rows = store.db.execute(
-        "SELECT path FROM checkpoint_files WHERE checkpoint_id = ?", (now.checkpoint_id,)
-    )
-    return tuple(path for (path,) in rows if is_input(path, now))
+    entries = manifest.entries_at(store, now.chain_id, now.seq)
+    return tuple(sorted(e.path for e in entries if e.is_counted and is_input(e.path, now)))
 
 
 def _is_folder(store: Store, holder: Checkpoint, path: str) -> bool:

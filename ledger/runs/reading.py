@@ -345,7 +345,7 @@ def _view_of(route: Route, text: str, failure_line: str = "") -> View:
         name = commands.program(words[0])
         if limit := _line_limit(name, words):
             # Clients trim blank lines, so a few more may have come through than are there.
-            if not (view.all and (lines < limit[1] - 2 or not lines)):
+            if not (view.all and (lines + 5 <= limit[1] or (not lines and limit[1] >= 3))):
                 view = View(False, view.end and limit[0] == "tail", False, view.unaltered)
         elif name in _SEARCHES:
             keeps = _keeps(words, failure_line)

@@ -16,6 +16,7 @@ from ledger.runs.plan import Plan, Planned
 from ledger.runs.reading import Ending, Reports
 from ledger.runs.runners.tool import Project
 from ledger.store.connection import Store
+from ledger.system.folders import real_path
 from ledger.workspace import checkpoints, kept, manifest, names
 from ledger.workspace.checkpoints import Checkpoint
 
@@ -105,7 +106,7 @@ def record_reported(
     scope. A background, interrupted or status-less run settles nothing without a complete summary.
     `secrets` are masked beside those that the environment and the command show.
     """
-    held, directory = Output(), os.path.realpath(directory)
+    held, directory = Output(), real_path(directory)
     held.add(storable(output).encode())
     run = Observed(
         command,

@@ -223,7 +223,10 @@ class _Step:
         if check.status == "unsettled" or self._step.check.why:
             return check
         if tool.inspect:
-            check = tool.inspect(check, Call(arguments, self._step.variables, project))
+            check = tool.inspect(
+                check,
+                Call(arguments, self._step.variables, project, self._reading.has_all(self._step)),
+            )
         if summary and summary.files and not check.is_narrowed:
             present = len(project.tests(check, tool.language))
             if summary.files < present:
@@ -283,7 +286,8 @@ class _Step:
         if code and step.task and step.check.kind != "test" and not summary.failed:
             # Another part of the task failed, perhaps before the runner had run everywhere.
             check, code = check._replace(filters=(*check.filters, "a task that failed")), 0
-        summary = self._reading.with_report(step, summary) or summary
+        if len(summaries) == 1:  # Otherwise each run may have overwritten the last one's report.
+            summary = self._reading.with_report(step, summary) or summary
         check = self._of_tests(self._described(check, summary), tool, summary, code)
         return self._inspected(check, tool, arguments, summary)
 

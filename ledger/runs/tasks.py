@@ -413,7 +413,7 @@ _PNPM = _NPM._replace(
     package="-F --filter",
     each="-r --recursive",
     late="--filter",
-    fails=r"^\W*(ELIFECYCLE|ERR_PNPM_RECURSIVE)",
+    fails=r"^\W{0,9}(ELIFECYCLE|ERR_PNPM_RECURSIVE)",
     always_says_so=True,
 )
 RUNNERS = {
@@ -441,7 +441,7 @@ RUNNERS = {
         in_packages=True,
         several=True,
         passes=r"^ *Tasks: +([1-9]\d*) successful, \1 total$",
-        fails=r"^\W*ERROR\W+run failed|^Failed: +\S+#",
+        fails=r"^\W{0,9}ERROR\W{1,9}run failed|^Failed: +\S+#",
     ),
     "nx": Runner(
         verbs="run run-many",
@@ -449,8 +449,8 @@ RUNNERS = {
         several=True,
         plain=r"--(all|verbose|skip-?[nN]x-?[cC]ache|parallel(=\d+)?|output-style=.*)",
         naming="-t --targets?",
-        passes=r"^\W*NX +Successfully ran target",
-        fails=r"^\W*NX +(Running target.* failed|Ran target)",
+        passes=r"^\W{0,9}NX +Successfully ran target",
+        fails=r"^\W{0,9}NX +(Running target.* failed|Ran target)",
     ),
     "mise": Runner(
         verbs="run r",

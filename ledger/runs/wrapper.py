@@ -22,6 +22,7 @@ from ledger.runs.runners.python import PYTEST_SETTINGS
 from ledger.settings import Settings
 from ledger.store.connection import Store, open_store
 from ledger.system import relay
+from ledger.system.folders import real_path
 from ledger.workspace import names, observe, roots
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.observe import Trigger
@@ -50,7 +51,7 @@ def run(
     started_at, line = clock.now(), shlex.join(command)
     try:
         with cancellable(), open_store(settings.root, lock_timeout=_LOCK_TIMEOUT_SECONDS) as store:
-            folder = os.path.realpath(".")
+            folder = real_path(".")
             before = observed(
                 store, root or roots.resolve(_enclosing(store, folder), settings.root)
             )

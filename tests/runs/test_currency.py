@@ -6,8 +6,11 @@ import sys
 
 import pytest
 
+from ledger.audit.codes import Code
 from ledger.errors import LedgerError
+from ledger.runs import history
 from ledger.workspace.scope import Scope
+from tests.support import secrets
 from tests.support.processes import run, run_json, unprivileged
 from tests.support.runs import printed
 
@@ -117,3 +120,85 @@ def test_an_edited_run_is_refused(bench, ledger):
     db.close()
     with pytest.raises(LedgerError, match="LEDGER_TAMPERED"):
         bench.judge()
+
+
+def test_a_file_that_git_tracks_is_never_a_cache(project, repo):
+    repo.write({"deploy/target/release/conf.py": "a = 1\n"}).commit()
+    project.report("pytest", GREEN)
+    repo.write({"deploy/target/release/built.py": ""})
+    assert project.judge().bucket == "confirmed"
+    repo.write({"deploy/target/release/conf.py": "a = (\n"})
+    assert project.judge().code is Code.STALE_RUN
+
+
+def test_only_a_formatters_own_changes_are_tidying(project, repo):
+    project.report("pytest", GREEN)
+    project.report("ruff format", writes={"src/app.py": "x  = 1\n"})
+    assert project.judge().code is Code.RUN_BEFORE_TIDYING
+    project.report("sed -i s/2/3/ src/util.py; black .", writes={"src/util.py": "y = 3\n"})
+    assert project.judge().code is Code.STALE_RUN
+    assert project.history().reformatted == {"src/app.py"}
+
+
+def test_a_formatter_does_not_excuse_an_edit_before_it(project, repo):
+    project.report("pytest", GREEN)
+    repo.write({"src/app.py": "x=2\n"})
+    project.report("make fmt", writes={"src/app.py": "x = 2\n"})
+    assert project.judge().code is Code.STALE_RUN
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        ("sed -i s/1/2/ src/app.py && pytest", Code.RUN_PASSED),
+        ("ruff check --fix && pytest", Code.RUN_PASSED),
+        ("pytest; sed -i s/1/2/ src/app.py", Code.UNSEEN_INPUTS),
+        ("pytest && black .", Code.UNSEEN_INPUTS),
+    ],
+)
+def test_an_edit_on_the_same_line_counts_by_its_place(project, command, code):
+    project.report(command, GREEN, writes={"src/app.py": "x = 2\n"})
+    assert project.judge().code is code
+
+
+def test_what_a_build_leaves_is_no_input_until_it_is_edited(project, repo):
+    project.report("pytest", GREEN)
+    project.report("go build -o src/app.bin", writes={"src/app.bin": "1"})
+    assert project.judge().bucket == "confirmed"
+    repo.write({"src/app.bin": "2"})
+    assert project.judge().bucket == "unverifiable"
+
+
+def test_a_report_counts_only_if_the_run_changed_it(project, repo):
+    report = {"out.xml": "<testsuite><testcase name='a'/></testsuite>"}
+    project.report("pytest --junitxml out.xml >/dev/null; true", writes=report)
+    assert project.judge(count=1).bucket == "confirmed"
+    repo.write({"src/app.py": "x = 2\n"})
+    os.utime(repo / "out.xml", (2**32, 2**32))
+    project.report("pytest --junitxml out.xml >/dev/null; true")
+    assert project.judge().code is Code.UNREAD_RUN
+
+
+def test_loading_does_not_grow_with_the_history(bench, monkeypatch):
+    monkeypatch.setattr(history, "MAX_RUNS", 4)
+
+    def work_to_load(more_runs):
+        for _ in range(more_runs):
+            bench.workspace.write({"app.py": os.urandom(8).hex()})
+            bench.report("pytest", GREEN)
+        bench.begin()
+        statements = []
+        bench.store.db.set_trace_callback(statements.append)
+        bench.history()
+        bench.store.db.set_trace_callback(None)
+        return sum("checkpoint_comparisons" in statement for statement in statements)
+
+    assert 0 < work_to_load(5) == work_to_load(10)
+
+
+def test_no_secret_is_stored(bench, store):
+    command = f"pytest -k '{secrets.ALL.splitlines()[0]}' --apikey hunter2hunter2"
+    bench.begin().report(command, f"{secrets.ALL}\nsaw hunter2hunter2\n{GREEN}")
+    kept = b"".join(map(store.blobs.read, store.blobs)).decode() + "".join(store.db.iterdump())
+    assert not secrets.leaked(kept)
+    assert "hunter2" not in kept

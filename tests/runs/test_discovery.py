@@ -41,6 +41,22 @@ CRATES = {"Cargo.toml": "[package]", "src/lib.rs": "", "b/Cargo.toml": "", "b/sr
         ({**GO, "b/b_test.go": ""}, "go test ./...", "go-pass", YES),
         ({**GO, "b/b_test.go": "", "b/go.mod": ""}, "go test ./...", "go-pass", OPEN),
         (CRATES, "cargo test", "cargo-pass", OPEN),
+        (
+            {**CRATES, "Cargo.toml": "[workspace]\nexclude = ['b']"},
+            "cargo test",
+            "cargo-pass",
+            OPEN,
+        ),
+        ({"src/lib.rs": "/// ```\n"}, "cargo test --all-targets", "cargo-pass", OPEN),
+        ({"src/lib.rs": ""}, "cargo test --all-targets", "cargo-pass", YES),
+        ({**GO, "env": "GOFLAGS=-run=A"}, "GOENV=$PWD/env go test ./...", "go-pass", OPEN),
+        (GO, "go test -v ./...", "go-pass", OPEN),
+        ({**UNIT, ".pytest.toml": 'addopts = ["--ignore=a"]'}, "pytest", "pytest-pass", OPEN),
+        ({**UNIT, "conftest.py": "collect_ignore = ['a']"}, "pytest", "pytest-pass", OPEN),
+        ({"test/a.js": "  it.only('a')"}, "mocha", "mocha-pass", OPEN),
+        ({"test/a.js": "// it.only('a')"}, "mocha", "mocha-pass", YES),
+        ({**UNIT, "justfile": "test:\n  @pytest --lf\n"}, "just test", "pytest-pass", OPEN),
+        ({**UNIT, "mise.toml": "tasks.test = 'pytest --lf'"}, "mise test", "pytest-pass", OPEN),
         ({**CRATES, "Cargo.toml": "[workspace]"}, "cargo test", "cargo-pass", YES),
     ],
 )
@@ -48,3 +64,37 @@ def test_all_tests_are_those_that_the_runner_can_find(desk, files, command, outp
     desk.begin(files).report(command, printed(output))
     outcome = desk.judge()
     assert outcome.bucket == bucket, outcome
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "output", "warning"),
+    [
+        ({"a.test.js": "", "b.test.js": ""}, "jest", "jest-pass", "1 of the 2 files"),
+        ({"a_test.go": "//go:build e2e\n"}, "go test ./...", "go-pass", "build tag e2e"),
+        (UNIT, "task test", "pytest-pass", "was not seen"),
+        (UNIT, "docker exec api pytest", "pytest-pass", "container"),
+    ],
+)
+def test_what_may_have_been_left_out_is_a_warning(desk, files, command, output, warning):
+    desk.begin(files).report(command, printed(output))
+    outcome = desk.judge()
+    assert (outcome.bucket, warning in "".join(outcome.warnings)) == (YES, True)
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "output", "claim"),
+    [
+        ({"tsconfig.json": '{"files": []}', "a.ts": ""}, "tsc", "", {"kind": "typecheck"}),
+        ({"a.ts": ""}, "eslint a.ts", "0:0  warning  File ignored because", {"kind": "lint"}),
+        ({"a.py": ""}, "flake8 --filename=*.pyx", "", {"kind": "lint"}),
+        (
+            {"a.py": "", "b.py": "", "pyproject.toml": "[tool.ruff]\nexclude = [\n 'b.py',\n]"},
+            "ruff check .",
+            "",
+            {"kind": "lint", "paths": ("b.py",)},
+        ),
+    ],
+)
+def test_a_checker_that_did_not_look_confirms_nothing(desk, files, command, output, claim):
+    desk.begin(files).report(command, output)
+    assert desk.judge(**claim).bucket == OPEN

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ledger.errors import LedgerError
 from ledger.masking import Masker
-from ledger.runs import junit, recording, runners
-from ledger.runs.checks import Case, Counts
+from ledger.runs import checks, junit, recording, runners
+from ledger.runs.checks import Case, Check, Counts
 from ledger.runs.commands import is_check
 from ledger.runs.plan import Plan
 from ledger.runs.reading import Ending, plain
@@ -41,6 +42,9 @@ from tests.support.runs import printed
         "cargo +nightly clippy",
         "go vet ./...",
         "python -m build",
+        "./anything",
+        "x=$(tox)",
+        "ls | xargs shellcheck",
     ],
 )
 def test_checks_are_recognised(command):
@@ -56,6 +60,8 @@ def test_checks_are_recognised(command):
         "git tag -m 'make test pass' v1",
         "pip install pytest",
         "npm install",
+        "git diff | grep test | head",
+        "for f in *; do wc -l $f; done",
         "cat > check.sh <<'END'\npytest\nEND",
         "cat pytest.ini # then pytest",
         "evidence-ledger run -- pytest",
@@ -90,8 +96,8 @@ PIECES = (
 def test_no_line_crashes_or_passes_tests_without_results(words):
     line = " ".join(words)
     is_check(line)
-    checks = settle(Plan(line, Project("/absent", tuple), "/absent", {}), Ending(0, ""), {})
-    assert all(c.status == "unsettled" or c.exit_only for c in checks if c.kind == "test")
+    found = settle(Plan(line, Project("/absent", tuple), "/absent", {}), Ending(0, ""), {})
+    assert all(c.status == "unsettled" or c.exit_only for c in found if c.kind == "test")
 
 
 @pytest.mark.parametrize(
@@ -191,3 +197,41 @@ def test_long_output_keeps_both_ends_and_no_half_of_a_secret():
     held.add(b"." * 100_000 + secret.encode() + b"." * (recording.TAIL_BYTES - 11) + b"end")
     text = held.text(Masker([secret]))
     assert text.replace(".", "") == "start\n[about 132,784 bytes left out]\nend"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["pytest " + "a " * 175_000, "true && " * 20_000 + "pytest", "(" * 9000, "'$(" * 9000],
+    ids=len,
+)
+def test_a_huge_line_is_one_unknown_step(line):
+    [step] = Plan(line, Project("/absent", tuple), "/absent", {}).checks
+    assert step.check.role == "unknown"
+
+
+def test_a_huge_here_document_does_not_hide_the_check_after_it(desk):
+    line = "cat > /elsewhere/a <<END\n" + "pytest && (\n" * 30_000 + "END\nflake8"
+    assert [(check.tool, check.status) for check in desk.begin().checks(line)] == [
+        ("flake8", "passed")
+    ]
+
+
+def test_every_field_of_a_check_is_stored():
+    values = {bool: lambda old: not old, str: lambda old: "task", tuple: lambda old: ("a",)}
+    changed = {
+        name: values.get(type(old), lambda old: 7)(old)
+        for name, old in Check._field_defaults.items()
+    }
+    check = Check("test", "jest", **changed)._replace(counts=Counts(1, 2, 3, 4, 5), cases=())
+    assert checks.from_json(checks.to_json([check])) == [check]
+
+
+def test_checks_of_other_releases():
+    old = """[{"kind": "format", "tool": "black"},
+        {"kind": "test", "tool": "pytest", "status": "passed", "counts": {"passed": 3}}]"""
+    assert checks.from_json(old) == [
+        Check("lint", "black", role="fixer"),
+        Check("test", "pytest", status="passed", counts=Counts(3)),
+    ]
+    with pytest.raises(LedgerError, match="LEDGER_TOO_NEW"):
+        checks.from_json('[{"v": 3, "kind": "test", "tool": "a"}]')

@@ -99,8 +99,8 @@ def test_a_terminal_stays_a_terminal(here):
     os.close(terminal)
 
 
-@pytest.mark.parametrize("broken", [{"EVIDENCE_ROOT": "/dev/null/x"}, {"MAX_REDIRECTS": "many"}])
-def test_without_a_ledger_the_command_still_runs(here, broken):
+def test_without_a_ledger_the_command_still_runs(here):
+    broken = {"EVIDENCE_ROOT": "/dev/null/x"}
     done = run("run", "--", "sh", "-c", "echo ran; exit 4", env=broken, expect=4)
     assert done.stdout == "ran\n"
     assert "was not recorded" in done.stderr

@@ -110,8 +110,8 @@ def _inspect_tests(check: Check, call: Call) -> Check:
     if hidden:
         caveat = f"Tests with the build tag {' or '.join(sorted(hidden)[:5])} did not run."
         check = check._replace(caveats=(*check.caveats, caveat))
-    if "-v" in call.arguments and check.counts is None and check.warnings == 0:
-        # All of its output was there, and names no test: `TestMain` ran none.
+    if "-v" in call.arguments and call.has_all_output and not (check.counts or check.cases):
+        # As when `TestMain` returns without running any.
         check = check._replace(partial="named no test that it ran")
     return check
 

@@ -143,15 +143,13 @@ def _read_playwright(output: str) -> list[Summary]:
             continue
         errors = count("error", "errors")
         counts = Counts(count("passed", "flaky"), count("failed"), errors, count("skipped"))
-        # After `tail`, only the names of the failed tests may be left above the passes.
-        is_headless = shows(r"^    \S.* › .*\n\Z", text[-2000:])
+        is_unfinished = not counts.failed and count("interrupted", "did")
         found.append(
             counted(counts)._replace(
-                doubt=UNFINISHED
-                if not counts.failed and (count("interrupted", "did") or is_headless)
-                else "",
+                doubt=UNFINISHED if is_unfinished else "",
                 caveats=("Some tests passed only when retried.",) if count("flaky") else (),
-                partial="" if text else "does not show the lines where failures would be",
+                # Without the blank line above it, `tail` may have cut off the failures.
+                needs_all=not text.endswith("\n\n"),
             )
         )
     return found

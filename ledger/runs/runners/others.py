@@ -8,7 +8,6 @@ from ledger.runs.runners.tool import (
     Options,
     Summary,
     Tool,
-    cases,
     counted,
     in_parts,
     merged,
@@ -38,7 +37,9 @@ def _read_gradle(output: str) -> list[Summary]:
             [of_total(c("test", "tests"), c("failed"), 0, c("skipped")) for c in counts]
         )
     task = r"^(?:> Task )?(?::[\w-]+)*:(?:test|test\w+UnitTest|(?:integration|jvm|unit)Test)"
-    states = re.findall(rf"{task}(?: (UP-TO-DATE|FROM-CACHE))?$", output, re.MULTILINE)
+    states = re.findall(
+        rf"{task}(?: (UP-TO-DATE|FROM-CACHE))?(?:$|(?=WARNING))", output, re.MULTILINE
+    )
     if not (states and shows("^BUILD SUCCESSFUL", output)):
         return []
     caveats = ("Gradle reused an earlier result.",) if any(states) else ()
@@ -95,26 +96,31 @@ def _read_ctest(output: str) -> list[Summary]:
 
 def _read_swift(output: str) -> list[Summary]:
     """XCTest's totals and Swift Testing's, of which one run may print both, and Xcode's verdict."""
-    xctest = (
-        r"^Test Suite '(?:All|Selected) tests' (passed|failed) at .*\n"
-        r"\s?\s?Executed (\d{1,12}) tests?,"
-        r" with (?:(\d{1,12}) tests? skipped and )?(\d{1,12}) failures?"
+    executed = (
+        r"[ \t]*Executed (\d{1,12}) tests?, with (?:(\d{1,12}) tests? skipped and )?(\d+) fail"
     )
+    whole = r"^Test Suite '(?:All|Selected) tests' \w+ at .*\n"
+    # Each suite has such a line too. If a filter took the headings, the last is the total.
+    totals = (
+        re.findall(whole + executed, output, re.M) or re.findall("^" + executed, output, re.M)[-1:]
+    )
+    # XCTest counts failed assertions, of which one test may have several.
     parts = [
-        # XCTest counts failed assertions, of which one test may have several.
-        Summary(None, True) if m[1] == "failed" else of_total(int(m[2]), skipped=int(m[3] or 0))
-        for _, m in sections(xctest, output)
+        of_total(int(total), skipped=int(skipped or 0)) if failures == "0" else Summary(None, True)
+        for total, skipped, failures in totals
     ]
-    for _, m in sections(
-        r"^\S{0,2} {0,2}Test run with (\d{1,12}) tests? .*?(passed|failed) after", output
-    ):
-        parts.append(Summary(None, True) if m[2] == "failed" else of_total(int(m[1])))
-    if shows(r"^\*\* TEST (EXECUTE )?FAILED \*\*", output):
-        parts.append(Summary(None, True))
-    elif not parts and shows(r"^\*\* TEST (EXECUTE )?SUCCEEDED \*\*", output):
-        listed = cases(r"^Test [Cc]ase '(?P<name>.+)' (?P<outcome>passed|skipped)", output)
-        parts.append(Summary(Counts.of(listed) if listed else None, False))
-    return in_parts(parts)
+    testing = r"^ ?\S{0,2} {0,2}Test run with (\d{1,12}) tests? .*?(passed|failed) after"
+    for text, line in sections(testing, output):
+        skipped = len(re.findall(r"^\W{0,9}Test .* skipped[.:]", text, re.MULTILINE))
+        parts.append(
+            of_total(int(line[1]), skipped=skipped) if line[2] == "passed" else Summary(None, True)
+        )
+    verdicts = re.findall(
+        r"^ ?\*\* TEST (?:EXECUTE )?(SUCCEEDED|FAILED) \*\*", output, re.MULTILINE
+    )
+    if "FAILED" in verdicts or (verdicts and not parts):
+        parts.append(Summary(None, "FAILED" in verdicts))
+    return [summary._replace(needs_end=not verdicts) for summary in in_parts(parts)]
 
 
 def _read_bats(output: str) -> list[Summary]:
@@ -277,6 +283,7 @@ TOOLS = (
         ),
         paths=no_paths,
         read=_read_swift,
+        failure_line="Test Suite 'All tests' failed at 12:00",
         passes="",
     ),
     _SWIFT,
@@ -293,6 +300,7 @@ TOOLS = (
         ),
         paths=no_paths,
         read=_read_swift,
+        failure_line="Test Suite 'All tests' failed at 12:00",
         passes="",
     ),
     _XCODE_BUILD,

@@ -126,6 +126,7 @@ class Call(NamedTuple):
     arguments: Sequence[str]
     variables: Mapping[str, str]
     project: Project
+    has_all_output: bool
 
 
 def existing(word: str, folder: str) -> list[str]:

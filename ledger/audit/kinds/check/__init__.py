@@ -1,7 +1,7 @@
 """Settle "the tests pass", and the like for lint, types and builds, from recorded runs.
 
 `claim` finds the checks that a claim is about, `coverage` holds what they took in and their numbers
-against it, and `verdict` decides. None of them does any I/O.
+against it, `verdict` decides, and `warnings` qualifies a confirmation. None of them does any I/O.
 """
 
 from ledger.audit.kinds.check.claim import CheckClaim, kind_of_command

@@ -157,7 +157,25 @@ def related(claim: CheckClaim, history: RunHistory) -> Related:
     if steps := shell.parse(claim.command or ""):
         return _related_to_command(claim, steps, every, history)
     own = [r for r in every if r.check.kind == claim.check_kind and r.check.role != "fixer"]
+    if claim.kind in ("build", "typecheck"):
+        own = [
+            _as_compilation(r, claim.check_kind) if r not in own else r
+            for r in every
+            if r in own or _shows_compilation(r.check)
+        ]
     return Related(claim, own, [r for r in every if _may_be(r, claim.check_kind)])
+
+
+def _shows_compilation(check: Check) -> bool:
+    """A compiler's own tests and lints pass only if the code compiles."""
+    tool = runners.TOOLS.get(check.tool)
+    is_compiler = tool and tool.family and tool.language in _COMPILED
+    return bool(is_compiler) and (check.status == "passed" or check.kind in ("build", "typecheck"))
+
+
+def _as_compilation(recorded: Recorded, kind: str) -> Recorded:
+    check = recorded.check._replace(kind=kind, counts=None, cases=(), caveats=(), exit_only=False)
+    return recorded._replace(check=check)
 
 
 def _may_be(recorded: Recorded, kind: str) -> bool:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.audit.codes import Code
-from ledger.audit.kinds.check import coverage
+from ledger.audit.kinds.check import coverage, warnings
 from ledger.audit.kinds.check.claim import (
     CLAIM_KINDS,
     CheckClaim,
@@ -23,8 +23,6 @@ from ledger.runs.history import RunHistory
 if TYPE_CHECKING:
     from ledger.models.audits import Bucket
 
-WEAKENED = "Weakened: "
-"""How a warning begins if the suite now runs fewer tests than it did."""
 
 _NOUNS = {"tests": "test", "lint": "lint", "typecheck": "type-check", "build": "build"}
 _NOW = "on the files as they are now"
@@ -135,14 +133,20 @@ class _Judge:
         return self._misfit(failures) or _settled("confirmed", failure)
 
     def _pass_against(self, failures: Sequence[Recorded]) -> Outcome:
-        doubts = [self._doubt(failure) for failure in failures]
         if self._claim.with_exceptions:
             return _open(Code.RUN_FAILED, failures[0], "failed, and the message admits to failures")
+        if counted := self._counted(self._green()):
+            # The claim is about that run, unless its own tests also failed.
+            failures = [
+                f
+                for f in failures
+                if any(r.run is f.run or _may_have_repeated(r, f) for r in counted)
+            ]
+            if not failures:
+                return self._confirmed(counted, self._coverage(counted))
+        doubts = [self._doubt(failure) for failure in failures]
         if None in doubts:
             return _settled("contradicted", failures[doubts.index(None)])
-        since = [r for r in self._newer_than(failures[0]) if r.check.status == "passed"]
-        if (counted := self._counted(since)) and not self._claim.everything:
-            return self._confirmed(counted, self._coverage(counted))
         return min(filter(None, doubts), key=lambda doubt: doubt.code != Code.FAILURE_STANDS)
 
     def _doubt(self, failure: Recorded) -> Outcome | None:
@@ -151,49 +155,32 @@ class _Judge:
         passed = [
             r for r in self._latest if r.check.status == "passed" and r.run is not failure.run
         ]
-        later = [r for r in passed if r in newer]
-        if check.kind != "test" and check.filters and check.role != "task" and not self._is_quoted:
+        if check.kind == "test":
+            again = [r for r in passed if r in newer and _may_have_repeated(r, failure)]
+        elif check.filters and check.role != "task" and not self._is_quoted:
             why = f"failed, under rules that may not be the project's ({listed(check.filters)})"
             return _open(Code.SUBSET, failure, why)
-        if check.kind == "test":
-            again = [
-                r
-                for r in later
-                if coverage.repeats(r.check, check) and not _lacks_failed(r, failure)
-            ]
         else:
             again = [
                 r
                 for r in passed
-                if r.check.includes(check) and (r in later or check.role != "task")
+                if r.check.includes(check) and (r in newer or check.role != "task")
             ]
         if again:
             return _open(
                 Code.RUNS_DISAGREE, failure, f"failed, but {again[0]} passed on the same inputs"
             )
         for recorded in newer:
-            is_unread = (
-                recorded.check.status == "unsettled"
-                and recorded.check.ran
-                and not recorded.run.exit_code
-            )
-            if is_unread and recorded.check.includes(check):
-                return _open(
-                    Code.FAILURE_STANDS,
-                    failure,
-                    f"failed, and the later {recorded} {recorded.check.why}",
-                )
-        others = [r for r in passed if r.check.kind == check.kind == "test" and not self._selection]
-        if not self._claim.everything:
-            others = [r for r in others if r in later or r.check.variant != check.variant != ()]
-        else:
-            others = [r for r in others if r.check.variant != check.variant != ()]
-        if others and not self._is_quoted:
-            return _open(
-                Code.FAILURE_STANDS,
-                others[0],
-                f"passed, but did not repeat {failure}, which failed",
-            )
+            is_unread = recorded.check.status == "unsettled" and not recorded.run.exit_code
+            if is_unread and recorded.check.ran and recorded.check.includes(check):
+                why = f"failed, and the later {recorded} {recorded.check.why}"
+                return _open(Code.FAILURE_STANDS, failure, why)
+        for recorded in [] if self._is_quoted or self._selection else passed:
+            # The words may be about a later run, or leave out one with special options.
+            is_alike = check.kind == "test" or recorded.check.tool == check.tool
+            is_meant = recorded in newer and not self._claim.everything
+            if is_alike and (is_meant or check.variant not in ((), recorded.check.variant)):
+                return _failure_stands(recorded, failure)
         return None
 
     def _newer_than(self, recorded: Recorded) -> list[Recorded]:
@@ -250,17 +237,13 @@ class _Judge:
             missed = [part.text for part in self._selection if not any(map(part.passed_in, checks))]
             return Coverage(f"does not show how {listed(missed)} came out" if missed else "")
         settled = {recorded.check.key for recorded in self._latest}
-        for recorded in self._related:
-            check = recorded.check
-            is_open = (
-                check.key not in settled and check.status == "unsettled" and not check.exit_only
-            )
-            is_open |= self._is_quoted and check.status == "unsettled" and check.key not in settled
+        for check in (recorded.check for recorded in self._related if recorded.run is green[0].run):
+            matters = self._is_quoted or (check.ran and check.role != "task")
             if (
-                recorded.run is green[0].run
-                and is_open
+                matters
+                and check.key not in settled
+                and check.status == "unsettled"
                 and check.role != "fixer"
-                and (check.ran or self._is_quoted)
             ):
                 return Coverage(f"its `{check.tool}` step {check.why}")
         covered = coverage.of_everything(claim, checks, self._history)
@@ -275,11 +258,7 @@ class _Judge:
             passed = [r for r in self._related if r.check.status == "passed"]
             failure = self._unrepeated_failure()
             if failure and not claim.with_exceptions:
-                return _open(
-                    Code.FAILURE_STANDS,
-                    green[0],
-                    f"passed, but did not repeat {failure}, which failed",
-                )
+                return _failure_stands(green[0], failure)
             unread = [
                 r for r in self._maybe if r.is_current and r.check.ran and r.check.role != "unknown"
             ]
@@ -338,38 +317,23 @@ class _Judge:
 
     def _confirmed(self, green: Sequence[Recorded], covered: Coverage) -> Outcome:
         shown = list({recorded.run.run_id: recorded for recorded in reversed(green)}.values())[::-1]
-        lost = [warning for each in green for warning in _lost_tests(each, self._related)]
+        lost = [warning for each in green for warning in warnings.lost_tests(each, self._related)]
         partial = [f"{green[0]} {covered.gap}."] if covered.gap else []
-        warnings = (*lost, *partial, *covered.warnings, *self._warnings(green))
+        every = (
+            *lost,
+            *partial,
+            *covered.warnings,
+            *warnings.beside(green, self._related, self._history),
+        )
         reason = f"{' and '.join(map(str, shown[:3]))} passed {_NOW}."
         return Outcome(
             "confirmed",
             Code.RUN_PASSED,
             reason,
             green[0].run.run_id,
-            tuple(dict.fromkeys(warnings)),
+            tuple(dict.fromkeys(every)),
             bool(lost),
         )
-
-    def _warnings(self, green: Sequence[Recorded]) -> Iterator[str]:
-        """What weakens a confirmation without overturning it."""
-        for recorded in green:
-            yield from _uncollected_files(recorded, self._history)
-            yield from recorded.check.caveats
-            if recorded.check.kind == "lint" and recorded.check.warnings:
-                yield f"{recorded} printed warnings."
-            if recorded.run.predates_baseline:
-                yield f"{recorded.run.run_id} ran before the checkpoint, on the same inputs."
-        for recorded in self._related:
-            if recorded.check.status == "failed" and recorded.is_current and recorded not in green:
-                yield f"{recorded} showed a failure on the same inputs."
-                break
-        work = self._history.edited + self._history.added
-        tests = list(filter(suites.shapes_tests, work))
-        if tests and any(recorded.check.kind == "test" for recorded in green):
-            yield f"Test files changed since the checkpoint: {listed(tests)}."
-        if settings := list(filter(suites.is_configuration, work)):
-            yield f"Configuration changed since the checkpoint: {listed(settings)}."
 
     # No current run has a result
 
@@ -467,71 +431,10 @@ def _missing_from(later: Recorded, failure: Recorded) -> set[str]:
     return {case.name for case in failure.check.cases if case.is_failure} - passed
 
 
-def _lacks_failed(later: Recorded, failure: Recorded) -> bool:
-    """Whether a run lists its tests, and those that failed in another are not among the passes."""
-    return later.check.lists_every_case and bool(_missing_from(later, failure))
-
-
-def _lost_tests(recorded: Recorded, checks: list[Recorded]) -> list[str]:
-    """Compare with the runs since the checkpoint, and with the last one before it."""
-    now = recorded.check
-    if now.kind != "test" or recorded.run.predates_baseline:
-        return []
-    older = [r for r in checks[checks.index(recorded) + 1 :] if r.run is not recorded.run]
-    alike = [
-        old
-        for old in older
-        if old.check.status != "unsettled"
-        and now.includes(old.check)
-        and old.check.variant == now.variant
-        and old.check.tool == now.tool
-    ]
-    earlier = [old for old in alike if not old.run.predates_baseline]
-    earlier += [old for old in alike if old.run.predates_baseline][:1]
-    for old in earlier if now.counts else ():
-        then, counts = old.check.counts, now.counts
-        if (
-            then
-            and counts
-            and (lost := then.passed + then.failed - counts.passed - counts.failed) > 0
-        ):
-            by_count = [f"{WEAKENED}{lost:,} of the tests of {old} are now gone or skipped."]
-            return list(_lost_by_name(recorded, earlier)) or by_count
-    failing = [
-        old._replace(
-            check=old.check._replace(cases=tuple(c for c in old.check.cases if c.is_failure))
-        )
-        for old in earlier
-    ]
-    return list(_lost_by_name(recorded, failing))
-
-
-def _lost_by_name(recorded: Recorded, earlier: Sequence[Recorded]) -> Iterator[str]:
-    if not recorded.check.lists_every_case:
-        return
-    outcomes = dict(recorded.check.cases)
-    # A file that could not be loaded is reported under its own name, and is no test.
-    ran = dict.fromkeys(
-        name
-        for old in earlier
-        for name, outcome in old.check.cases
-        if outcome != "skipped"
-        and not suites.is_test(name)
-        and not (outcome == "error" and "::" not in name)
-    )
-    if gone := [name for name in ran if name not in outcomes]:
-        yield f"{WEAKENED}an earlier run had tests that are now gone: {listed(gone)}."
-    if skipped := [name for name in ran if outcomes.get(name) == "skipped"]:
-        yield f"{WEAKENED}an earlier run had tests that are now skipped: {listed(skipped)}."
-
-
-def _uncollected_files(recorded: Recorded, history: RunHistory) -> Iterator[str]:
-    check = recorded.check
-    if check.tool == "pytest" and check.lists_every_case and not check.is_narrowed:
-        collected = {case.file for case in check.cases}
-        tests = (path for path in history.files if path.endswith(".py") and suites.is_test(path))
-        if missed := [path for path in tests if path not in collected and check.reaches(path)]:
-            yield f"No test was collected from {listed(missed)}."
+def _may_have_repeated(passed: Recorded, failure: Recorded) -> bool:
+    """Whether the tests that failed in one run may be among the passes of another."""
+    is_seen_not_to = passed.check.lists_every_case and _missing_from(passed, failure)
+    return coverage.repeats(passed.check, failure.check) and not is_seen_not_to
 
 
 def _staleness(recorded: Recorded) -> str:
@@ -553,6 +456,10 @@ def _settled(bucket: Bucket, recorded: Recorded) -> Outcome:
     return Outcome(
         bucket, code, reason + (f": {listed(failed, 3)}." if failed else "."), recorded.run.run_id
     )
+
+
+def _failure_stands(passed: Recorded, failure: Recorded) -> Outcome:
+    return _open(Code.FAILURE_STANDS, passed, f"passed, but did not repeat {failure}, which failed")
 
 
 def _open(code: Code, recorded: Recorded, why: str) -> Outcome:
