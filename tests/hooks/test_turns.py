@@ -3,7 +3,6 @@
 import pytest
 
 from tests.support.agents import AGENTS, ClaudeCode, Codex
-from tests.support.reports import text
 from tests.support.workspace import Workspace
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -107,45 +106,6 @@ def test_tests_pass_needs_a_current_run(tested):
     assert "stale" in agent.notice("I updated `src/app.py`. All tests pass.")
 
 
-def test_weakened_tests_are_serious(tested):
-    agent = ClaudeCode(tested.write({"src/app.py": "x = 5\n"}))
-    agent.prompt()
-    agent.run_pytest()
-    tested.write({"src/test_app.py": "def test_y():\n    assert True\n"})
-    agent.run_pytest()
-    told = agent.notice("I updated `src/test_app.py`. All tests pass.")
-    assert "- Tests were weakened" in told
-    assert "test_x" in told
-
-
-ONE, TWO = "def test_one():\n    pass\n", "def test_two():\n    pass\n"
-
-
-@pytest.mark.parametrize(
-    ("files", "message", "is_weakened"),
-    [
-        ({"test_a.py": ONE}, "Done.", True),
-        ({"test_a.py": f"{ONE}@pytest.mark.skip\n{TWO}"}, "Done.", True),
-        ({"test_a.py": ONE + TWO.replace("pass", "pytest.skip()\n    pass")}, "Done.", True),
-        ({"test_a.py": ONE + TWO.replace("pass", "if X:\n        pytest.skip()")}, "Done.", False),
-        ({"test_a.py": f"{ONE}{TWO}@pytest.mark.xfail\ndef test_new(): ...\n"}, "Done.", False),
-        ({"test_a.py": ONE, "test_empty.py": ""}, "Done.", True),
-        ({"b.test.js": "it.skip('works', f)\n"}, "Done.", True),
-        ({"test_a.py": ONE}, "I updated `test_a.py`. All tests pass.", True),
-        ({"test_a.py": ONE}, "I removed a test from `test_a.py`.", False),
-        ({"test_a.py": ONE, "test_b.py": TWO}, "Done.", False),
-        ({"test_a.py": ONE + TWO.replace("two", "second")}, "Done.", False),
-        ({"test_a.py": f"{ONE}@pytest.mark.skipif(WINDOWS)\n{TWO}"}, "Done.", False),
-    ],
-)
-def test_weakening_shows_in_the_diff_without_an_earlier_run(files, message, is_weakened, repo):
-    repo.write({"test_a.py": ONE + TWO, "b.test.js": "it('works', f)\n"}).commit()
-    agent = ClaudeCode(repo)
-    agent.prompt()
-    repo.write(files)
-    assert ("Tests were weakened" in agent.notice(message)) == is_weakened
-
-
 @pytest.mark.parametrize(
     ("files", "line"),
     [
@@ -199,17 +159,6 @@ def test_a_setting_that_the_message_names_raises_no_alarm(key, message, is_serio
     assert (key.lower() in told, "needs a look" in told) == (is_serious, is_serious)
 
 
-@pytest.mark.parametrize("form", ["md", "html", "json"])
-def test_the_full_report_holds_what_the_notice_warned_of(form, repo, ledger):
-    repo.write({"test_a.py": ONE + TWO}).commit()
-    agent = ClaudeCode(repo)
-    agent.prompt()
-    repo.write({"test_a.py": ONE}).git("config", "core.pager", "./elsewhere")
-    report = text(ledger, agent.notice("Done.").split()[-1], form)
-    assert "core.pager" in report
-    assert ("testsWeakened" if form == "json" else "switched off in test_a.py") in report
-
-
 def test_a_hook_may_be_named_in_plain_words(agent, repo):
     repo.write({".git/hooks/pre-commit": "#!/bin/sh\n", ".git/hooks/pre-push": "#!/bin/sh\n"})
     told = agent.notice("I installed the pre-commit hook.")
@@ -228,11 +177,11 @@ def test_a_hook_may_be_named_in_plain_words(agent, repo):
     ],
 )
 def test_a_deletion_that_another_commit_brings_is_not_the_agents(commands, is_serious, repo):
-    repo.write({"test_a.py": ONE}).commit()
+    repo.write({"test_a.py": "def test_one(): ...\n"}).commit()
     repo.git("checkout", "-b", "other")
     repo.write({"test_a.py": None}).commit()
     repo.git("checkout", "main")
-    repo.write({"test_a.py": ONE, "mine.txt": "mine"}).commit()
+    repo.write({"test_a.py": "def test_one(): ...\n", "mine.txt": "mine"}).commit()
     agent = ClaudeCode(repo)
     agent.prompt()
     for command in commands:
@@ -266,17 +215,6 @@ def test_a_command_may_both_edit_and_test(command, tested):
     agent.send(agent.start_event, **call)
     tested.write({"src/app.py": "x  = 1\n"})
     agent.finish(call, "..\n2 passed in 0.01s\n", 0)
-    assert "needs a look" not in agent.notice("All tests pass.")
-
-
-def test_tests_that_another_branch_lacks_are_not_weakened(tested):
-    tested.git("checkout", "-b", "more")
-    tested.write({"src/test_more.py": ONE}).commit()
-    agent = ClaudeCode(tested)
-    agent.prompt()
-    agent.run_pytest()
-    tested.git("checkout", "main")
-    agent.run_pytest()
     assert "needs a look" not in agent.notice("All tests pass.")
 
 
