@@ -180,6 +180,8 @@ def unwrap(words: list[str]) -> Launch:
 
 def _launched(words: list[str]) -> tuple[list[str], str]:
     """The command that a launcher starts and the folder that it moves to, or no words."""
+    if program(words[0]) == "node" and "node_modules/" in "".join(words[1:2]):
+        return [re.sub(r"\.[cm]?js$", "", words[1]), *words[2:]], ""
     head = [*program(words[0]).replace("docker-compose", "docker compose").split()] or [""]
     whole = head + words[1:]
     while whole[:2] == ["docker", "compose"] and whole[2:3] in (["-f"], ["-p"], ["--profile"]):

@@ -384,16 +384,16 @@ class Plan:
     def _print(self, words: list[str], context: _Context) -> None:
         """Reading back a check's log, as in `pytest > log; tail log`, goes on with its pipe."""
         files = _files_read(words)
-        made = self._logged.pop(files[0], []) if len(files) == 1 else []
-        waiting = [planned for planned in made if planned.route.filters[-1:] == (_TO_FILE,)]
-        for planned in waiting:
+        made = self._logged.get(files[0], []) if len(files) == 1 else []
+        for planned in (each for each in made if each.route.filters[-1:] == (_TO_FILE,)):
             reading = tuple(word for word in words if word != files[0])
             filters = (*planned.route.filters[:-1], reading, *context.route.filters)
             planned.route, planned.position = (
                 planned.route._replace(filters=filters),
                 self._position,
             )
-        if not waiting:
+        only_counts = words[0] in ("grep", "rg") and not {"-c", "-l", "-q"}.isdisjoint(words)
+        if not (made or only_counts):
             self.replays.append(self._position)
 
     def _add(self, check: Check, context: _Context, **more: object) -> Planned:

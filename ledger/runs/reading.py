@@ -45,6 +45,7 @@ _PREFIX = regex.deferred(
     r"|(?P<layer>#\d+) [\d.]+ )(?P<rest>.*)",
     re.MULTILINE,
 )
+_STRIPS_COLOURS = r"(sed|perl) (-\w+ )*\$?s/\\(x1[bB]|e|033)[^/]*//g"
 _KEEP_ALL = ("cat", "tee", "get-content", "out-string", "tee-object")
 _SEARCHES = ("grep", "egrep", "rg", "select-string", "findstr")
 _PICK_LINES = ("sort", "uniq", "wc", "cut", "tr", "xcpretty", ">")
@@ -98,7 +99,7 @@ class Reading:
         own = {
             s: summary for s, summary in self.summaries.items() if summary and not self.rivals(s)
         }
-        heard = {*own, *filter(self.printed_tests, plan.checks)}
+        heard = {*own, *(s for s in plan.checks if self.printed_tests(s) or self._is_announced(s))}
         failed = {step for step, summary in own.items() if summary.failed}
         signs = Signs(self._sections.found, heard, failed, {})
         code = None if ending.unfinished else ending.exit_code
@@ -247,6 +248,17 @@ class Reading:
             step, _TROUBLE
         )
 
+    def _is_announced(self, step: Planned) -> bool:
+        """Whether a task runner printed the task's name, as it does on starting it."""
+        if not step.task or self.is_beside_replay(step):
+            return False
+        others = (s for s in self._neighbours(step) if s is not step and step not in s.inside)
+        taken = {name for other in others if other.task for name in other.task.names}
+        own = "|".join(re.escape(name) for name in step.task.names if name and name not in taken)
+        return bool(own) and self.shows(
+            step, rf"^(> \S+ ({own})( /|$)|\[({own})\] \$ |\S+ ({own})\$ )"
+        )
+
     def _told_code(self, step: Planned) -> int | None:
         """The exit code that a task runner's own last words, or the lack of them, stand for."""
         if not step.task or self.is_beside_replay(step):
@@ -288,7 +300,7 @@ def _from_root(case: Case, check: Check) -> Case:
 def _count_warnings(text: str) -> int | None:
     if found := re.findall(_WARNING, text, re.MULTILINE):
         return len(found)
-    return None if shows(r"(?i)(?<!\b0 )warn", text) else 0
+    return None if shows(r"(?i)(?<!\b0 )(?<!max-)warn", text) else 0
 
 
 def plain(output: str) -> str:
@@ -350,7 +362,7 @@ def _view_of(route: Route, text: str, failure_line: str = "") -> View:
         elif name in _SEARCHES:
             keeps = _keeps(words, failure_line)
             view = View(False, view.end and keeps, view.failures and keeps, view.unaltered)
-        elif name not in _KEEP_ALL:
+        elif name not in _KEEP_ALL and not re.fullmatch(_STRIPS_COLOURS, " ".join(words)):
             picks = name in _PICK_LINES or (words[:2] == ("sed", "-n") and "s/" not in words[-1])
             view = _NOTHING_SURE._replace(unaltered=view.unaltered and picks)
     return view._replace(all=False) if route.errors == "hidden" else view

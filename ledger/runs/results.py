@@ -227,7 +227,7 @@ class _Step:
                 check,
                 Call(arguments, self._step.variables, project, self._reading.has_all(self._step)),
             )
-        if summary and summary.files and not check.is_narrowed:
+        if summary and summary.files and self._step.tool and not check.is_narrowed:
             present = len(project.tests(check, tool.language))
             if summary.files < present:
                 caveat = f"{tool.name} ran {summary.files} of the {present} files named like tests."

@@ -201,7 +201,11 @@ def _package(name: str, folder: str, project: Project) -> str | None:
 
 def is_installed(program: str, folder: str, project: Project) -> bool:
     """Whether a program is an installed one, and not a workspace's script that bears its name."""
-    if "/" not in program or commands.program(program) in ("gradle", "mvn", "manage.py"):
+    if (
+        "/" not in program
+        or program[0] == "@"
+        or commands.program(program) in ("gradle", "mvn", "manage.py")
+    ):
         return True
     path = os.path.normpath(os.path.join(folder, os.path.expanduser(program)))
     installed = (

@@ -210,6 +210,10 @@ def prefixed(prefix, text):
         ("py -3.12 -m pytest 2>&1 | Select-Object -Last 40", GREEN, 0, "pytest passed"),
         (r"$env:CI='1'; & .\.venv\Scripts\python.exe -m pytest", RED, 1, "pytest failed"),
         ('powershell -NoProfile -Command "pytest | Out-String"', GREEN, 0, "pytest passed"),
+        ("node node_modules/typescript/bin/tsc", "", 0, "tsc passed"),
+        ("npx @biomejs/biome ci", "", 0, "biome lint passed"),
+        ("pytest | tee a.log | tail; grep passed a.log", GREEN + GREEN, 0, "pytest passed"),
+        (r"pytest | sed 's/\x1b\[[0-9;]*m//g'", GREEN, 0, "pytest passed"),
         # Only printed, or of other files
         ("cat old.log", GREEN, 0, ""),
         ("gh run view --log", GREEN, 0, ""),
@@ -260,6 +264,12 @@ def prefixed(prefix, text):
         ("go test ./... | grep -v FAIL", GO_OK, 0, "go test unsettled"),
         # A task runner's own last words
         ("just lint 2>&1 | tail -1", "looks fine\n", 0, "just lint passed"),
+        (
+            "pnpm types && pnpm build",
+            "> a@1 types\n> a@1 build\n",
+            2,
+            "pnpm types passed, pnpm build failed",
+        ),
         ("just lint 2>&1 | head -1", "looks fine\n", 0, "just lint unsettled"),
         ("just lint 2>&1 | tail -1", tail(printed("just-fail"), 1), 0, "just lint failed"),
         ("just lint", "error: Justfile does not contain recipe `lint`\n", 1, "just lint unsettled"),

@@ -42,7 +42,7 @@ def of_everything(claim: CheckClaim, checks: Sequence[Check], history: RunHistor
         # `mypy src` is how many projects check themselves, so it stands if it saw all the work.
         missed = [p for p in missed if p in own or (p in work and not claim.command)]
         is_of_folders = any(set(check.targets).isdisjoint(wanted) for check in whole)
-        is_tolerable = is_of_folders and work.isdisjoint(own)
+        is_tolerable = work.isdisjoint(own) and (is_of_folders or not work.isdisjoint(wanted))
     if not missed:
         return Coverage()
     if is_tolerable and not claim.everything:
@@ -84,6 +84,9 @@ def repeats(later: Check, failure: Check) -> bool:
         return False
     if later.includes(failure):
         return True
+    tools = [runners.TOOLS.get(check.tool) for check in (later, failure)]
+    if len({tool.group for tool in tools if tool and tool.language != "python"}) > 1:
+        return False  # Only Python's runners share their tests.
     failed = [case for case in failure.cases if case.is_failure]
     if not failed:
         return any(map(later.reaches, failure.targets)) or any(map(failure.reaches, later.targets))

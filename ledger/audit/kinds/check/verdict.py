@@ -156,7 +156,14 @@ class _Judge:
             r for r in self._latest if r.check.status == "passed" and r.run is not failure.run
         ]
         if check.kind == "test":
-            again = [r for r in passed if r in newer and _may_have_repeated(r, failure)]
+            # Tests that could not even be loaded were most likely started in the wrong way.
+            is_unloaded = check.counts and check.counts.errors == check.counts.total
+            again = [
+                r
+                for r in passed
+                if (r in newer and _may_have_repeated(r, failure))
+                or (is_unloaded and r.check.includes(check))
+            ]
         elif check.filters and check.role != "task" and not self._is_quoted:
             why = f"failed, under rules that may not be the project's ({listed(check.filters)})"
             return _open(Code.SUBSET, failure, why)
