@@ -24,7 +24,8 @@ _EFFECTS = _table(
     stat du df date sleep wait clear mkdir mktemp basename dirname realpath readlink whoami id uname
     hostname ps pgrep lsof kill pkill open export unset set exit return read local shopt trap ulimit
     env printenv cmp md5 md5sum shasum sha256sum dig seq break continue command source . pip
-    brew apt apt-get rustup nvm evidence-ledger ledger dir get-childitem write-host test-path""",
+    brew apt apt-get rustup nvm evidence-ledger ledger dir get-childitem write-host test-path
+    where whereis man hash get-command""",
     prints="""cat head tail grep egrep fgrep rg ag sed awk cut tr sort uniq nl tac rev less more tee
     jq yq diff comm column xxd od strings base64 bat zcat curl wget gh glab sqlite3 psql get-content
     select-object select-string out-string tee-object findstr""",
@@ -74,6 +75,7 @@ _LAUNCHERS = {
     "docker compose run": "-e -u -v -w -p --env --user --volume --workdir --name",
     **dict.fromkeys(("time", "exec", "command", "nohup", "stdbuf", "xvfb-run", "cross-env"), ""),
     **dict.fromkeys(("bunx", "bun x", "pnpm dlx", "corepack", "c8", "nyc", "xcrun"), ""),
+    **dict.fromkeys(("rtk", "caffeinate", "unbuffer"), ""),
     **{f"{tool} run": "" for tool in ("poetry", "pipenv", "pipx", "rye")},
     **{f"{tool} exec": "" for tool in ("npm", "pnpm", "yarn", "bundle")},
 }

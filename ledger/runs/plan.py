@@ -26,6 +26,7 @@ _LIKE_A_RESULT = (
     r"|Success: no|\\[x0-7]|%.*(passed|failed)|\$(?!\?|\{?PIPESTATUS).* (passed|failed)"
 )
 _PRINTED_RESULT = r"\b(echo|printf) [^$\n]*(\d+ (pass|fail)|test result|Ran \d)"
+_LOST = "ran in a folder that is not known"
 _TO_FILE = (">",)
 # With these a tool does its work, although its result cannot be relied on.
 _IDLE_YET_WORKING = "--watch.* -w --ui --exit-zero --diff --fix-only --issues-exit-code"
@@ -70,7 +71,7 @@ class Planned:
     is_opaque: bool = False
     """What it runs is not known, so any tool's output may be its own."""
     is_trusted: bool = True
-    """False if it may as well print what it likes, or test other files than the workspace's."""
+    """False if it may print what it likes, hide a failure, or test other files than these."""
     is_one_tool: bool = False
     """It is a task that runs a single command."""
     has_only_tools: bool = False
@@ -179,25 +180,25 @@ class Plan:
 
     def _sequence(self, steps: list[shell.Step], context: _Context) -> Node:
         nodes: list[Node] = []
-        pipelines, branches = shell.pipelines(steps), False
+        pipelines, branches, may_have_moved = shell.pipelines(steps), False, False
         for index, (first, *rest) in enumerate(pipelines):
             joiner, previous = first.joiner, pipelines[index - 1][0]
-            later = [pipeline[0].joiner for pipeline in pipelines[index + 1 :]]
             # Under `set -e`, a failure inside `a && b` does not end the script.
             if joiner == ";" and context.stops_on_error and previous.joiner == ";":
                 joiner = "&&"
-            if first.words[:1] in (["exit"], ["exec"]) and later:
+            if first.words[:1] in (["exit"], ["exec"]) and index + 1 < len(pipelines):
                 if joiner == "||" and previous.words[:1] == ["cd"]:
                     continue
                 branches = True
+            if may_have_moved and joiner != "&&":  # As in `a && cd b; c`.
+                context, may_have_moved = context._replace(doubt=_LOST), False
             if not rest and (changed := self._builtin(first, context)):
-                # In `a && cd b; c` it is not known where `c` ran.
                 is_conditional = first.joiner != ";" and any(node.can_fail for node in nodes)
-                if changed.folder != context.folder and is_conditional and {*later} - {"&&"}:
-                    changed = changed._replace(doubt="ran in a folder that is not known")
+                may_have_moved |= is_conditional and changed.folder != context.folder
                 context, node = changed, Node(can_fail=False)
             else:
                 node = self._pipeline(first, rest, context)
+                context = context._replace(doubt=_LOST) if _moves_the_shell(first) else context
             nodes.append(node._replace(joiner=joiner))
         can_fail = any(node.can_fail for node in nodes)
         return Node(children=tuple(nodes), can_fail=can_fail, branches=branches)
@@ -221,10 +222,9 @@ class Plan:
 
     def _moved(self, target: str, context: _Context) -> _Context:
         folder = os.path.normpath(os.path.join(context.folder, os.path.expanduser(target)))
-        doubt = "ran in a folder that is not known"
         if not os.path.isdir(folder):
-            return context._replace(doubt=doubt)
-        is_found_again = context.doubt == doubt and os.path.isabs(target)
+            return context._replace(doubt=_LOST)
+        is_found_again = context.doubt == _LOST and os.path.isabs(target)
         return context._replace(folder=folder, doubt="" if is_found_again else context.doubt)
 
     def _expanded(self, words: list[str], context: _Context) -> list[str]:
@@ -266,13 +266,10 @@ class Plan:
                 self.replays.append(self._position)
         if not rest:
             return node
-        never_fail = [step.words[0] in _NEVER_FAILING_FILTERS for step in rest if step.words]
-        if context.pipefail and all(never_fail):
+        programs = ["".join(step.words[:1]) for step in rest]
+        if context.pipefail and {*programs} <= {*_NEVER_FAILING_FILTERS}:
             return Node(children=(node,))
-        can_fail = context.pipefail or rest[-1].words[:1] not in (
-            ["head"],
-            *([n] for n in _NEVER_FAILING_FILTERS),
-        )
+        can_fail = context.pipefail or programs[-1] not in ("head", *_NEVER_FAILING_FILTERS)
         return Node(children=(node,), masked=True, can_fail=can_fail)
 
     def _note_writes(self, step: shell.Step, context: _Context, made: list[Planned]) -> None:
@@ -368,13 +365,8 @@ class Plan:
         if re.search(_LIKE_A_RESULT, text) and not context.route.is_hidden:
             self.replays.append(self._position)
         is_plain = not re.search(r"[$`\\\n]", re.sub(_EXIT_CODE, "", text)) and text.strip()
-        if (
-            not is_plain
-            or words[0] == "printf"
-            or context.route.filters
-            or context.repeats
-            or context.inside
-        ):
+        is_seen_once = not (context.route.filters or context.repeats or context.inside)
+        if not (is_plain and is_seen_once) or words[0] == "printf":
             return None
         parts = [re.escape(part) for part in re.split(_EXIT_CODE, text.strip(), maxsplit=1)]
         pattern = r"^ *" + r"(\d{1,3})".join(parts) + " *$"
@@ -388,15 +380,13 @@ class Plan:
         for planned in (each for each in made if each.route.filters[-1:] == (_TO_FILE,)):
             reading = tuple(word for word in words if word != files[0])
             filters = (*planned.route.filters[:-1], reading, *context.route.filters)
-            planned.route, planned.position = (
-                planned.route._replace(filters=filters),
-                self._position,
-            )
+            planned.route = planned.route._replace(filters=filters)
+            planned.position = self._position
         only_counts = words[0] in ("grep", "rg") and not {"-c", "-l", "-q"}.isdisjoint(words)
         if not (made or only_counts):
             self.replays.append(self._position)
 
-    def _add(self, check: Check, context: _Context, **more: object) -> Planned:
+    def _add(self, check: Check, context: _Context, arguments: list[str]) -> Planned:
         folder = self.project.inside(context.folder)
         why = context.doubt or ("ran outside the workspace" if folder is None else check.why)
         check = check._replace(
@@ -405,7 +395,7 @@ class Plan:
             why=why,
             caveats=context.caveats,
         )
-        planned = Planned(check, self._position, context.route, context.folder, **more)  # type: ignore[arg-type]
+        planned = Planned(check, self._position, context.route, context.folder, arguments)
         planned.variables, planned.inside = context.variables, context.inside
         planned.repeats = context.repeats
         self.checks.append(planned)
@@ -417,14 +407,15 @@ class Plan:
         check, report = describe(tool, arguments, context.folder, self.project)
         if os.path.isfile(os.path.join(context.folder, f"{tool.name}.py")):
             check = check._replace(why=f"may have run the workspace's own {tool.name}.py")
-        return Node(
-            planned=self._add(check, context, tool=tool, arguments=arguments, report=report)
-        )
+        planned = self._add(check, context, arguments)
+        planned.tool, planned.report = tool, report
+        return Node(planned=planned)
 
     def _task(self, task: Task, words: list[str], context: _Context) -> Node:
         context = context._replace(folder=task.folder)
         check = _describe_task(task, words, self.project)
-        planned = self._add(check, context, task=task, arguments=words)
+        planned = self._add(check, context, words)
+        planned.task = task
         steps = shell.parse(task.line or "")
         defines_functions = re.search(r"\w ?\(\)", task.line or "")
         if task.line is None or task.idle or defines_functions or not _is_plain(steps):
@@ -467,7 +458,8 @@ class Plan:
         check = Check(
             "mixed", name, (spelling(words),), "unknown", targets=(place,), filters=filters
         )
-        planned = self._add(check, context, arguments=words, is_opaque=True, is_trusted=is_trusted)
+        planned = self._add(check, context, words)
+        planned.is_opaque, planned.is_trusted = True, is_trusted
         if name != "git":
             self._note_edit(context, is_certain=commands.has_inline_code(words))
         return Node(planned=planned)
@@ -539,18 +531,21 @@ def _role(named: Sequence[tasks.Name]) -> Role:
 
 def _wrapped(words: list[str]) -> shell.Step | None:
     """The known command that an unknown launcher starts, as in `doppler run -- npm test`."""
-    name = commands.program(words[0])
-    if (name == "mise" and words[1:2] in (["exec"], ["x"])) or name not in tasks.RUNNERS:
-        starts = [words.index("--") + 1] if "--" in words else [1] if name != "docker" else []
-        for inner in (commands.unwrap(words[start:]).words for start in starts):
-            is_known = inner and (
-                runners.identify(inner)[0] or commands.program(inner[0]) in tasks.RUNNERS
-            )
-            if is_known and name not in commands.INTERPRETERS:
-                step = shell.Step()
-                step.words = words[starts[0] :] + ([shell.UNKNOWN] if name == "xargs" else [])
-                return step
-    return None
+    name, step = commands.program(words[0]), shell.Step()
+    if name == "xargs":
+        start = next((at for at, word in enumerate(words) if at and word[:1].isalpha()), len(words))
+        step.words = [*words[start:], shell.UNKNOWN]
+    elif "--" in words and (name not in tasks.RUNNERS or words[1] in ("exec", "x")):
+        step.words = words[words.index("--") + 1 :]
+    inner = commands.unwrap(step.words).words
+    is_known = inner and (runners.identify(inner)[0] or commands.program(inner[0]) in tasks.RUNNERS)
+    return step if is_known and name not in (*commands.INTERPRETERS, "npm", "pnpm") else None
+
+
+def _moves_the_shell(step: shell.Step) -> bool:
+    """Whether a group, unlike a subshell, may leave the shell in another folder."""
+    inner = step.body if step.opener != "(" else []
+    return any(each.words[:1] == ["cd"] or _moves_the_shell(each) for each in inner)
 
 
 def _is_plain(steps: list[shell.Step]) -> bool:

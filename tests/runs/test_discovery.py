@@ -98,3 +98,19 @@ def test_what_may_have_been_left_out_is_a_warning(desk, files, command, output, 
 def test_a_checker_that_did_not_look_confirms_nothing(desk, files, command, output, claim):
     desk.begin(files).report(command, output)
     assert desk.judge(**claim).bucket == OPEN
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    ("name", "text", "command"),
+    [
+        ("package.json", '{"name": "café",\n"scripts": {"test": "pytest --lf"}}\n', "npm test"),
+        ("Makefile", "# café\ntest:\n\tpytest --lf\n", "make test"),
+        ("mise.toml", "# café\n[tasks.test]\nrun = 'pytest --lf'\n", "mise run test"),
+        ("pytest.ini", "# café\n[pytest]\naddopts =\n  --lf\n", "pytest"),
+    ],
+)
+def test_settings_are_read_however_they_were_saved(desk, name, text, command, encoding):
+    desk.begin({name: text.replace("\n", "\r\n").encode(encoding)})
+    desk.report(command, printed("pytest-pass"))
+    assert "--lf" in desk.judge().reason

@@ -214,7 +214,16 @@ def prefixed(prefix, text):
         ("npx @biomejs/biome ci", "", 0, "biome lint passed"),
         ("pytest | tee a.log | tail; grep passed a.log", GREEN + GREEN, 0, "pytest passed"),
         (r"pytest | sed 's/\x1b\[[0-9;]*m//g'", GREEN, 0, "pytest passed"),
+        ("ls && cd web && mocha; echo done", printed("mocha-pass"), 0, "mocha passed"),
+        (
+            "git ls-files | xargs -n 9 shellcheck",
+            printed("shellcheck-fail"),
+            123,
+            "shellcheck failed",
+        ),
         # Only printed, or of other files
+        ("locate-program ruff", "/bin/ruff\n", 0, ""),
+        ("if true; then cd web; fi; pytest", GREEN, 0, "pytest unsettled"),
         ("cat old.log", GREEN, 0, ""),
         ("gh run view --log", GREEN, 0, ""),
         ("docker logs api", GREEN, 0, ""),
