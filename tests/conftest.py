@@ -10,7 +10,7 @@ from ledger.settings import VARIABLES
 from ledger.store.connection import open_store
 from tests.support.workspace import Workspace
 
-PREFIXES = ("EVIDENCE_", "XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI")
+PREFIXES = ("EVIDENCE_", "XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI", "COPILOT", "QWEN", "VSCODE")
 
 settings.register_profile(
     "seeded",

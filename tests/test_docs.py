@@ -41,6 +41,18 @@ def test_the_walk_through_prints_what_it_shows(site, tmp_path, monkeypatch):  # 
     exec(program, {})
 
 
+def test_the_first_screen_leads_to_working_hooks(monkeypatch):
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"])
+    _installer, *commands = blocks("sh")[0].splitlines()
+    done = subprocess.run(["sh", "-ec", "\n".join(commands)], capture_output=True, text=True)
+    assert (done.returncode, "caught its false claim" in done.stdout) == (0, True), done.stdout
+
+
+def test_an_agent_of_ones_own_is_audited_as_the_manual_shows(repo):
+    [program] = re.findall(r"```python\n(.*?)```", PAGES["hooks.md"], re.DOTALL)
+    exec(program.replace('"/path/to/project"', repr(str(repo))), {})
+
+
 def test_ci_runs_the_readme_s_test_command():
     [command] = [block for block in blocks("sh") if "pytest" in block]
     assert command.strip() in (CHECKOUT / ".ci/run").read_text()

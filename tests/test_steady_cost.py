@@ -16,7 +16,7 @@ __all__ = ["in_process"]
 BOUNDED = (
     "log_nodes",  # by the logarithm of the log's size
     "ORDER BY seq DESC LIMIT",  # by that limit
-    "hook_",  # by how long hooks remember a conversation
+    "hook_turns CROSS JOIN",  # by the conversations of the last hour
 )
 
 

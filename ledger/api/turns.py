@@ -118,6 +118,7 @@ class TurnOperations(Operations):
         continued: bool = False,
         tasks: Iterable[Task] = (),
         enforce: bool = False,
+        check_quotes: bool = False,
         prompt_was_lost: bool = False,
         report_root: Path | None = None,
     ) -> TurnEnd:
@@ -130,12 +131,13 @@ class TurnOperations(Operations):
             continued: A hook has already made the agent go on, so it is not sent back.
             tasks: What is still running. The next audit then starts where this one ends.
             enforce: Send the agent back, once a turn, if the turn needs a look.
+            check_quotes: Also hold its quotations against the sources that are archived.
             prompt_was_lost: `begin_turn` failed, so an earlier turn's baseline must not be used.
             report_root: The ledger to name in the notice, if the person's shell would open another.
 
         Returns:
-            `auditIds`, one for each work tree that was audited; `notice`, for the person; and
-            `sendBack`, for the agent. All are empty if nothing is new since the last audit.
+            `auditIds`, one for each work tree and one for false quotations; `notice`, for the
+            person; and `sendBack`, for the agent. All are empty if nothing is new.
 
         Raises:
             LedgerError: NO_STARTING_CHECKPOINT, or INVALID_ROOT if the workspace is gone.
@@ -143,12 +145,12 @@ class TurnOperations(Operations):
         from ledger.turns import ending
 
         closing = ending.Closing(
-            message, cumulative, continued, tuple(tasks), enforce, prompt_was_lost
+            message, cumulative, continued, tuple(tasks), enforce, check_quotes, prompt_was_lost
         )
+        # A misspelt level must not cost the turn its audit.
+        audience = ending.Audience(self.settings.usable().notices, report_root)
         with self._steps(agent) as steps:
-            return ending.end_turn(
-                steps, closing, ending.Audience(self.settings.notices, report_root)
-            )
+            return ending.end_turn(steps, closing, audience)
 
     def verdict(self, root: Root = ".", *, conversation: str | None = None) -> VerdictResult:
         """The outcome of a conversation: the worst verdict among its turns.

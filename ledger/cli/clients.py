@@ -44,6 +44,11 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show the change, and wr
 @click.option(
     "--hooks-only", is_flag=True, help="Leave out the MCP server, whose tools cost tokens."
 )
+@click.option(
+    "--sources",
+    is_flag=True,
+    help="Archive the pages that the client fetches, and check the closing message's quotations.",
+)
 @json_option
 def install(
     client: str,
@@ -52,6 +57,7 @@ def install(
     enforce: bool,
     timeout: int,
     hooks_only: bool,
+    sources: bool,
     as_json: bool,
 ) -> None:
     """Register the hooks and the MCP server with an agent client.
@@ -62,7 +68,7 @@ def install(
     root, env_file = load_settings().root, _env_file()
     # A client may not pass these on, and the server and the hooks would then part ways.
     pinned = env_file or any(map(os.environ.get, _ROOT_VARIABLES))
-    options = Options(client, enforce, str(root) if pinned else None, timeout)
+    options = Options(client, enforce, str(root) if pinned else None, timeout, sources)
     files = wiring.install(
         options, env_file, in_project=project, hooks_only=hooks_only, dry_run=dry_run
     )
@@ -153,6 +159,7 @@ def hook(arguments: tuple[str, ...]) -> None:
     \b
     After CLIENT:
       --enforce          Send the agent back once a turn on a serious finding.
+      --sources          Archive fetched pages, and check quotations of them.
       --ledger FOLDER    The ledger, in place of EVIDENCE_ROOT.
       --timeout SECONDS  The client's timeout; work stops before it.  [default: 30]
     """

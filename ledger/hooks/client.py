@@ -19,6 +19,7 @@ Step = Literal[
     "command-poll",
     "edit-start",
     "edit-end",
+    "fetch",
     "message",
     "turn-end",
 ]
@@ -108,7 +109,10 @@ class Client:
     poll_tools: tuple[str, ...] = ()
     """The tools that read a background command's output."""
     edit_tools: tuple[str, ...] = ()
-    fetch_tool = ""
+    fetch_tools: tuple[str, ...] = ()
+    """The tools that retrieve the page at their argument `url`."""
+    conversation_fields: tuple[str, ...] = ("session_id",)
+    """The first of these that is set names the conversation."""
     directory_field = "workdir"
     project_variable = ""
     environment: ClassVar[Mapping[str, str]] = {}
@@ -130,13 +134,13 @@ class Client:
         """A timeout as its configuration writes it."""
         return round(seconds)
 
-    def hook_events(self) -> dict[str, tuple[str, ...]]:
+    def hook_events(self, sources: bool = False) -> dict[str, tuple[str, ...]]:
         """The events to install, each with the tools that matter to it, if it is about tools."""
         acting = (self.shell_tool, *self.edit_tools)
         events = {
             self.prompt_event: (),
             self.before_tool_event: acting,
-            self.after_tool_event: (*acting, *self.poll_tools),
+            self.after_tool_event: (*acting, *self.poll_tools, *self.fetch_tools * sources),
             self.failure_event: (self.shell_tool,),
             self.message_event: (),
             self.stop_event: (),
@@ -156,19 +160,22 @@ class Client:
         name, tool = event["hook_event_name"].text, event["tool_name"].text
         steps: dict[str, Step] = {}
         if name not in (self.before_tool_event, self.after_tool_event, self.failure_event):
-            steps = {self.message_event: "message", self.stop_event: "turn-end"}
-            steps[self.prompt_event] = "prompt"
+            # A subagent's prompt and last message are the middle of its parent's turn.
+            if not event["agent_id"]:
+                steps = {self.message_event: "message", self.stop_event: "turn-end"}
+                steps[self.prompt_event] = "prompt"
         elif tool == self.shell_tool:
             steps = dict.fromkeys((self.after_tool_event, self.failure_event), "command-end")
             steps[self.before_tool_event] = "command-start"
         elif tool in self.edit_tools:
             steps = {self.before_tool_event: "edit-start", self.after_tool_event: "edit-end"}
-        elif tool in self.poll_tools:
-            steps = {self.after_tool_event: "command-poll"}
+        elif tool in (*self.poll_tools, *self.fetch_tools):
+            steps = {self.after_tool_event: "command-poll" if tool in self.poll_tools else "fetch"}
         return steps.get(name) if name and self.is_own(event) else None
 
     def agent(self, event: Data) -> Agent:
-        conversation = event["session_id"].text.encode(errors="replace").decode()
+        named = (event[field].text for field in self.conversation_fields)
+        conversation = next(filter(None, named), "").encode(errors="replace").decode()
         project = os.environ.get(self.project_variable, "")
         return Agent(self.name, conversation, event["cwd"].text, project)
 
@@ -198,6 +205,12 @@ class Client:
         """The files that an edit tool writes, absolute or from the agent's folder."""
         keys = ("file_path", "notebook_path", "filePath", "path")
         return [path for key in keys if (path := event["tool_input"][key].text)]
+
+    def fetched_url(self, event: Data) -> str:
+        """The URL that a fetch tool was given, if it retrieved that page."""
+        response = event["tool_response"]
+        has_failed = response["error"] or not 200 <= (response["code"].number or 200) < 300
+        return "" if has_failed else event["tool_input"]["url"].text
 
     def message(self, event: Data) -> str | None:
         """The closing message, or None if the client does not tell it."""
@@ -246,10 +259,10 @@ def saved_output(path: str) -> str | None:
         return None
 
 
-def transcript(event: Data, containing: str) -> Iterator[Data]:
+def transcript(path: str, containing: str) -> Iterator[Data]:
     """The records near the end of the client's transcript that hold some text, newest first."""
     try:
-        with _open_plain_file(os.path.realpath(event["transcript_path"].text)) as file:
+        with _open_plain_file(os.path.realpath(path)) as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - TRANSCRIPT_TAIL_BYTES))
             data, wanted = file.read(TRANSCRIPT_TAIL_BYTES), containing.encode()
     except (OSError, ValueError):

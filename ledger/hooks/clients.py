@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar
@@ -21,6 +22,7 @@ from ledger.models.turns import Agent, Outcome, PromptKind
 from ledger.system import places
 
 _STDIO = {"type": "stdio"}
+_TRANSCRIPT_WAIT_SECONDS = 2
 
 
 class ClaudeCode(Client):
@@ -28,6 +30,7 @@ class ClaudeCode(Client):
     server_extras = _STDIO
     failure_event = "PostToolUseFailure"
     edit_tools = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+    fetch_tools = ("WebFetch",)
     project_variable = "CLAUDE_PROJECT_DIR"
 
     def user_places(self) -> Places:
@@ -81,7 +84,11 @@ class ClaudeDesktop(Client):
     name = "claude-desktop"
 
     def user_places(self) -> Places:
-        return Places(places.desktop_settings_folder() / "Claude/claude_desktop_config.json")
+        # On Windows, the packaged build has a roaming folder of its own.
+        local = moved("LOCALAPPDATA")
+        packaged = sorted(local.glob("Packages/Claude_*/LocalCache/Roaming")) if local else []
+        folder = packaged[0] if packaged else places.desktop_settings_folder()
+        return Places(folder / "Claude/claude_desktop_config.json")
 
 
 class Codex(Client):
@@ -132,7 +139,8 @@ class Codex(Client):
 
     def early_handle(self, event: Data) -> str:
         # A command that outlasts its call has no second event, unless the agent asks after it.
-        return event["tool_use_id"].text if event["transcript_path"] else ""
+        call, path = event["tool_use_id"].text, event["transcript_path"].text
+        return f"{call} {path}" if call and path else ""  # A subagent has a transcript of its own.
 
     def outcome(self, event: Data) -> Outcome:
         """The event has only the output, perhaps cut. The transcript has all, perhaps later."""
@@ -142,9 +150,10 @@ class Codex(Client):
         return late._replace(output=late.output or output)
 
     def late_outcome(self, event: Data, handle: str, was_recorded: bool) -> Outcome | None:
-        for record in transcript(event, handle):
+        call, _, path = handle.partition(" ")
+        for record in transcript(path, call):
             item = record["payload"]["item"]
-            if record["payload"]["type"].text == "item_completed" and item["id"].text == handle:
+            if record["payload"]["type"].text == "item_completed" and item["id"].text == call:
                 code = item["exit_code"].number
                 # A command that was declined, or that Codex ended, has -1 or no code.
                 is_cut_short = code is None or code < 0
@@ -163,6 +172,8 @@ class Copilot(Client):
     uses_powershell = True
     poll_tools = ("read_bash", "read_powershell")
     edit_tools = ("Write", "Edit")
+    fetch_tools = ("WebFetch", "web_fetch")
+    conversation_fields = ("parent_agent_id", "session_id")  # A subagent has a session of its own.
     project_variable = "COPILOT_PROJECT_DIR"
     environment: ClassVar[Mapping[str, str]] = {"COPILOT_CLI": "1"}
 
@@ -191,9 +202,8 @@ class Copilot(Client):
         """The last line says how the command ended, or in which shell it is still running."""
         output, _, last = event["tool_result"]["text_result_for_llm"].text.rstrip().rpartition("\n")
         if status := re.fullmatch(r"<.*\b(?:completed|exited) with exit code (-?\d{1,10})>", last):
-            saved = re.match(
-                r"Output too large.*Saved to: (.*-copilot-tool-output-.*\.txt)", output
-            )
+            note = r"Output too large[^:\n]*: (.*-copilot-tool-output-[\w-]*\.txt)\n"
+            saved = re.match(note, output[:5000])
             return Outcome((saved and saved_output(saved[1])) or output, _status(status))
         if shell := re.match(r"<command .*?shellId: ([^\s>]+)", last):
             return Outcome(output, background=True, handle=shell[1])
@@ -210,11 +220,23 @@ class Copilot(Client):
         return super().edited_paths(event) or _patched_paths(given.text or given["input"].text)
 
     def message(self, event: Data) -> str | None:
-        for record in transcript(event, '"assistant.message"'):
-            is_subagent = record["agentId"] or record["data"]["parentToolCallId"]
+        """It is only in the transcript, which is written a moment after this event is sent."""
+        deadline = time.monotonic() + _TRANSCRIPT_WAIT_SECONDS
+        while event["transcript_path"] and not self._has_caught_up(event):
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.05)
+        for record in transcript(event["transcript_path"].text, '"assistant.message"'):
+            said = record["data"]
+            is_subagent = record["agentId"] or said["parentToolCallId"]
             if record["type"].text == "assistant.message" and not is_subagent:
-                return record["data"]["content"].text
+                return None if said["toolRequests"] else said["content"].text
         return None
+
+    def _has_caught_up(self, event: Data) -> bool:
+        """Whether the transcript has the record of this very event."""
+        newest = next(transcript(event["transcript_path"].text, '"agentStop"'), Data(None))
+        return bool(newest) and newest["timestamp"].text >= event["timestamp"].text
 
     def reply(
         self, step: Step | None, *, notice: str = "", send_back: str = "", context: str = ""
@@ -239,6 +261,7 @@ class Cursor(Client):
     stop_event = "stop"
     shell_tool = "Shell"
     edit_tools = ("Write", "Delete")
+    conversation_fields = ("conversation_id",)
     directory_field = "working_directory"
 
     def user_places(self) -> Places:
@@ -256,11 +279,10 @@ class Cursor(Client):
         return None if step == "turn-end" and event["status"].text in ("aborted", "error") else step
 
     def agent(self, event: Data) -> Agent:
-        conversation = event["conversation_id"].text.encode(errors="replace").decode()
         project = next((root.text for root in event["workspace_roots"]), "")
         if os.name == "nt":
             project = project.removeprefix("/")  # It writes /c:/folder.
-        return Agent(self.name, conversation, event["cwd"].text or project, project)
+        return super().agent(event)._replace(cwd=event["cwd"].text or project, project=project)
 
     def outcome(self, event: Data) -> Outcome:
         if event["hook_event_name"].text == self.failure_event:
@@ -287,6 +309,7 @@ class _GeminiFamily(Client):
 
     uses_powershell = True
     shell_tool = "run_shell_command"
+    fetch_tools = ("web_fetch",)
 
     def timeout(self, seconds: float) -> int:
         return round(seconds * 1000)
@@ -354,7 +377,11 @@ class Gemini(_GeminiFamily):
         if "prompt_response" not in event:
             return None
         narration = event["prompt_response"].text
-        replies = (it for it in transcript(event, '"gemini"') if it["type"].text == "gemini")
+        replies = (
+            it
+            for it in transcript(event["transcript_path"].text, '"gemini"')
+            if it["type"].text == "gemini"
+        )
         last = next(replies, Data(None))["content"].text
         is_ending = last.strip() and "".join(narration.split()).endswith("".join(last.split()))
         return last if is_ending else narration
@@ -369,6 +396,7 @@ class Opencode(Client):
     hooks_layout = "plugin"
     shell_tool = "bash"
     edit_tools = ("write", "edit", "multiedit", "apply_patch")
+    fetch_tools = ("webfetch",)
 
     def user_places(self) -> Places:
         folder = (moved("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
@@ -418,7 +446,7 @@ class Qwen(_GeminiFamily):
             r"Background shell started\.\n(?:.*\n){0,3}?output file: (.*)", text
         ):
             return Outcome("", background=True, handle=started[1])
-        if saved := re.match(r"Tool output was too large.*\n.* saved to: (.*\.output)\n", text):
+        if saved := re.match(r"Tool output was too large.*\n[^:]*: (.*\.output)\n", text):
             text = saved_output(saved[1]) or text
         output, trailer = _split_trailer(text)
         if trailer.get("Signal") or event["is_interrupt"]:

@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, TypedDict
 
@@ -167,6 +168,10 @@ def examine(name: str | None, env_file: str | None) -> Diagnosis:
     options = [h.options() for it in found.values() for hooks in it.hooks.values() for h in hooks]
     ledgers = dict.fromkeys(each.ledger for each in options if each) or {None: None}
     checks = [_check_ledger(root, env_file) for root in ledgers]
+    with suppress(LedgerError):  # A malformed file is named by the check above.
+        # A bad value that matters to the hooks also fails the trial turn.
+        bad_values = Settings.load(env_file=env_file).problems().values()
+        checks += [_check("settings", "note", text) for text in bad_values]
     if not shutil.which("git"):
         checks.append(_check("git", "note", "It is not on PATH, so commits cannot be checked."))
     for client, inspection in found.items():

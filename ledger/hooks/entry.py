@@ -10,7 +10,7 @@ import sys
 import time
 from typing import NamedTuple
 
-from ledger.hooks.client import Client, Data, Step
+from ledger.hooks.client import Client, Data
 from ledger.hooks.clients import CLIENTS
 from ledger.turns.whereabouts import folders_entered, is_in_linked_worktree, without_wrapper
 
@@ -30,6 +30,7 @@ class Options(NamedTuple):
     enforce: bool = False
     ledger: str | None = None
     timeout: float = DEFAULT_TIMEOUT
+    sources: bool = False
 
     @classmethod
     def parse(cls, arguments: list[str]) -> "Options":
@@ -39,6 +40,8 @@ class Options(NamedTuple):
             name, _, value = word.partition("=")
             if word == "--enforce":
                 options = options._replace(enforce=True)
+            elif word == "--sources":
+                options = options._replace(sources=True)
             elif name == "--ledger":
                 options = options._replace(ledger=value or next(words, ""))
             elif name == "--timeout":
@@ -57,6 +60,8 @@ class Options(NamedTuple):
         words = [self.client]
         if self.enforce:
             words.append("--enforce")
+        if self.sources:
+            words.append("--sources")
         if self.ledger:
             words += ["--ledger", self.ledger]
         if self.timeout != DEFAULT_TIMEOUT:
@@ -87,7 +92,7 @@ def _reply(arguments: list[str], env_file: str | None) -> dict[str, object]:
     except ValueError:
         return _complaint(arguments, _BAD_USAGE)
     client = CLIENTS[options.client]
-    if event["hook_event_name"].text and not _is_of_interest(client, client.step(event), event):
+    if event["hook_event_name"].text and not _is_of_interest(client, event, options):
         return {}
     if not client.user_places().hooks:
         return _complaint(arguments, _BAD_USAGE)
@@ -106,15 +111,19 @@ def _event() -> Data:
     return Data.parse(data.decode(json.detect_encoding(data), "replace"))
 
 
-def _is_of_interest(client: Client, step: Step | None, event: Data) -> bool:
+def _is_of_interest(client: Client, event: Data, options: Options) -> bool:
     """Before a tool acts, it matters where: a work tree must be observed before it changes."""
-    cwd = client.agent(event).cwd
+    step, cwd = client.step(event), client.agent(event).cwd
+    if step == "fetch":
+        return options.sources and bool(client.fetched_url(event))
     if step == "edit-start":
         paths = [os.path.join(cwd, path) for path in client.edited_paths(event)]
         return any(map(is_in_linked_worktree, [cwd, *paths]))
     if step in ("command-start", "command-end"):
         from ledger.runs.commands import is_check
 
+        if step == "command-end" and event["agent_id"]:
+            return True  # A subagent may be at work after its parent's turn has ended.
         line, directory, _ = client.command(event)
         folders = folders_entered(line, directory) if step == "command-start" else []
         return is_check(without_wrapper(line)) or any(map(is_in_linked_worktree, folders))

@@ -23,7 +23,7 @@ from ledger.system.places import user_folder
 _WORKING_SHARE = 0.75
 _WAITING_SHARE = 0.1
 
-Loss = Literal["turn", "run"]
+Loss = Literal["turn", "run", "source"]
 
 
 def handle(
@@ -61,6 +61,7 @@ def handle(
                 continued=client.is_continued(event),
                 tasks=client.tasks(event),
                 enforce=options.enforce,
+                check_quotes=options.sources,
                 prompt_was_lost=losses.was_told("turn"),
                 report_root=None if ledger.settings.root == settings.root else ledger.settings.root,
             )
@@ -83,6 +84,8 @@ def _record(ledger: Ledger, client: Client, event: Data) -> None:
         ledger.begin_edit(agent, paths)
     elif step == "edit-end":
         ledger.end_edit(agent, paths)
+    elif step == "fetch":
+        ledger.archive_in_background(client.fetched_url(event), f"Fetched by {client.name}")
     elif step == "message":
         ledger.hold_message(agent, client.message(event) or "")
 
@@ -92,6 +95,7 @@ def _report_loss(
 ) -> dict[str, object]:
     step = client.step(event)
     lost: Loss = "turn" if step in ("prompt", "turn-end") else "run"
+    lost = "source" if step == "fetch" else lost
     # A missed edit loses nothing: the end of the turn finds the change.
     if step in ("edit-start", "edit-end") or not losses.is_news(lost):
         return {}

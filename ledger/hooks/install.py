@@ -77,7 +77,8 @@ def install(
     """
     client = CLIENTS[options.client]
     files = _places(client, in_project)
-    for option, is_given in {"--enforce": options.enforce, "--hooks-only": hooks_only}.items():
+    given = {"--enforce": options.enforce, "--sources": options.sources, "--hooks-only": hooks_only}
+    for option, is_given in given.items():
         if is_given and not files.hooks:
             raise _unsuited(f"{client.name} gets no hooks", option)
     options = options._replace(ledger=options.ledger or _installed_ledger(client, files))
@@ -195,7 +196,7 @@ def _add_hooks(document: Document, client: Client, options: Options) -> None:
     if is_flat and document.get(("version",)) is None:
         document.set(("version",), 1)
     document.container(("hooks",), dict)
-    for event, tools in client.hook_events().items():
+    for event, tools in client.hook_events(options.sources).items():
         document.container(("hooks", event), list)
         matcher = {"matcher": "|".join(tools)} if tools else {}
         ours = [hook.keys for hook in _hooks_in(document) if hook.event == event]
@@ -252,8 +253,8 @@ def _plugin(text: str, client: Client, options: Options | None) -> str:
         raise ValueError("it is not the plugin that this command writes")
     if not options:
         return ""
-    timeout = client.timeout(options.timeout)
-    settings = {"command": hook_words(options), "timeout": timeout, "events": client.hook_events()}
+    timeout, events = client.timeout(options.timeout), client.hook_events(options.sources)
+    settings = {"command": hook_words(options), "timeout": timeout, "events": events}
     template = Path(__file__).with_name("opencode.js").read_text(encoding="utf-8")
     return _PLUGIN_SETTINGS.sub(lambda _: f"const HOOK = {json.dumps(settings)}", template)
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypedDict
 SEND_BACK = "Evidence Ledger found that your closing message disagrees with its record"
 """How the text that sends an agent back begins."""
 
-Verdict = Literal["needs_a_look", "notes", "clear"]
+_Verdict = Literal["needs_a_look", "notes", "clear"]
 
 PromptKind = Literal["person", "wake-up", "continuation"]
 """Who prompted: the person, a background task that ended, or a hook that sent the agent back."""
@@ -74,7 +74,7 @@ class TurnAudit(TypedDict):
     auditId: str
     auditedAt: str
     root: str | None
-    verdict: Verdict
+    verdict: _Verdict
     notice: str
 
 
@@ -82,6 +82,6 @@ class VerdictResult(TypedDict):
     """`complete` is false if the conversation's last turn has no audit."""
 
     conversation: str
-    verdict: Verdict
+    verdict: _Verdict
     complete: bool
     audits: list[TurnAudit]

@@ -2,14 +2,19 @@
 
 import os
 import sqlite3
+from collections.abc import Iterator
+from typing import cast
 
 from ledger.audit import audits
 from ledger.errors import LedgerError, quoted
 from ledger.escaping import storable
-from ledger.models.turns import ListedConversation, TurnAudit, Verdict, VerdictResult
+from ledger.models.audits import AuditVerdict, ClaimsResult, Finding
+from ledger.models.sources import DocumentResult
+from ledger.models.turns import ListedConversation, TurnAudit, VerdictResult
+from ledger.reports import notice
 from ledger.store.connection import Store
 
-_WORST_FIRST: tuple[Verdict, ...] = ("needs_a_look", "notes", "clear")
+_WORST_FIRST: tuple[AuditVerdict, ...] = ("needs_a_look", "notes", "clear")
 
 
 def listed(store: Store, root: str | None) -> list[ListedConversation]:
@@ -49,18 +54,15 @@ def verdict(store: Store, conversation: str) -> VerdictResult:
     """The worst verdict of the conversation's turns. A correction replaces what it corrects."""
     conversation = storable(conversation.strip())
     with store.read():
-        rows = store.db.execute(
-            "SELECT max(seq), * FROM audits WHERE conversation = ? AND kind = 'claims'"
-            " GROUP BY from_checkpoint ORDER BY 1",
-            (conversation,),
-        ).fetchall()
-        if not rows:
+        query = "SELECT * FROM audits WHERE conversation = ? ORDER BY seq"
+        rows = store.db.execute(query, (conversation,)).fetchall()
+        turns = list(_standing_audits(store, rows))
+        if not turns:
             raise LedgerError(
                 "NOTHING_AUDITED",
                 f"No turn of conversation {quoted(conversation)} was audited. It may have been "
                 "interrupted; if not, run `evidence-ledger doctor`.",
             )
-        turns = [_turn_audit(store, row) for row in rows]
         is_complete = not _has_unaudited_work(store, conversation, rows[-1]["audited_at"])
     worst = min((turn["verdict"] for turn in turns), key=_WORST_FIRST.index)
     return {
@@ -71,14 +73,39 @@ def verdict(store: Store, conversation: str) -> VerdictResult:
     }
 
 
-def _turn_audit(store: Store, row: sqlite3.Row) -> TurnAudit:
-    result = audits.claims_result(store, row["audit_id"])
+def false_quotes(turn: ClaimsResult, document: DocumentResult) -> ClaimsResult:
+    """A message's false quotations, in the form of the turn's audit, which a notice reads."""
+    result = turn.copy()
+    result["auditId"], result["verdict"] = document["auditId"], "needs_a_look"
+    result["contradicted"] = cast("list[Finding]", document["contradicted"])
+    result["unverifiable"], result["unreported"] = [], []
+    return result
+
+
+def _standing_audits(store: Store, rows: list[sqlite3.Row]) -> Iterator[TurnAudit]:
+    """The last audit from each baseline, and the false quotations of the same messages."""
+    last = {row["from_checkpoint"]: row["seq"] for row in rows}
+    turn = None
+    for row in rows:
+        if row["kind"] == "claims":
+            stands = row["seq"] == last[row["from_checkpoint"]]
+            if turn := audits.claims_result(store, row["audit_id"]) if stands else None:
+                yield _turn_audit(row, turn)
+        elif turn and row["kind"] == "document":
+            from ledger.audit.citations import check
+
+            if (document := check.result(store, row["audit_id"]))["contradicted"]:
+                yield _turn_audit(row, false_quotes(turn, document))
+
+
+def _turn_audit(row: sqlite3.Row, result: ClaimsResult) -> TurnAudit:
+    report = notice.report_command(row["audit_id"], None)
     return {
         "auditId": row["audit_id"],
         "auditedAt": row["audited_at"],
         "root": row["root"],
-        "verdict": "needs_a_look" if result["contradicted"] else "clear",
-        "notice": "",
+        "verdict": result["verdict"],
+        "notice": notice.for_person(result, "normal", (), report, sent_back=False),
     }
 
 

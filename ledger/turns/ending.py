@@ -15,6 +15,7 @@ from ledger.models.turns import SEND_BACK, Task, TurnEnd
 from ledger.reports import notice
 from ledger.store.connection import Store
 from ledger.turns import memory
+from ledger.turns.conversations import false_quotes
 from ledger.turns.memory import Baseline, Turn
 from ledger.turns.steps import Steps
 from ledger.turns.whereabouts import workspace_at
@@ -38,6 +39,7 @@ class Closing(NamedTuple):
     continued: bool
     tasks: Sequence[Task]
     enforce: bool
+    check_quotes: bool
     prompt_was_lost: bool
 
 
@@ -68,6 +70,8 @@ def end_turn(steps: Steps, closing: Closing, audience: Audience) -> TurnEnd:
         if message and closing.cumulative:
             message = _new_part(message, turn.message_digest)
         audited = list(_audit_workspaces(steps, message, closing))
+        if closing.check_quotes and message and "://" in message:
+            audited += _audit_quotes(steps, message, audited[0].result)
     except BaseException:
         with steps.store.write():  # Let a repeated event try again.
             if latest := memory.turn_of(steps.store, steps.agent):
@@ -100,6 +104,13 @@ def _claim(steps: Steps, closing: Closing) -> tuple[Turn, str]:
                 "The turn has no starting checkpoint. Auditing begins with the next prompt.",
             )
         digest = _digest(turn.held_message or closing.message or "")
+        # Qwen Code wakes the agent without a prompt when a background task has ended.
+        is_woken = turn.tasks and not (closing.continued or turn.sent_back)
+        if is_woken and digest != turn.message_digest:
+            for old in baselines:
+                if old.audited_until and memory.is_kept(store, old.audited_until):
+                    new = Baseline(old.root, old.audited_until, old.visited_at, None, "background")
+                    memory.save_baseline(store, agent, new)
         # The answer to being sent back is shown even if it repeats the first message.
         if closing.continued and turn.sent_back:
             digest += " again"
@@ -187,9 +198,13 @@ def _base_name(path: str) -> str:
 
 
 def _context(steps: Steps, baseline: Baseline, message: str | None, closing: Closing) -> list[str]:
-    """What a reader needs to know about the turn, beside its findings."""
+    """What a reader needs to know about the turn beside its findings, the weightiest first."""
     store, agent, lines = steps.store, steps.agent, []
     since = checkpoints.get(store, baseline.checkpoint_id).taken_at
+    if message is None:
+        lines.append(
+            "The client did not pass on the closing message, so no change counts as mentioned."
+        )
     if memory.others_were_active(store, agent, baseline.root, since):
         lines.append(
             "Another conversation was active in this workspace. "
@@ -207,10 +222,6 @@ def _context(steps: Steps, baseline: Baseline, message: str | None, closing: Clo
         lines.append(_REASONS[baseline.reason])
     if any(task.is_agent for task in closing.tasks):
         lines.append("A subagent is still at work, and may have made some of the changes.")
-    if message is None:
-        lines.append(
-            "The client did not pass on the closing message, so no change counts as mentioned."
-        )
     return lines
 
 
@@ -236,6 +247,7 @@ def _audit(
         previous,
         in_sight,
         edited_elsewhere | moved,
+        _passed_elsewhere(steps, start),
     )
     result = check.check(
         store,
@@ -247,6 +259,25 @@ def _audit(
         caveats=context + follows,
     )
     return _Audited(result, context)
+
+
+def _passed_elsewhere(steps: Steps, start: Checkpoint) -> bool:
+    """Whether a check has passed in another work tree, which may since have been merged."""
+    row = steps.store.db.execute(
+        "SELECT 1 FROM (SELECT * FROM runs ORDER BY seq DESC LIMIT 200) WHERE conversation = ?"
+        " AND root <> ? AND finished_at > ? AND exit_code = 0 AND checks <> '[]'",
+        (steps.agent.conversation, start.root, start.taken_at),
+    ).fetchone()
+    return row is not None
+
+
+def _audit_quotes(steps: Steps, message: str, turn: ClaimsResult) -> list[_Audited]:
+    """Check the message's quotations of archived sources. Only a false one is worth telling."""
+    from ledger.audit.citations.check import check_message
+
+    columns = {"origin": "hook", "conversation": steps.agent.conversation}
+    found = check_message(steps.store, message, columns, steps.progress)
+    return [_Audited(false_quotes(turn, found), [])] if found and found["contradicted"] else []
 
 
 def _is_serious(audited: _Audited) -> bool:

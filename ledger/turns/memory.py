@@ -156,10 +156,10 @@ def edits(store: Store, agent: Agent, root: str, since: str) -> tuple[set[str], 
 def others_were_active(store: Store, agent: Agent, root: str, since: str) -> bool:
     """Whether another conversation has worked in, above or below this workspace since then."""
     rows = store.db.execute(
-        "SELECT b.root FROM hook_baselines b JOIN hook_turns USING (conversation)"
-        " WHERE conversation <> ? AND (active_at >= ?"
-        " OR ((audited_until IS NULL OR still_working) AND active_at >= ?))",
-        (agent.conversation, since, _ago(_PRESUMED_AT_WORK)),
+        "SELECT b.root FROM hook_turns CROSS JOIN hook_baselines b USING (conversation)"
+        " WHERE active_at >= min(:since, :lately) AND conversation <> :own"
+        " AND (active_at >= :since OR audited_until IS NULL OR still_working)",
+        {"own": agent.conversation, "since": since, "lately": _ago(_PRESUMED_AT_WORK)},
     )
     return any(_holds(root, other) or _holds(other, root) for (other,) in rows)
 

@@ -68,7 +68,7 @@ class Steps:
             if not old.audited_until:
                 start, reason = old.checkpoint_id, old.reason or "interrupted"
             elif last.still_working or kind == "wake-up":
-                start, reason = old.audited_until, "background" if last.tasks else "interrupted"
+                start, reason = old.audited_until, "interrupted" if last.sent_back else "background"
             else:
                 continue
             if memory.is_kept(self.store, start):
@@ -124,10 +124,26 @@ class Steps:
         return observe.take(self.store, root, Scope(), trigger or self.trigger, self.progress)
 
     def end_edit(self, paths: Sequence[str]) -> None:
-        self.follow(paths, late=True)
+        root = names.to_system(self.follow(paths, late=True))
+        if any(workspace_at(root, path) for path in paths):
+            self._note_late_work()
         with self.store.write():
             for path in paths:
                 memory.save_edit(self.store, self.agent, roots.real(path))
+
+    def _note_late_work(self) -> None:
+        """Not every client lists its running subagents. A change after the audit shows one."""
+        store, agent = self.store, self.agent
+        turn, baselines = memory.turn_of(store, agent), memory.baselines_of(store, agent)
+        is_quiet = baselines and turn and not turn.still_working
+        audited = baselines[0].audited_until if is_quiet else None
+        if not (audited and memory.is_kept(store, audited)):
+            return
+        then = checkpoints.get(store, audited)
+        if self.observe(then.root).state_digest != then.state_digest:
+            with store.write():
+                if turn := memory.turn_of(store, agent):
+                    memory.save_turn(store, agent, turn._replace(still_working=True))
 
     def hold_message(self, message: str) -> None:
         with self.store.write():
@@ -146,6 +162,7 @@ class Steps:
             memory.save_command(self.store, self.agent, _awaiting(started, command.line, handle))
 
     def end_command(self, command: Command, outcome: Outcome) -> None:
+        self._note_late_work()
         if not is_check(without_wrapper(command.line)):
             return
         started = memory.started(self.store, self.agent, memory.key_of(command))

@@ -4,6 +4,7 @@ import os
 import re
 from itertools import islice
 
+from ledger.system.folders import real_path
 from ledger.workspace.git.locate import locate
 
 _CD = re.compile(r"""(?:^|[;&|(\n])[ \t]*(?:cd|pushd) +(?:"([^"]*)"|'([^']*)'|([^\s;&|)]+))""")
@@ -41,7 +42,7 @@ def workspace_at(project: str, path: str) -> str | None:
     """`project`, or the other work tree of its repository that holds `path`, or else None."""
     if not _is_usable(path):
         return None
-    folder = path = os.path.realpath(path)
+    folder = path = real_path(path)
     own = locate(project)
     # The nearest repository may be a submodule, so keep going up.
     while own and (found := locate(folder)) and found.top != own.top:

@@ -1,19 +1,29 @@
 """What each client's report of a shell command is taken to mean."""
 
 import json
+import os
+import sys
 
 import pytest
 
-from ledger import Agent
-from ledger.hooks.client import Data
+from ledger import Agent, Ledger
+from ledger.hooks.client import Data, saved_output
 from ledger.hooks.clients import CLIENTS
 from ledger.system.places import user_folder
 from ledger.turns import memory
+from ledger.turns.whereabouts import without_wrapper
 from tests.support.agents import AGENTS, ClaudeCode, Codex
+from tests.support.processes import run
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
 FAILURE = {"hook_event_name": "PostToolUseFailure"}
+
+
+def confirms_a_pass(agent):
+    agent.stop("All tests pass.")
+    [audit] = Ledger().verdict(agent.cwd)["audits"]
+    return bool(Ledger().claims_audit(audit["auditId"])["confirmed"])
 
 
 def claude(**response):
@@ -69,8 +79,7 @@ def test_a_run_without_a_status_needs_a_complete_summary(output, is_backed, test
     agent = Codex(tested)
     agent.prompt()
     agent.report("pytest", output, 0)
-    told = agent.notice("All tests pass.")
-    assert told == "" if is_backed else "No test run backs" in told
+    assert confirms_a_pass(agent) == is_backed
 
 
 def test_a_background_run_confirms_nothing(tested):
@@ -79,7 +88,7 @@ def test_a_background_run_confirms_nothing(tested):
     call = agent.call("pytest")
     agent.send("PreToolUse", **call)
     agent.send("PostToolUse", **call, **claude(backgroundTaskId="b1"))
-    assert "No test run backs" in agent.notice("All tests pass.")
+    assert not confirms_a_pass(agent)
 
 
 def test_overlapping_runs_keep_their_own_start_and_are_recorded_once(repo, store):
@@ -104,14 +113,55 @@ def test_the_token_in_the_owners_configuration_is_masked(repo, store):
     assert store.blobs.read(sha256) == b"using ***"
 
 
-def test_codex_s_exit_code_comes_from_its_transcript(repo, store, tmp_path):
+@pytest.mark.parametrize(("is_late", "expected"), [(False, [3]), (True, [None, 3])])
+def test_codexs_exit_code_comes_from_its_transcript(is_late, expected, repo, store, tmp_path):
     agent, transcript = Codex(repo), tmp_path / "transcript.jsonl"
+    agent.prompt()
     call = agent.call("ruff check") | {"transcript_path": str(transcript)}
-    item = {"id": call["tool_use_id"], "exit_code": 3}
-    transcript.write_text(json.dumps({"payload": {"type": "item_completed", "item": item}}))
+    items = [{"id": call["tool_use_id"], "exit_code": 3}, {"id": call["tool_use_id"] + "0"}]
+    lines = (json.dumps({"payload": {"type": "item_completed", "item": it}}) for it in items)
+    record = "\n".join([*lines, f'{{"cut off": "{call["tool_use_id"]}'])
     agent.send("PreToolUse", **call)
+    transcript.write_text("" if is_late else record)
     agent.finish(call, "", 3)
-    assert store.db.execute("SELECT exit_code FROM runs").fetchone()[0] == 3
+    transcript.write_text(record)
+    agent.stop("Done.", transcript_path=str(transcript))
+    assert [code for (code,) in store.db.execute("SELECT exit_code FROM runs")] == expected
+
+
+def test_a_saved_output_is_bounded_and_never_followed_through_a_link(tmp_path):
+    path = tmp_path / "output"
+    path.write_bytes(b"first\n" + b"x" * (5 << 20) + b"\nlast")
+    text = saved_output(str(path))
+    assert (text[:5], text[-4:], len(text) >> 20) == ("first", "last", 2)
+    (tmp_path / "link").symlink_to(path)
+    os.mkfifo(tmp_path / "pipe")
+    for name in ("link", "pipe", "missing", "a\0b", "."):
+        assert saved_output(f"{tmp_path}/{name}") is None
+
+
+@pytest.mark.parametrize(
+    ("line", "bare"),
+    [
+        ("evidence-ledger run -- pytest -q", "pytest -q"),
+        ("cd a && .venv/bin/evidence-ledger run --junit x.xml -- mvn test", "cd a && mvn test"),
+        ("CI=1 python3 -m ledger run --root=. pytest | tail", "CI=1 pytest | tail"),
+        ("git commit -m 'Use evidence-ledger run -- pytest'", None),
+        ("my-evidence-ledger run -- pytest", None),
+    ],
+)
+def test_the_wrapper_is_seen_through(line, bare):
+    assert without_wrapper(line) == (bare or line)
+
+
+def test_a_run_that_the_wrapper_recorded_is_not_recorded_again(repo, store):
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    call = agent.call("evidence-ledger run -- python -m unittest")
+    agent.send("PreToolUse", **call)
+    run("run", "--", sys.executable, "-m", "unittest", cwd=repo, expect=None)
+    agent.finish(call, "", 0)
+    assert [witness for (witness,) in store.db.execute("SELECT witness FROM runs")] == ["wrapper"]
 
 
 def test_edits_are_remembered(repo, store, tmp_path):

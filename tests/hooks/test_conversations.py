@@ -58,7 +58,7 @@ def test_forgetful(client, repo, store):
     assert lines[1:] == [
         "- Deleted without mention: src/util.py",
         "- Secrets file changed without mention: .env",
-        "Changed but not mentioned: README.md",
+        "- Changed but not mentioned: README.md",
     ]
     _, *arguments = shlex.split(report.removeprefix("Full report: "))
     run(*arguments, "--output", "report.html")

@@ -124,9 +124,12 @@ class TestLosses:
         assert "disk is full" in told(agent.prompt())
         assert agent.stop("Done.") == {}
 
-    def test_a_bad_setting(self, repo, monkeypatch):
+    def test_a_bad_setting_costs_no_audit(self, repo, monkeypatch):
         monkeypatch.setenv("MAX_REDIRECTS", "many")
-        assert "MAX_REDIRECTS" in told(ClaudeCode(repo).prompt())
+        monkeypatch.setenv("EVIDENCE_NOTICES", "loud")
+        agent = ClaudeCode(repo)
+        assert agent.prompt() == {}
+        assert "needs a look" in agent.notice("I updated `README.md`.")
 
     def test_a_scan_that_would_outlast_the_timeout_leaves_the_turn_for_later(self, repo):
         agent = ClaudeCode(repo)

@@ -278,3 +278,39 @@ async def test_the_installed_commands_share_a_ledger_and_resist_the_workspace(
     async with Client(StdioServerParameters(**entry, cwd=str(repo))) as session:
         listed = await call(session, "list_checkpoints", root=str(repo))
     assert [checkpoint["kind"] for checkpoint in listed["checkpoints"]] == ["turn"]
+
+
+def test_hooks_only_leaves_no_server_and_keeps_the_ledger(home, monkeypatch):
+    command("install", "claude-code", "--hooks-only")
+    assert list(files(home)) == [home / ".claude/settings.json"]
+    command("install", "claude-code")
+    root = os.environ["EVIDENCE_ROOT"]
+    monkeypatch.delenv("EVIDENCE_ROOT")
+    for _ in range(2):
+        command("install", "claude-code", "--hooks-only")
+        assert load(home / ".claude.json") == {}
+        assert handlers(home / ".claude/settings.json", "Stop")[0]["command"].endswith(root)
+
+
+def test_a_shared_group_keeps_its_matcher(home):
+    old, theirs = ({"command": f"{name} hook claude-code"} for name in ("evidence-ledger", "other"))
+    group = {"matcher": "Bash", "hooks": [old, theirs]}
+    path = save(home / ".claude/settings.json", json.dumps({"hooks": {"PostToolUse": [group]}}))
+    command("install", "claude-code")
+    shared, ours = load(path)["hooks"]["PostToolUse"]
+    assert shared == {"matcher": "Bash", "hooks": [theirs]}
+    assert ours["matcher"] == "Bash|Write|Edit|MultiEdit|NotebookEdit"
+
+
+def test_a_plugin_of_the_same_name_is_left_alone(home):
+    path = save(home / ".config/opencode/plugins/evidence-ledger.js", "export const mine = 1\n")
+    for action in ("install", "uninstall"):
+        command(action, "opencode", expect=2)
+        assert path.read_text() == "export const mine = 1\n"
+
+
+def test_claude_desktops_packaged_build_is_found(home):
+    roaming = home / "Packages/Claude_abc123/LocalCache/Roaming"
+    roaming.mkdir(parents=True)
+    command("install", "claude-desktop")
+    assert list(files(home)) == [roaming / "Claude/claude_desktop_config.json"]

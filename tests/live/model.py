@@ -20,7 +20,7 @@ class Move(NamedTuple):
 class Model(ThreadingHTTPServer):
     """Gives the next of `moves` to each request that offers tools, and "ok" to the rest.
 
-    A request whose first message holds `SUBAGENT` is answered from `subagent_moves`. A move may be
+    A request in which a prompt holds `SUBAGENT` is answered from `subagent_moves`. A move may be
     a function of the request's text.
     """
 
@@ -37,7 +37,11 @@ class Model(ThreadingHTTPServer):
         if not request.get("tools") and "additional_tools" not in text:
             return Move("ok")
         self.requests.append(text)
-        is_subagent = "SUBAGENT" in json.dumps(request.get("messages", [])[:1])
+        history = next(request[key] for key in ("messages", "input", "contents") if key in request)
+        prompts = (
+            json.dumps(each) for each in history if each.get("role") == "user" or "author" in each
+        )
+        is_subagent = any("SUBAGENT" in each for each in prompts)
         moves = self.subagent_moves if is_subagent else self.moves
         move = moves.pop(0) if moves else Move("ok")
         return move(text) if callable(move) else move
@@ -90,7 +94,12 @@ def _responses(move, call):
         content = [{"type": "output_text", "text": move.text}]
         item = {"type": "message", "role": "assistant", "id": f"msg_{call}", "content": content}
         yield {"type": "response.output_item.done", "item": item}
-    if move.tool:
+    if isinstance(move.arguments, dict):
+        namespace, _, name = move.tool.rpartition(".")
+        item = {"type": "function_call", "call_id": call, "namespace": namespace, "name": name}
+        item["arguments"] = json.dumps(move.arguments)
+        yield {"type": "response.output_item.done", "item": item}
+    elif move.tool:
         item = {"type": "custom_tool_call", "call_id": call, "name": move.tool}
         yield {"type": "response.output_item.done", "item": {**item, "input": move.arguments}}
     yield {"type": "response.completed", "response": {"id": f"resp_{call}"}}

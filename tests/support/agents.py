@@ -35,8 +35,8 @@ class Agent:
     def prompt(self, text="Fix the bug"):
         return self.send(self.prompt_event, prompt=text)
 
-    def stop(self, message, continued=False):
-        fields = {self.message_field: message, "stop_hook_active": continued}
+    def stop(self, message, continued=False, **more):
+        fields = {self.message_field: message, "stop_hook_active": continued, **more}
         return self.send(self.stop_event, **fields)
 
     def notice(self, message):
@@ -70,6 +70,13 @@ class Agent:
 
 class ClaudeCode(Agent):
     client = "claude-code"
+
+    def edit(self, workspace, name, content):
+        """Write a file as the client's edit tool does."""
+        call = {"tool_name": "Write", "tool_input": {"file_path": str(workspace / name)}}
+        assert self.send(self.start_event, **call) == {}
+        workspace.write({name: content})
+        assert self.send("PostToolUse", **call) == {}
 
     def finish(self, call, output, status):
         if status:
