@@ -51,21 +51,16 @@ def _in_other_spans(statement: Statement, here: list[Verdict], evidence: Evidenc
             return [
                 Verdict("confirmed", v.code, f"In {span.name}: {v.reason}", v.path) for v in there
             ]
-        if not any(map(is_alarming, there)) and any(v.code in _SHOW_WORK for v in there):
+        if not any(map(is_alarming, there)) and any(map(_shows_work, there)):
             doubt = Code.TRUE_OF_ANOTHER_SPAN, f"It may be about {span.name}."
             return [doubted(v, *doubt) if is_alarming(v) else v for v in here]
     return here
 
 
-# Mere doubt about a path in some other span would excuse any claim. Something must have happened.
-_SHOW_WORK = frozenset(
-    {
-        *(Code.CHANGED, Code.PARTLY_CHANGED, Code.RENAMED, Code.RENAME_UNCLEAR, Code.UNCHANGED),
-        *(Code.NOTHING_ELSE_CHANGED, Code.COUNT_MATCHES, Code.COUNT_UNMATCHED, Code.SYMBOL_CHANGED),
-        *(Code.USE_CHANGED, Code.TEXT_CHANGED, Code.COMMITTED, Code.OTHER_COMMIT, Code.PUSHED),
-        *(Code.BRANCH_SEEN, Code.SYMBOL_NOT_DEFINED),
-    }
-)
+def _shows_work(verdict: Verdict) -> bool:
+    """Mere doubt in some other span would excuse any claim. Something must have happened there."""
+    partly = (Code.PARTLY_CHANGED, Code.RENAME_UNCLEAR, Code.COUNT_UNMATCHED, Code.OTHER_COMMIT)
+    return verdict.bucket == "confirmed" or verdict.code in (*partly, Code.SYMBOL_NOT_DEFINED)
 
 
 def _sums_up(statement: Statement, turn: Span) -> bool:

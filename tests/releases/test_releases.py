@@ -9,6 +9,7 @@ import pytest
 
 from ledger import __version__
 from ledger.log.facts import FACTS
+from tests.releases import interface
 from tests.releases.make import public_rows
 from tests.support.upkeep import QUOTE, column
 
@@ -52,3 +53,17 @@ def test_it_reads_as_it_did(expected, ledger):
         assert ledger.quotes_audit(audit_id)["confirmed"]
     (source,) = ledger.search_sources("Fundy")["results"]
     assert QUOTE in ledger.read_source(source["evidence_id"])["text"]
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+def test_every_name_of_its_interface_is_still_there(fixture):
+    released = fixture.with_suffix(".txt").read_text().splitlines()
+    assert sorted(set(released) - set(interface.names())) == []
+
+
+def test_its_audits_have_a_verdict_and_their_findings_a_severity(expected, ledger):
+    for listed in (each for each in ledger.list_audits() if each["kind"] == "claims"):
+        audit = ledger.claims_audit(listed["auditId"])
+        assert audit["verdict"] == listed["verdict"]
+        assert {each["severity"] for each in audit["confirmed"]} == {"none"}
+        assert (audit["verdict"] == "needs_a_look") >= bool(audit["contradicted"])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ledger.audit.codes import Code
 from ledger.audit.evidence import Evidence
 from ledger.audit.kinds.clean import without_git
+from ledger.audit.kinds.commit import made_in
 from ledger.audit.span import Span, Verdict
 from ledger.workspace.git.queries import Queries
 
@@ -27,7 +28,9 @@ def judge(claim: PushClaim, span: Span, evidence: Evidence) -> Verdict:
         is_false = sort == "missing" and not state.nested
         return Verdict("contradicted" if is_false else "unverifiable", Code.NO_SUCH_COMMIT, reason)
     branch = claim.branch or state.branch
-    commit = commit or state.branches.get(branch, state.head)
+    # The newest commit of the turn may be on a branch that HEAD has left.
+    newest = None if claim.branch else next(iter(made_in(span, git)), None)
+    commit = commit or newest or state.branches.get(branch, state.head)
     tips = git.remote_branches
     named = [ref for ref in tips if branch in (ref, ref.partition("/")[2])]
     refs = list(dict.fromkeys([*named, *(ref for ref in tips if tips[ref] == commit)]))[:_MAX_REFS]
