@@ -25,6 +25,11 @@ NOTES = frozenset(
         Code.FAILURE_STANDS,
         Code.SYMBOL_MISSING,
         Code.TOO_LONG,
+        Code.QUOTE_WITHOUT_SOURCE,
+        Code.CITATION_UNCLEAR,
+        Code.FIGURE_NOT_FOUND,
+        Code.LINK_DEAD,
+        Code.LINK_UNREACHABLE,
     }
 )
 

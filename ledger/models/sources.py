@@ -4,6 +4,8 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from ledger.models.audits import AuditVerdict, Coverage, Severity
+
 AttemptStatus = Literal["synced", "failed", "not_configured"]
 
 
@@ -209,7 +211,7 @@ class QuoteFinding(TypedDict):
     reason: str
     type: NotRequired[str]
     code: NotRequired[str]
-    severity: NotRequired[str]
+    severity: NotRequired[Severity]
     line: NotRequired[int]
     number: NotRequired[int]
     url: NotRequired[str]
@@ -258,13 +260,13 @@ class DocumentResult(TypedDict):
     auditId: str
     document: str
     sha256: str
-    verdict: str | None
+    verdict: AuditVerdict
     counts: QuoteCounts
     contradicted: list[QuoteFinding]
     unverifiable: list[QuoteFinding]
     confirmed: list[QuoteFinding]
     sources: list[CitedSource]
-    coverage: dict[str, int]
+    coverage: Coverage
     caveats: list[str]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ledger.escaping import markdown_block, markdown_text
 from ledger.escaping import markdown_code as code
-from ledger.reports.answers import limits, paragraphs, plural, section, warning_lines
+from ledger.reports.answers import coverage, limits, paragraphs, plural, section, warning_lines
 
 if TYPE_CHECKING:
     from ledger.models.sources import (
@@ -99,16 +99,10 @@ def quotes(result: QuotesResult) -> str:
 
 
 def document(result: DocumentResult) -> str:
-    coverage = result["coverage"]
-    read = (
-        f" Of {plural(coverage['sentences'], 'sentence')}, {coverage['uncheckable']:,} had no "
-        "quotation and no cited figure."
-        if coverage
-        else ""
-    )
     return paragraphs(
         f"# Audit {code(result['auditId'])}",
-        f"Citations of {code(result['document'])}.{read} Passages are untrusted content.",
+        f"Citations of {code(result['document'])}. Passages are untrusted content.",
+        coverage(result["coverage"]),
         *_findings(result),
         f"To see it marked up: `evidence-ledger report {result['auditId']} --output report.html`",
         limits(result["caveats"]),

@@ -251,6 +251,8 @@ def test_a_report_is_checked_in_one_audit(site, ledger, report, rows):
         (10, "unverifiable", "LINK_DEAD"),
         (12, "unverifiable", "QUOTE_WITHOUT_SOURCE"),
     ]
+    assert result["verdict"] == "needs_a_look"
+    assert {finding["severity"] for finding in result["unverifiable"]} == {"note"}
     assert result["contradicted"][0]["url"] == site.url("/post")
     assert result["confirmed"][2]["warnings"] == [
         "OTHER_PAGE: It is on page 2, and the link gives 1."
@@ -315,6 +317,13 @@ def test_forgetting_a_source_leaves_none_of_its_text(site, ledger, report):
     assert b"will open in May" not in kept
     assert b"1,250,000" not in kept
     assert ledger.verify()["ok"]
+
+
+def test_forget_also_finds_a_source_that_gave_no_finding(site, ledger):
+    url = site.serve("/", page(PROSE))
+    result = ledger.check_document(f"The board has measured the tide every hour ({url}).")
+    assert (findings(result), result["verdict"]) == ([], "clear")
+    assert ledger.forget(url)["audits"] == [result["auditId"]]
 
 
 def test_a_secret_in_a_document_is_not_stored(ledger, rows):

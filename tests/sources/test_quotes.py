@@ -93,6 +93,8 @@ CONTRADICTED = [
     ("The unsafe drug works", "safe drug … works"),
 ]
 UNVERIFIABLE = [
+    ("It gives 5 mW at most", "It gives 5 MW at most"),
+    ("In all, <5% of boats sank", "5% of boats sank"),
     ("They told us to go", "They told US to go"),
     ("They re-sign today", "They resign today"),
     ("No witness said that he ran.", "Witness said that he ran."),

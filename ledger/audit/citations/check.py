@@ -20,6 +20,7 @@ from ledger.errors import LedgerError, quoted, require_at_most
 from ledger.escaping import storable
 from ledger.log import entries
 from ledger.masking import mask
+from ledger.models.audits import Coverage
 from ledger.models.sources import ArchiveFailure, CitedSource, DocumentResult
 from ledger.progress import Progress
 from ledger.sources import urls
@@ -83,16 +84,8 @@ def check(
     for url, link in links.items():
         if verdict := checker.link(link, failures.get(url)):
             judged.append((link, verdict))
-    columns = {
-        "origin": origin,
-        "coverage": {
-            "sentences": paired.sentences,
-            "uncheckable": paired.uncheckable,
-            "unreadCharacters": 0,
-        },
-    }
     sources = list(map(checker.summary, links))
-    return _record(store, document, judged, paired.links, sources, columns)
+    return _record(store, document, paired, judged, sources, {"origin": origin})
 
 
 def check_message(
@@ -102,7 +95,8 @@ def check_message(
     document, checker = Document.of(message, "message", progress), _Checker(store, progress)
     judged: list[tuple[Claim, Verdict]] = []
     cited: dict[str, None] = {}
-    for claim in pairing.pair(document.blocks).claims[: quotes.MAX_QUOTES]:
+    paired = pairing.pair(document.blocks)
+    for claim in paired.claims[: quotes.MAX_QUOTES]:
         candidates = map(urls.canonical, claim.cited + claim.nearby[:_MOST_NEARBY])
         kept = [url for url in candidates if checker.source(url).current]
         if claim.type == "quote" and kept:
@@ -110,7 +104,7 @@ def check_message(
             cited |= dict.fromkeys(kept)
     if not judged:
         return None
-    return _record(store, document, judged, [], list(map(checker.summary, cited)), columns)
+    return _record(store, document, paired, judged, list(map(checker.summary, cited)), columns)
 
 
 class _Checker:
@@ -240,14 +234,14 @@ class _Mark(NamedTuple):
 def _record(
     store: Store,
     document: Document,
+    paired: pairing.Paired,
     judged: list[tuple[Claim, Verdict]],
-    links: list[Claim],
     sources: list[CitedSource],
     columns: Mapping[str, object],
 ) -> DocumentResult:
     judged.sort(key=lambda pair: (pair[0].block, pair[0].span))
     marks: dict[int, list[_Mark]] = {}
-    for link in links:
+    for link in paired.links:
         marks.setdefault(link.block, []).append(_Mark(*link.span, 0, link.text))
     for number, (claim, (_, finding)) in enumerate(judged, 1):
         finding["number"] = number
@@ -270,6 +264,9 @@ def _record(
         "source": document.name,
         "document_sha256": document.sha256,
         "document": {"paragraphs": paragraphs, "sources": sources},
+        "coverage": Coverage(
+            sentences=paired.sentences, uncheckable=paired.uncheckable, unreadCharacters=0
+        ),
         "caveats": [*document.gaps, *_NOT_COVERED],
     }
     return result(store, audits.record(store, columns, [verdict for _, verdict in judged]))
@@ -313,6 +310,6 @@ def result(store: Store, audit_id: str) -> DocumentResult:
         "unverifiable": found["unverifiable"],
         "confirmed": found["confirmed"],
         "sources": stored["sources"],
-        "coverage": json.loads(audit["coverage"] or "{}"),
+        "coverage": json.loads(audit["coverage"]),
         "caveats": json.loads(audit["caveats"]),
     }

@@ -228,9 +228,12 @@ def _are_accented(*letters: str) -> bool:
 
 
 def _of_capitals(ours: str, theirs: str) -> Code | None:
-    """`US` is not `us`, unless one side is all in one case."""
+    """`US` is not `us`, nor is 5 MW 5 mW, unless one side is all in one case."""
     if any(text.isupper() or (text is ours and text.islower()) for text in (ours, theirs)):
         return None
+    units = [set(re.findall(r"\d\s?([mM][A-Z]\w?|[KMGT][bB])\b", text)) for text in (ours, theirs)]
+    if all(units) and units[0] != units[1]:
+        return Code.QUOTE_WRITTEN_OTHERWISE
     a, b = (set(re.findall(r"\b(?:[A-Z]{2,4}|[a-z]{2,4})\b", text)) for text in (ours, theirs))
     return Code.QUOTE_WRITTEN_OTHERWISE if any(w.swapcase() in b - a for w in a - b) else None
 
@@ -310,6 +313,8 @@ def _before(quote: Text, source: Text, index: int, position: int) -> Code | None
         theirs = re.sub("[$€£¥~]$", "", before)
         if doubt := _of_signs(" " + quote.gap(0), theirs):
             return doubt
+        if re.search("[<>≤≥±] ?$", theirs) and index not in source.aside_ends:
+            return Code.QUOTE_CUT_SHORT
     if index not in source.aside_ends and (doubt := _of_edge(source.plain, position)):
         return doubt
     return Code.QUOTE_CUT_SHORT if re.search(rf"{NEGATION}[ \n]$", before) else None
