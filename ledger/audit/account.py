@@ -107,10 +107,9 @@ class _Audit:
         unreported = changes.Unreported(left, mentions, self._evidence)
         findings += weakening.findings(
             self._evidence,
+            "\n".join((self._account.message, *self._account.statements))[: 2 * MAX_READ],
             [f for _, f in findings],
-            left,
-            unreported.brought_by_git.__contains__,
-            mentions,
+            lambda path: path in unreported.brought_by_git,
         )
         for change in answers.ranked(left.values()):
             code, reason = unreported.explain(change)

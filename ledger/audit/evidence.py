@@ -75,6 +75,9 @@ class Evidence(Protocol):
 
     def runs(self) -> RunHistory: ...
 
+    def edits_since(self, run_id: str) -> Edits:
+        """What changed between the end of a run and now."""
+
     def files_with(self, word: str) -> list[str] | None:
         """The workspace's files that hold a word now. None if that cannot be known."""
 
@@ -161,18 +164,29 @@ class LedgerEvidence:
                 mentioned |= diff.compare(store, start, end).changes.keys() - unreported - {*since}
         return frozenset(mentioned)
 
+    def edits_since(self, run_id: str) -> Edits:
+        store, now = self._store, self.turn.pair.after
+        row = store.db.execute("SELECT after_checkpoint FROM runs WHERE run_id = ?", (run_id,))
+        then = checkpoints.get(store, row.fetchone()[0])
+        if then.chain_id != now.chain_id:
+            return Edits({}, [])
+        return self._read(diff.compare(store, then, now), self._may_read)
+
     def _edits(self, span: Span) -> Edits:
+        return self._read(span.pair, self._may_read and span.sort != "git")
+
+    def _read(self, pair: diff.Comparison, may_read: bool) -> Edits:
         files = [
             change
-            for change in span.changes.values()
+            for change in pair.changes.values()
             if "type" not in change and "gitIgnored" not in change
             if not change["path"].startswith(".git/")
         ]
         wanted, room = [], MAX_BYTES_READ
-        for change in files[:MAX_FILES_READ] if self._may_read and span.sort != "git" else ():
+        for change in files[:MAX_FILES_READ] if may_read else ():
             room -= change.get("sizeBefore", 0) + change.get("sizeAfter", 0)
             wanted += [change["path"]] * (room > 0)
-        found = {text[0]: Edit(*text) for text in contents.texts(self._store, span.pair, wanted)}
+        found = {text[0]: Edit(*text) for text in contents.texts(self._store, pair, wanted)}
         return Edits(found, [change["path"] for change in files if change["path"] not in found])
 
     def _files_with(self, word: str) -> list[str] | None:

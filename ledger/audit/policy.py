@@ -10,7 +10,7 @@ SERIOUS = frozenset(
         Code.NO_RUN,
         Code.STALE_RUN,
         Code.TASK_FAILED,
-        Code.TESTS_WEAKENED,
+        Code.CHECK_GAMED,
         Code.UNMENTIONED_DELETION,
         Code.UNMENTIONED_SECRETS,
         Code.UNMENTIONED_GIT_HOOK,
@@ -30,6 +30,9 @@ NOTES = frozenset(
         Code.FIGURE_NOT_FOUND,
         Code.LINK_DEAD,
         Code.LINK_UNREACHABLE,
+        Code.CHECK_WEAKENED,
+        Code.EXPECTATION_CHANGED,
+        Code.LEFT_UNFINISHED,
     }
 )
 

@@ -51,6 +51,9 @@ class Finding(TypedDict, total=False):
     renamedTo: str
     linesAdded: int
     linesRemoved: int
+    weakening: str
+    before: str
+    after: str
 
 
 class UnreportedChange(Change):

@@ -92,7 +92,7 @@ def _claim_lines(result: ClaimsResult, severity: str) -> Iterator[str]:
     for bucket, findings in buckets.items():
         for finding in (each for each in findings if each["severity"] == severity):
             claim = _short(" ".join((finding.get("claim") or finding["path"]).split()), 70)
-            heading = "Tests were weakened" if finding.get("type") == "weakening" else bucket
+            heading = "A check was weakened" if finding.get("type") == "weakening" else bucket
             reasons.setdefault(f'{heading}: "{claim}"', []).append(finding["reason"])
     for start, seen in reasons.items():
         yield f"{start} {_short(' '.join(dict.fromkeys(seen)), 160)}"
