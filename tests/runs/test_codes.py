@@ -41,6 +41,12 @@ def before(run, *changed):
         ([("make check", "", 0)], {"kind": "lint"}, Code.UNREAD_RUN),
         ([("go test ./...", printed("go-pass"), 0)], {"kind": "build"}, Code.RUN_PASSED),
         ([("go test ./...", printed("go-fail"), 1)], {"kind": "build"}, Code.UNREAD_RUN),
+        (
+            [before(("cargo check", "", 0), "a.rs"), ("cargo clippy", "", 0)],
+            {"kind": "typecheck", "command": "cargo check"},
+            Code.UNREAD_RUN,
+        ),
+        ([("flake8", "", 0)], {"kind": "lint", "command": "ruff"}, Code.NO_RUN),
         ([("tsc", "", 0)], {"kind": "build"}, Code.UNREAD_RUN),
         ([("make test", "oh no\n", 2)], {}, Code.TASK_FAILED),
         ([("make test", GREEN, 2)], {}, Code.TASK_FAILED),

@@ -196,12 +196,12 @@ def _related_to_command(
     tool, arguments = runners.identify(quoted.split())
     name = tool.name if tool else quoted.lower()
     kind = tool.kind if tool else _kind_of_words(quoted.split()).replace("format", "lint")
-    # One known tool is not another, but a task or an unknown program may be any.
+    # One known tool is not another, unless of its family. A task may be any.
     maybe = [
         r
         for r in every
         if _may_be(r, kind or claim.check_kind)
-        and (not tool or r.check.tool == name or r.check.tool not in runners.TOOLS)
+        and (not tool or runners.TOOLS.get(r.check.tool, tool).group == tool.group)
     ]
     work = (*history.edited, *history.added)
     exact = [r for r in every if not (tool and not arguments) and _is_spelt(r.check, quoted, work)]
