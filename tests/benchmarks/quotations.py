@@ -159,6 +159,8 @@ def with_buddie(program, path, quotes, scratch):
     url, store = f"https://source.example/{path.name}", ["--store", scratch / "buddie"]
     media_type = "application/pdf" if path.suffix == ".pdf" else "text/html"
     claims, answers = scratch / "claims.json", scratch / "answers.json"
+    # It takes emphasis off when it reads Markdown, and expects none in JSON.
+    quotes = [quote.replace("**", "") for quote in quotes]
     claims.write_text(json.dumps({"claims": [{"quote": quote, "url": url} for quote in quotes]}))
     answers.unlink(missing_ok=True)
     for step in (
