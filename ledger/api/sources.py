@@ -35,6 +35,16 @@ class SourceOperations(Operations):
         """Download `url`, and keep its bytes, its text and how it was retrieved.
 
         A retrieval that fails is recorded too, and raises.
+
+        Args:
+            url: A public http(s) URL.
+            note: Why the source matters. It can be searched.
+
+        Returns:
+            The capture's ids and hash, and `warnings` that it may not be the page meant.
+
+        Raises:
+            LedgerError: UNSAFE_URL, DOWNLOAD_FAILED, FILE_TOO_LARGE or UNSUPPORTED_RESPONSE.
         """
         from ledger.sources import answers
         from ledger.sync import drain
@@ -46,7 +56,15 @@ class SourceOperations(Operations):
         return answers.archive_result(done, *synced)
 
     def archive_sources(self, urls: str | Iterable[str], note: str = "") -> BatchResult:
-        """Archive each distinct URL, a few at a time. One failure does not stop the rest."""
+        """Archive each distinct URL, a few at a time. One failure does not stop the rest.
+
+        Args:
+            urls: Public http(s) URLs.
+            note: Why the source matters. It can be searched.
+
+        Returns:
+            Those that were `archived`, and those that `failed` with their errors.
+        """
         from ledger.sources import answers, archive
         from ledger.sync import drain
 
@@ -100,14 +118,28 @@ class SourceOperations(Operations):
         background.start(self.settings, self._origin, url, note)
 
     def read_source(self, source: str) -> SourceText:
-        """An archived source's text, which is untrusted, and the history of its captures."""
+        """An archived source's text, which is untrusted, and the history of its captures.
+
+        Args:
+            source: An evidence id, a SHA-256, a capture id or a URL.
+
+        Raises:
+            LedgerError: EVIDENCE_NOT_FOUND or LEDGER_TAMPERED.
+        """
         from ledger.sources import answers
 
         with self._open() as store:
             return answers.source_text(store, source, self._progress)
 
     def source_file(self, source: str) -> Path:
-        """The read-only file that holds a source's original bytes, checked against their hash."""
+        """The read-only file that holds a source's original bytes, checked against their hash.
+
+        Args:
+            source: An evidence id, a SHA-256, a capture id or a URL.
+
+        Raises:
+            LedgerError: EVIDENCE_NOT_FOUND or LEDGER_TAMPERED.
+        """
         from ledger.sources import answers
 
         with self._open() as store:
@@ -129,7 +161,15 @@ class SourceOperations(Operations):
             return answers.source_diff(store, source, against, self._progress)
 
     def list_sources(self, evidence_id: str | None = None, limit: int = 20) -> list[SourceMetadata]:
-        """The metadata of the newest artifacts, or of the one with `evidence_id`."""
+        """The metadata of the newest artifacts, or of the one with `evidence_id`.
+
+        Args:
+            evidence_id: The one artifact that is wanted.
+            limit: How many to list otherwise.
+
+        Raises:
+            LedgerError: EVIDENCE_NOT_FOUND.
+        """
         from ledger.sources import answers, history
         from ledger.sync.outbox import remote_sync
 
@@ -138,21 +178,49 @@ class SourceOperations(Operations):
             return [answers.metadata(store, each, remote_sync) for each in ids]
 
     def search_sources(self, query: str, limit: int | None = None, offset: int = 0) -> SearchResult:
-        """The artifacts whose text, title, URLs or notes hold every word of `query`, best first."""
+        """The artifacts whose text, title, URLs or notes hold every word of `query`, best first.
+
+        Args:
+            query: Words, "phrases" and prefixes that end in `*`.
+            limit: How many to return. By default, all.
+            offset: How many to skip.
+
+        Raises:
+            LedgerError: INVALID_ARGUMENT.
+        """
         from ledger.sources import search
 
         with self._open() as store:
             return search.search(store, query, limit, offset)
 
     def check_quotes(self, source: str, quotes: str | Iterable[str]) -> QuotesResult:
-        """Hold quotations against the archived text of `source`. The audit is stored."""
+        """Hold quotations against the archived text of `source`. The audit is stored.
+
+        Args:
+            source: An evidence id, a SHA-256, a capture id or a URL. A URL takes in its
+                earlier captures.
+            quotes: Each quotation as it is given.
+
+        Returns:
+            A finding for each quotation, in one of three buckets.
+
+        Raises:
+            LedgerError: INVALID_ARGUMENT, EVIDENCE_NOT_FOUND or LEDGER_TAMPERED.
+        """
         from ledger.audit.quotes import check
 
         with self._open() as store:
             return check.check(store, source, as_list(quotes), self._origin, self._progress)
 
     def quotes_audit(self, audit_id: str) -> QuotesResult:
-        """The stored answer of an earlier `check_quotes`."""
+        """The stored answer of an earlier `check_quotes`.
+
+        Args:
+            audit_id: Its `auditId`.
+
+        Raises:
+            LedgerError: AUDIT_NOT_FOUND or LEDGER_TAMPERED.
+        """
         from ledger.audit.quotes import check
 
         with self._open() as store:
@@ -194,7 +262,8 @@ class SourceOperations(Operations):
             The stored audit; or None, with nothing stored, if no quotation cites a kept source.
 
         Raises:
-            LedgerError: INVALID_FILE if it is too large or is not text; LEDGER_TAMPERED.
+            LedgerError: INVALID_FILE if it is not text; INVALID_ARGUMENT if it is too long;
+                LEDGER_TAMPERED.
         """
         if "://" not in message and "10." not in message:
             return None

@@ -88,6 +88,8 @@ async def test_an_evidence_mcp_client_works(site, mode):
     async with client(mode) as session:
         answer = await session.call_tool("archive_source", {"url": site.serve("/", "kept")})
         result = answer.structured_content
+        tools = {tool.name: tool for tool in (await session.list_tools()).tools}
+        assert tools["archive_source"].annotations.idempotent_hint is False
         assert list(result)[:12] == OLD_KEYS.split()
         assert json.loads(answer.content[0].text) == result
         assert result["retrieved_at"].endswith("+00:00")

@@ -4,6 +4,7 @@ import io
 
 import brotli
 import pytest
+from warcio.archiveiterator import ArchiveIterator
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
@@ -155,3 +156,15 @@ def test_a_missing_empty_or_damaged_file_is_refused(ledger, tmp_path, content):
         (tmp_path / "saved").write_bytes(content)
     with pytest.raises(LedgerError, match="INVALID_FILE"):
         ledger.archive_file("saved")
+
+
+def test_a_warc_that_was_exported_can_be_supplied_again(site, ledger):
+    url = site.serve("/", story("May"))
+    archived = ledger.archive_source(url)
+    path = ledger.export_report("sources", "warc")["path"]
+    with open(path, "rb") as file:
+        digested = [
+            r.rec_type for r in ArchiveIterator(file) if "WARC-Payload-Digest" in r.rec_headers
+        ]
+    assert digested == ["response"]
+    assert ledger.archive_file(path, url)["sha256"] == archived["sha256"]
