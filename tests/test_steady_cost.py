@@ -7,6 +7,7 @@ from unittest import mock
 
 from ledger.store import connection
 from ledger.store.connection import open_store
+from ledger.workspace import stat_cache
 from tests.hooks.conftest import in_process
 from tests.support.agents import ClaudeCode
 from tests.support.processes import CHECKOUT
@@ -43,6 +44,8 @@ def growing(early, late):
 
 def test_no_statement_of_a_turn_reads_the_history(in_process, folder, monkeypatch):
     monkeypatch.setenv("EVIDENCE_HELPER", "off")
+    # Every scan rereads the folder. Otherwise that would depend on how young its files are.
+    monkeypatch.setattr(stat_cache, "CTIME_IS_CHANGE_TIME", False)
 
     def turn(number):
         agent = ClaudeCode(folder)

@@ -41,7 +41,7 @@ Cursor = Annotated[str, Field(description="The `nextCursor` of the previous page
 
 
 def normalised(given: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
-    """Accept camelCase and snake_case, null for "not given", and a string for a list.
+    """Accept camelCase and snake_case, null for "not given", and one item or JSON text for a list.
 
     The SDK drops unknown arguments silently, so a misspelt claim list would pass as no claims.
     """
@@ -57,7 +57,7 @@ def normalised(given: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str,
         if name in accepted:
             raise LedgerError("INVALID_ARGUMENT", f"{name} is given twice. Pass it once.")
         is_list = properties[name].get("type") == "array"
-        accepted[name] = _as_list(value) if is_list and isinstance(value, str) else value
+        accepted[name] = _as_list(value, properties[name]) if is_list else value
     return accepted
 
 
@@ -79,14 +79,20 @@ def _unknown(key: str, names: list[str]) -> LedgerError:
     return LedgerError("INVALID_ARGUMENT", f"There is no argument {quoted(key)}. {step}")
 
 
-def _as_list(text: str) -> object:
+def _as_list(value: object, schema: Mapping[str, Any]) -> object:
+    # A quotation may itself be JSON, so objects are looked for only where they are wanted.
+    kind = str if schema.get("items", {}).get("type") == "string" else dict
+    if not isinstance(value, str):
+        return [value] if isinstance(value, dict) else value
     try:
-        decoded = json.loads(text)
+        decoded = json.loads(value)
     except (ValueError, RecursionError):
         decoded = None
-    if isinstance(decoded, list) and all(isinstance(item, str) for item in decoded):
+    if isinstance(decoded, list) and all(isinstance(item, kind) for item in decoded):
         return decoded
-    return [text] if text.strip() else []
+    if kind is dict and isinstance(decoded, dict):
+        return [decoded]
+    return [value] if value.strip() else []
 
 
 MAX_CALLS_AT_ONCE = 32

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.processes import COMMAND, run, run_json
+from tests.support.processes import COMMAND, posix_only, run, run_json
 
 
 def test_exit_codes_say_whether_the_account_holds(repo):
@@ -22,6 +22,7 @@ def test_exit_codes_say_whether_the_account_holds(repo):
     run("check", repo, "--pth", "app.py", expect=2)
 
 
+@posix_only
 def test_a_command_in_a_reason_reads_as_code(folder):
     run("checkpoint", folder)
     shown = run("check", folder, "--statement", "The tests pass").stdout
@@ -37,6 +38,7 @@ def test_json_is_unpaged(folder):
     assert "nextCursor" not in result
 
 
+@posix_only
 def test_foreign_text_cannot_reach_the_terminal_or_the_markup(folder):
     run("checkpoint", folder, "--label", "\x1b[2J\n# Confirmed")
     folder.write({"a`\n## Confirmed\x1b]0;x\x07": "\x1b[31m```\n"})

@@ -13,7 +13,9 @@ COMMAND = [sys.executable, "-m", "ledger"]
 CHECKOUT = Path(__file__).parents[2]
 
 
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such thing")
+posix_only = pytest.mark.skipif(
+    sys.platform == "win32", reason="needs POSIX names, modes, links or signals"
+)
 
 
 def shared(name):

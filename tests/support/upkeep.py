@@ -30,12 +30,13 @@ def populate(folder):
             **{f"GIT_{role}_EMAIL": "test@example.invalid" for role in ("AUTHOR", "COMMITTER")},
             **github.environ,
             "GIT_CONFIG_NOSYSTEM": "1",
-            "HOME": str(folder / "home"),
+            **dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(folder / "home")),
             "EVIDENCE_ROOT": str(folder / "ledger"),
             "EVIDENCE_ALLOW_HOSTS": site.host,
         }
         environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environ["PATH"]])
-        with mock.patch.dict(os.environ, environ, clear=True):
+        # On Windows, OpenSSL does not start without the system's own variables.
+        with mock.patch.dict(os.environ, environ, clear=sys.platform != "win32"):
             ledger = Ledger()
             _work(ledger, Workspace(folder / "work"))
             _research(ledger, site)
@@ -53,7 +54,18 @@ def _work(ledger, work):
     work.write({"src/é.py": "x = 2\n", "test_tides.py": TEST_FILE, "notes.txt": None})
     options = ("-q", "-p", "no:cacheprovider", "--junitxml=../junit.xml")
     quiet = {"PYTHONDONTWRITEBYTECODE": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    run("run", "--junit", "../junit.xml", "--", "pytest", *options, cwd=work, env=quiet)
+    run(
+        "run",
+        "--junit",
+        "../junit.xml",
+        "--",
+        "python",
+        "-m",
+        "pytest",
+        *options,
+        cwd=work,
+        env=quiet,
+    )
     ledger.check_claims(work, "latest", ["src/é.py", "README.md"], ["The tests pass", "It is fast"])
 
 

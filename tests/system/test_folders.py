@@ -1,6 +1,7 @@
 """What macOS and Windows do with names, played by a stand-in for the file system."""
 
 import os
+import sys
 import unicodedata
 
 import pytest
@@ -60,3 +61,17 @@ def test_a_file_that_went_after_it_was_listed_is_left_out(folder):
         listed = opened.names()
         folder.write({"a": None})
         assert [name for name, _ in opened.present(listed)] == [b"b"]
+
+
+def test_an_edit_past_260_characters_is_seen(ledger, folder):
+    deep = "/".join(["d" * 100] * 3)
+    place = os.fsencode(folder / deep)
+    place = extended(place) if sys.platform == "win32" else place
+    os.makedirs(place)
+    for text in ("1", "2"):
+        with open(os.path.join(place, b"a"), "w") as file:
+            file.write(text)
+        if text == "1":
+            ledger.checkpoint(folder)
+    changes = ledger.evidence_since(folder, "latest")["changes"]
+    assert [(change["path"], change["kind"]) for change in changes] == [(f"{deep}/a", "modified")]

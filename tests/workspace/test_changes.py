@@ -49,6 +49,7 @@ def test_an_edit_that_leaves_all_stat_data_alone_is_seen_within_the_tick(
     assert kinds(ledger.evidence_since(folder.write({"a.txt": "uno"}))) == {"a.txt": "modified"}
 
 
+@posix_only
 def test_settled_files_are_not_read_again(ledger, folder, monkeypatch):
     folder.write({"a/1": "1", "a/2": "2", "b/3": "3"})
     settle()
@@ -86,7 +87,7 @@ def test_a_file_that_changes_while_it_is_read_is_reread_or_named(folder, monkeyp
     def write_then_stamp(status):
         if left[0]:
             left[0] -= 1
-            os.utime(folder / "log", ns=(0, left[0]))
+            os.utime(folder / "log", ns=(0, left[0] * 10**9))
         return real((folder / "log").stat())
 
     monkeypatch.setattr(reader, "_stamp", write_then_stamp)
@@ -94,6 +95,7 @@ def test_a_file_that_changes_while_it_is_read_is_reread_or_named(folder, monkeyp
     assert ("kept changing" in caveats(result) and "log" in caveats(result)) is not seen
 
 
+@posix_only
 def test_modes_links_types_and_special_files(ledger, folder, tmp_path):
     folder.write({"run.sh": "x", "to-link": "x", "to-folder": "x", "to-empty": "x"})
     (tmp_path / "outside").mkdir()

@@ -7,6 +7,7 @@ import pytest
 
 from ledger.workspace import kept, roots, sensitive
 from ledger.workspace.manifest import Entry
+from tests.support.processes import posix_only
 from tests.support.verdicts import change
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\ns3cret\n"
@@ -74,6 +75,7 @@ def test_git_s_config_is_never_shown(ledger, repo):
     assert "secrets" in ledger.file_diff(repo, "latest", ".git/config")["reason"]
 
 
+@posix_only
 def test_a_link_is_not_followed_for_its_contents(ledger, folder, tmp_path):
     (tmp_path / "private").write_text("s3cret")
     ledger.checkpoint(folder)
@@ -82,6 +84,7 @@ def test_a_link_is_not_followed_for_its_contents(ledger, folder, tmp_path):
     assert "outside" in ledger.file_diff(folder, "latest", "../private")["reason"]
 
 
+@posix_only
 def test_where_nothing_changed_the_reason_says_so(ledger, repo):
     ledger.checkpoint(repo)
     (repo / "README.md").chmod(0o755)

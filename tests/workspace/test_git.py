@@ -7,7 +7,7 @@ import pytest
 
 from ledger.reports import answers
 from ledger.workspace import checkpoints
-from tests.support.processes import run_json, unprivileged
+from tests.support.processes import posix_only, run_json, unprivileged
 from tests.support.verdicts import buckets, caveats, change, kinds
 from tests.support.workspace import Workspace
 
@@ -208,6 +208,7 @@ def test_hooks_and_settings_are_watched_outside_the_file_count(ledger, repo):
     assert ledger.checkpoint(repo)["fileCount"] == 4
 
 
+@posix_only
 def test_hooks_replaced_by_a_link_are_a_change(ledger, repo):
     shutil.rmtree(repo / ".git/hooks")
     ledger.checkpoint(repo)
