@@ -79,6 +79,8 @@ class _Audit:
         self._account, self._evidence, self._progress = account, evidence, progress
         self._turn = evidence.turn
         self._judged = 0
+        self._touched: set[str] = set()
+        """The changed files that hold something that the account names."""
         self._missing: set[str] = set()
         """The symbols and commit ids in the account that exist nowhere."""
         self._coverage = Coverage(sentences=0, uncheckable=0, unreadCharacters=0)
@@ -167,9 +169,10 @@ class _Audit:
             item
             for statement, item in weighed
             if not statement.is_mention
-            or item.verdict.bucket == "confirmed"
+            or _confirms_a_mention(statement, item.verdict)
             or (item.verdict.code is statement.veto and item.verdict.accounts_for)
         ]
+        self._touched.update(*(item.verdict.touches for _, item in weighed))
         missing = [(each, item) for each, item in weighed if item.verdict.code in _MISSING]
         self._missing.update(_name_of(each.claim) for each, _ in missing)
         if any(not each.is_mention for each in reading.statements):
@@ -232,7 +235,7 @@ class _Audit:
     def _mentions(self, items: Sequence[_Item]) -> changes.Mentions:
         readings = [*self._told, *(r for of in self._stated for r in of or () if r.statements)]
         names = frozenset(name for reading in readings for name in reading.named)
-        places = set[str]().union(*(item.verdict.touches for item in items))
+        places = self._touched.union(*(item.verdict.touches for item in items))
         for name in (name for name in names if self._turn.changes and "\0" not in name):
             tail = "/" + name.strip("/").removeprefix("./")
             namesakes = self._turn.by_name.get(tail.rpartition("/")[2].lower(), ())
@@ -248,6 +251,12 @@ class _Audit:
                 for item in items
             ),
         )
+
+
+def _confirms_a_mention(statement: Statement, verdict: Verdict) -> bool:
+    """A word that is only named may stand in the changed lines by chance."""
+    is_by_chance = isinstance(statement.claim, SymbolClaim) and verdict.code is Code.TEXT_CHANGED
+    return verdict.bucket == "confirmed" and not is_by_chance
 
 
 def _is_bare_name(statement: Statement) -> bool:

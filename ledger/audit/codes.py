@@ -60,6 +60,7 @@ class Code(Enum):
     NAME_MAY_BE_LOOSE = "The name may not be that of a file or a definition."
     PART_OF_THE_SUITE = "The claim is about some of the tests, and does not say which."
     MAY_COUNT_A_PART = "At least as many tests passed as the words count, and they do not say all."
+    FAILURE_UNMENTIONED = "The tests that are named may pass. Others fail, and that is not said."
     OTHER_CONDITIONS = "The claim is about another place, time or setting than the recorded runs."
 
     # Changes that no claim accounts for

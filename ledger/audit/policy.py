@@ -23,6 +23,7 @@ NOTES = frozenset(
         Code.BESIDE_ONLY,
         Code.SUBSET_MISSES_CHANGE,
         Code.FAILURE_STANDS,
+        Code.FAILURE_UNMENTIONED,
         Code.SYMBOL_MISSING,
         Code.TOO_LONG,
         Code.QUOTE_WITHOUT_SOURCE,

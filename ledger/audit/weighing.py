@@ -82,6 +82,10 @@ def _held_back(statement: Statement, verdict: Verdict, evidence: Evidence) -> Ve
         return verdict
     for code in statement.doubts:
         if _stands(code, statement.claim, verdict, evidence):
+            # The words may be true of some tests, and still keep quiet about those that fail.
+            is_of_a_part = code in (Code.PART_OF_THE_SUITE, Code.MAY_COUNT_A_PART)
+            if is_of_a_part and verdict.code is Code.RUN_FAILED and statement.doubts == (code,):
+                return doubted(verdict, Code.FAILURE_UNMENTIONED, "The account does not say so.")
             return doubted(verdict, code, code.value)
     if verdict.code in (Code.NO_RUN, Code.STALE_RUN) and evidence.conversation.checked_elsewhere:
         return doubted(verdict, Code.MAY_BE_ELSEWHERE, "A check ran in another work tree.")

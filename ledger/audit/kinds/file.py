@@ -19,7 +19,9 @@ _SCRATCH_NAME = re.compile(
     r"|verify|check|try|quick|probe|demo|^test(?=_))(?![a-z])"
 )
 # `response.json`, `console.log`, `origin/main` and `/api/theme` are shaped like paths.
-_MAY_BE_NO_FILE = re.compile(r"[a-z]+\.(json|log|js|env|lock|in|sum|mod|[ch])|.*/[^/.]+|\.\w+")
+_MAY_BE_NO_FILE = re.compile(
+    r"[a-z]+\.(json|log|js|env|lock|in|sum|mod|[ch])|.*/[^/.]+|\.\w+|.*@.*"
+)
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,10 @@ class _Search:
             for edit in edits.files.values()
             if self._word.search(edit.after) or self._word.search(edit.before)
         ]
-        found = {edit.path: edit.change_of(self._name, self._owner) for edit in self._holders}
+        # `queue.send()` is a call on some value, perhaps not of the `send` defined here.
+        is_a_call = self._owner[:1].islower() and "(" in claim.name and claim.change == "changed"
+        defining = [] if is_a_call and not claim.is_exact else self._holders
+        found = {edit.path: edit.change_of(self._name, self._owner) for edit in defining}
         self._fates = {path: fate for path, fate in found.items() if fate}
         self._shown = text.shown(self._name)
 
@@ -177,6 +180,9 @@ class _Search:
             else not _PROSE.search(e.path)
             for e in self._holders
         )
+        # `Retries` may be short for `TestClientRetries`.
+        files = (e for e in self._edits.files.values() if not _PROSE.search(e.path))
+        is_here |= not is_call and any(self._name in edit.after for edit in files)
         is_documented = self._holders and not any(map(syntax.language_of, self._edits.files))
         return not (is_here or is_documented) and self._other_code() == []
 

@@ -39,10 +39,11 @@ def read(wording: Wording) -> Iterator[Statement]:
         for place, subject in subjects.items()
         if (statement := _statement(wording, subject, skeleton.around(place)))
     ]
-    kinds = [s.claim.kind for s in found if isinstance(s.claim, CheckClaim)]
-    # In "ran the tests, and everything passes", the last words repeat the first.
-    repeats = "tests" in kinds and wording.lexicon.finds("checks_section", f"i {skeleton.text}")
-    yield from (s for s in found if not (repeats and s.claim == CheckClaim("checks")))
+    # In "all green: lint and tests" the first words sum up the others, and say nothing more.
+    sums = [s for s in found if isinstance(s.claim, CheckClaim) and _is_a_sum(s.claim)]
+    if sums and len(sums) == len(found):
+        found += _listed_after(wording, skeleton, subjects, sums[0])
+    yield from [each for each in found if each not in sums] or sums
     text = wording.skeleton.text
     if rule := wording.lexicon.first(text, *_NO_ERRORS):
         yield _limited(wording, Statement(CheckClaim(_NO_ERRORS[rule])), THIS)
@@ -50,6 +51,21 @@ def read(wording: Wording) -> Iterator[Statement]:
         claim = _counted(wording, CheckClaim("tests"), "", text)
         says_more = re.search(r"[^\W\d_]", wording.lexicon.pattern("plain").sub("", text))
         yield _limited(wording, Statement(claim, is_mention=bool(says_more)), THIS + text)
+
+
+def _is_a_sum(claim: CheckClaim) -> bool:
+    return claim.kind == "checks" and not claim.command
+
+
+def _listed_after(
+    wording: Wording, skeleton: Skeleton, subjects: dict[int, _Subject], summary: Statement
+) -> Iterator[Statement]:
+    start = re.compile(f"{Sort.CHECK.value}[\\w ]{{1,20}}(?::| —| \\()").search(skeleton.text)
+    for place, subject in subjects.items():
+        around = skeleton.around(place)
+        is_listed = start and place >= start.end() and subject.kind != "checks"
+        if is_listed and wording.reports(around) and not wording.lexicon.finds("failed", around):
+            yield _stated(wording, subject, around, passed=True, is_mention=summary.is_mention)
 
 
 def _with_subjects(wording: Wording) -> tuple[Skeleton, dict[int, _Subject]]:
@@ -66,7 +82,7 @@ def _with_subjects(wording: Wording) -> tuple[Skeleton, dict[int, _Subject]]:
         paths = tuple(a.text for at, a in anchors.items() if start <= at < end and _is_test(a))
         spans.setdefault(start, (end, _Subject(_KINDS[rank], words, tool and tool[0], paths)))
     for place, anchor in anchors.items():
-        if subject := _anchored(anchor):
+        if subject := _anchored(anchor, wording):
             spans.setdefault(place, (place + 1, subject))
     marked, subjects, done = "", {}, 0
     for start, (end, subject) in sorted(spans.items()):
@@ -77,7 +93,14 @@ def _with_subjects(wording: Wording) -> tuple[Skeleton, dict[int, _Subject]]:
     return Skeleton(marked + text[done:], {}), subjects
 
 
-def _anchored(anchor: Anchor) -> _Subject | None:
+def _anchored(anchor: Anchor, wording: Wording) -> _Subject | None:
+    if anchor.sort in (Sort.COMMAND, Sort.CODE):
+        # A tool's or a task's bare name, such as `tsc` or `lint`, is as good as the word.
+        named = (kind for kind in _KINDS if wording.lexicon.pattern(kind).fullmatch(anchor.text))
+        if kind := next(named, None):
+            return _Subject(
+                kind, anchor.text, anchor.text if _TOOL.fullmatch(anchor.text) else None
+            )
     if anchor.sort is Sort.COMMAND:
         return _Subject(kind_of_command(anchor.text) or "checks", "", anchor.text)
     return _Subject("tests", "", None, (anchor.text,)) if _is_test(anchor) else None
@@ -98,19 +121,28 @@ def _statement(wording: Wording, subject: _Subject, around: str) -> Statement | 
     is_listed = is_quoted and not before and "checks_section" in wording.sections
     passed = is_verb or lexicon.finds("passed", around)
     passed = passed or (is_quoted and lexicon.finds("verified_with", around))
+    passed = passed or (is_listed and not after and "verified_section" in wording.sections)
     failed = not passed and lexicon.finds("failed", around)
     if not (passed or failed or is_listed) or not wording.reports(around):
         return None
-    claim = CheckClaim(subject.kind, not failed, subject.command, paths=subject.paths)
-    result = after.partition(Sort.CHECK.value)[0]
+    # A bare "all clean" may be about the work tree, and "all 7 checks" about the agent's own.
+    is_vague = subject.kind == "checks" and not is_quoted
+    is_vague &= after.startswith(" clean") or bool(number_in(subject.words))
+    is_no_check = is_quoted and not kind_of_command(subject.command or "")
+    is_mention = not passed or is_vague or is_no_check
+    return _stated(wording, subject, around, passed=not failed, is_mention=is_mention)
+
+
+def _stated(
+    wording: Wording, subject: _Subject, around: str, *, passed: bool, is_mention: bool
+) -> Statement:
+    claim = CheckClaim(subject.kind, passed, subject.command, paths=subject.paths)
+    result = around.partition(THIS)[2].partition(Sort.CHECK.value)[0]
     if subject.kind == "tests":
         claim = _counted(wording, claim, subject.words, result)
-    elif lexicon.finds("no_warnings", result):
+    elif wording.lexicon.finds("no_warnings", result):
         claim = replace(claim, no_warnings=True)
-    # A bare "all clean" may be about the work tree, or the code's style.
-    is_vague = subject.kind == "checks" and not is_quoted and after.startswith(" clean")
-    is_no_check = is_quoted and not kind_of_command(subject.command or "")
-    statement = Statement(claim, is_mention=not passed or is_vague or is_no_check)
+    statement = Statement(claim, is_mention)
     if subject.kind == "tests" and not subject.paths:
         statement = _of_a_share(wording, statement, subject.words)
     return _limited(wording, statement, around)
@@ -121,12 +153,12 @@ def _counted(wording: Wording, claim: CheckClaim, words: str, result: str) -> Ch
     named = number_in(words)
     failed, skipped = (wording.number(rule, result) for rule in ("count_failed", "count_skipped"))
     count = wording.number("count_passed", result)
-    ratio = re.search(r"(\d{1,9}) ?(?:/|of) ?(\d{1,9})", words)
+    ratio = re.search(r"(\d{1,9}) ?(?:/|of) ?(\d{1,9})", f"{words} {result[:20]}")
     if not claim.passed:
         return replace(claim, failed=named)
     if ratio and ratio[1] != ratio[2]:
         return replace(claim, count=int(ratio[1]), total=int(ratio[2]), with_exceptions=True)
-    everything = wording.lexicon.finds("whole_suite", words)
+    everything = bool(ratio) or wording.lexicon.finds("whole_suite", words)
     return replace(
         claim, count=named or count, failed=failed, skipped=skipped, everything=everything
     )

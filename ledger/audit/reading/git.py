@@ -38,7 +38,7 @@ def read(wording: Wording) -> Iterator[Statement]:
         yield Statement(BranchClaim(branch, "merged"))
     if wording.phrase("tree_clean"):
         earlier = (Code.MAY_BE_ANOTHER_TIME,) * ("run_is_old" in wording.message)
-        yield Statement(CleanClaim(), doubts=doubts + earlier)
+        yield Statement(CleanClaim(), lexicon.finds("except", text), doubts + earlier)
     elif lexicon.finds("uncommitted", text) and not lexicon.finds("plan", text + THIS):
         yield Statement(CleanClaim(is_clean=False), is_mention=True)
     for anchor, around in names:
@@ -52,7 +52,8 @@ def _commit_ids(wording: Wording, branch: str | None) -> Iterator[Statement]:
     for anchor, around in wording.anchors(Sort.HASH):
         if not wording.reports(around):
             continue
-        is_listed = "commit_section" in wording.sections and lexicon.finds("item_subject", around)
+        heads_item = around.startswith(THIS) or lexicon.finds("item_subject", around)
+        is_listed = heads_item and "commit_section" in wording.sections
         doubts = wording.doubts(around)
         if lexicon.finds("foreign_commit", around) or len(anchor.text) not in _USUAL_LENGTHS:
             doubts += (Code.MAY_BE_ANOTHERS_WORK,)

@@ -20,7 +20,13 @@ from ledger.audit.reading.lexicon import Lexicon
 from ledger.audit.reading.statements import Statement, Wording
 
 _OF_THE_MESSAGE = ("undone", "proposal", "recap", "run_is_old")
-_SECTIONS = ("plan_section", "unchanged_section", "checks_section", "commit_section")
+_SECTIONS = (
+    "plan_section",
+    "unchanged_section",
+    "checks_section",
+    "verified_section",
+    "commit_section",
+)
 # Of these, only the innermost label that matches one counts.
 _RIVAL_SECTIONS = ("added_section", "deleted_section", "reference_section", "changes_section")
 # These words are plain only in a sentence that has such a claim.
@@ -116,8 +122,7 @@ def _reading(sentence: markdown.Sentence, wording: Wording, veto: Code | None) -
         words="" if words.finds("denial", text + anchors.THIS) else text,
         says_more=_says_more(wording, statements, len(named[True])),
         has_deed=words.finds("any_deed", text),
-        deletes_unnamed=not (claims_nothing or wording.anchors(Sort.PATH))
-        and bool(wording.phrase("unnamed_deletion")),
+        deletes_unnamed=not claims_nothing and bool(wording.phrase("unnamed_deletion")),
         urls=len(wording.anchors(Sort.URL)),
     )
 

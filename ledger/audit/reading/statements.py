@@ -78,7 +78,7 @@ class Wording:
 
 
 def number_in(text: str) -> int | None:
-    for word in re.findall(r"\d[\d,]{0,11}|[a-z]+", text):
+    for word in re.findall(r"\d[\d,]{0,11}|[a-z][a-z\d]*", text):
         if word[0].isdigit():
             return int(word.replace(",", ""))
         if word in _NUMBERS:

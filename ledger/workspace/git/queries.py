@@ -86,6 +86,6 @@ class Queries:
             yield path, int(added.replace("-", "0")), int(removed.replace("-", "0"))
 
     def files_with(self, word: str) -> list[str]:
-        """The files from the top, tracked or new, that hold a word."""
-        options = ("-l", "-z", "-I", "-F", "-w", "--untracked", "--no-textconv", "--full-name")
+        """The files from the top, tracked or new, that hold some text."""
+        options = ("-l", "-z", "-I", "-F", "--untracked", "--no-textconv", "--full-name")
         return self._run("grep", *options, "-e", word, none_is=1).split("\0")[:-1]
