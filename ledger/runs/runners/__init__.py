@@ -7,7 +7,7 @@ from ledger.runs import commands
 from ledger.runs.runners import go, javascript, others, python, rust
 from ledger.runs.runners.tool import Tool
 
-TOOLS = {
+TOOLS: dict[str, Tool] = {
     tool.name: tool for module in (python, javascript, go, rust, others) for tool in module.TOOLS
 }
 _BY_COMMAND = {command: tool for tool in TOOLS.values() for command in (tool.name, *tool.aliases)}

@@ -142,8 +142,8 @@ def _kind_of_words(words: list[str]) -> str:
     if tool := runners.identify(words)[0]:
         return tool.kind
     runner = tasks.RUNNERS.get(commands.program(words[0]))
-    own = {tool.kind for name, tool in runners.TOOLS.items() if [name.split()[0]] == words}
-    if own in ({"lint"}, {"typecheck"}):
+    own = {each.kind for name, each in runners.TOOLS.items() if [name.split()[0]] == words}
+    if len(own) == 1 and own <= {"lint", "typecheck"}:
         return own.pop()  # As for `golangci-lint`, which is named without its verb.
     if runner and (tool := runners.identify(words[1:])[0]):
         return tool.kind
