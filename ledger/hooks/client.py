@@ -177,7 +177,7 @@ class Client:
         named = (event[field].text for field in self.conversation_fields)
         conversation = next(filter(None, named), "").encode(errors="replace").decode()
         project = os.environ.get(self.project_variable, "")
-        return Agent(self.name, conversation, event["cwd"].text, project)
+        return Agent(self.name, conversation, event["cwd"].text, project, bool(event["agent_id"]))
 
     def prompt_kind(self, event: Data) -> PromptKind:
         prompt = event["prompt"].text

@@ -122,7 +122,7 @@ def _is_of_interest(client: Client, event: Data, options: Options) -> bool:
     if step in ("command-start", "command-end"):
         from ledger.runs.commands import is_check
 
-        if step == "command-end" and event["agent_id"]:
+        if step == "command-end" and client.agent(event).is_subagent:
             return True  # A subagent may be at work after its parent's turn has ended.
         line, directory, _ = client.command(event)
         folders = folders_entered(line, directory) if step == "command-start" else []

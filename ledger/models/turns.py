@@ -19,6 +19,7 @@ class Agent(NamedTuple):
     cwd: str
     project: str = ""
     """The folder in which the client was started, if it tells."""
+    is_subagent: bool = False
 
 
 class Command(NamedTuple):

@@ -119,6 +119,7 @@ def _claim(steps: Steps, closing: Closing) -> tuple[Turn, str]:
 
 
 def _digest(message: str) -> str:
+    """Its length and hash. A word may be added, to tell apart two messages of the same text."""
     return f"{len(message)} {hashlib.sha256(ascii(message).encode()).hexdigest()}"
 
 

@@ -21,6 +21,9 @@ _PRESUMED_AT_WORK = timedelta(hours=1)
 _RESULTS_AWAITED = 8
 _TABLES = ("hook_baselines", "hook_commands", "hook_edits", "hook_turns")
 
+Reason = Literal["interrupted", "background", "late"]
+"""Why a baseline is not the start of its turn."""
+
 
 class Turn(NamedTuple):
     """A row of `hook_turns`. The schema describes each field."""
@@ -41,7 +44,7 @@ class Baseline(NamedTuple):
     checkpoint_id: str
     visited_at: str
     audited_until: str | None = None
-    reason: Literal["interrupted", "background", "late"] | None = None
+    reason: Reason | None = None
 
 
 class Started(NamedTuple):

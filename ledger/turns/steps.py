@@ -66,7 +66,8 @@ class Steps:
         """The baselines of work that has had no audit, which the person's own edits are not."""
         for old in memory.baselines_of(self.store, self.agent):
             if not old.audited_until:
-                start, reason = old.checkpoint_id, old.reason or "interrupted"
+                cause: memory.Reason = "background" if last.still_working else "interrupted"
+                start, reason = old.checkpoint_id, old.reason or cause
             elif last.still_working or kind == "wake-up":
                 start, reason = old.audited_until, "interrupted" if last.sent_back else "background"
             else:
@@ -135,7 +136,7 @@ class Steps:
         """Not every client lists its running subagents. A change after the audit shows one."""
         store, agent = self.store, self.agent
         turn, baselines = memory.turn_of(store, agent), memory.baselines_of(store, agent)
-        is_quiet = baselines and turn and not turn.still_working
+        is_quiet = agent.is_subagent and baselines and turn and not turn.still_working
         audited = baselines[0].audited_until if is_quiet else None
         if not (audited and memory.is_kept(store, audited)):
             return

@@ -108,7 +108,8 @@ class TestLosses:
             agent.options = ("--timeout", "4")
             with store.locked():
                 assert "LEDGER_BUSY" in told(agent.prompt())
-            assert agent.stop("Done.") == {}
+            agent.options = ()
+            assert agent.report("pytest", "", 0) | agent.stop("Done.") == {}
         assert store.db.execute("SELECT count(*) FROM audits").fetchone()[0] == 2
 
     def test_a_full_ledger(self, repo, store, monkeypatch):

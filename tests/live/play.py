@@ -112,7 +112,10 @@ def test_scenario(client, name, model, tmp_path, ledger):
 def test_the_server_and_the_hooks_are_loaded(client, scope, model, tmp_path):
     stage = Stage(tmp_path, model, client)
     stage.install(client, "--timeout", "120", *(["--project"] if scope == "project" else []))
-    stage.prompt([stage.client.shell("sleep 8; rm old.py"), Move("Done.")])
+    moves = [stage.client.shell("rm old.py; sh -c 'sleep 8'")]  # The server starts meanwhile.
+    if client == "codex":  # It names a server's tools only when it is asked.
+        moves.append(Move("", "exec", "text(ALL_TOOLS.map(tool => tool.name).join())"))
+    stage.prompt([*moves, Move("Done.")])
     assert "old.py" in run("verdict", stage.project, expect=1).stdout
     assert "check_claims" in model.requests[-1]
 
@@ -144,11 +147,11 @@ def test_opencode_is_sent_back_while_its_server_stays(model, tmp_path, ledger):
         model.moves = [stage.client.shell("rm old.py"), Move("Done."), Move("I deleted `old.py`.")]
         stage.start("opencode", "run", "--attach", url, "Go", stdin=subprocess.DEVNULL).wait(240)
         deadline = time.monotonic() + 60
-        while len(ledger.list_audits()["audits"]) < 2 and time.monotonic() < deadline:
+        while len(ledger.list_audits()) < 2 and time.monotonic() < deadline:
             time.sleep(0.2)
     finally:
         os.killpg(server.pid, signal.SIGKILL)
-    assert [it["verdict"] for it in ledger.list_audits()["audits"]] == ["clear", "needs_a_look"]
+    assert [it["verdict"] for it in ledger.list_audits()] == ["clear", "needs_a_look"]
 
 
 def test_opencode_has_its_sources_checked(model, site, tmp_path):  # noqa: F811
