@@ -167,7 +167,8 @@ def run(root: str | None, junit: str | None, command: tuple[str, ...]) -> None:
         hint = " For a command line, use sh -c '…'." if " " in command[0] else ""
         _note(f"{quoted(command[0])} could not start: {result['notStarted']}.{hint}")
     if "notRecorded" in result:
-        _note(f"this run was not recorded. {result['notRecorded']}")
+        hooks = "If the agent's client has the ledger's hooks, they record it."
+        _note(f"this run was not recorded. {result['notRecorded']} {hooks}")
     elif os.isatty(2):
         _note(f"recorded as {result['runId']}.")
     if "signal" in result:

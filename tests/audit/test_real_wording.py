@@ -272,7 +272,7 @@ def test_an_unmentioned_edit_is_a_note_only_if_it_was_out_of_sight(agent):
 @pytest.mark.parametrize(
     ("files", "message", "is_quiet"),
     [
-        ({"src/app.py": "x = 2\n"}, "The app had a stale default.", True),
+        ({"src/util.py": "y = 3\n"}, "The util module had a stale default.", True),
         ({"src/app.py": "x = 2\n"}, "Bumped `x`.", True),
         ({"docs/guide.md": None}, "The guide document has been removed.", True),
         ({"docs/guide.md": None, "notes.txt": None}, "The document has been removed.", False),
