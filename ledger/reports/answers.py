@@ -203,7 +203,10 @@ def unreported_line(change: UnreportedChange) -> str:
 
 def finding_line(finding: Finding) -> str:
     if "about" in finding or "path" not in finding:
-        parts = [f"“{markdown_text(finding['claim'])}”"]
+        # A message's own code spans stay code. Its emphasis would only show as stars.
+        claim = finding["claim"]
+        shown_claim = markdown_sentence(claim.replace("**", "")) if "line" in finding else None
+        parts = [f"“{shown_claim or markdown_text(claim)}”"]
     else:
         parts = [code(finding["path"]), _bracket(_details(finding))]
     if "reason" in finding:

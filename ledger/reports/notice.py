@@ -91,7 +91,9 @@ def _claim_lines(result: ClaimsResult, severity: str) -> Iterator[str]:
     buckets = {"Contradicted": result["contradicted"], "Not confirmed": result["unverifiable"]}
     for bucket, findings in buckets.items():
         for finding in (each for each in findings if each["severity"] == severity):
-            claim = _short(" ".join((finding.get("claim") or finding["path"]).split()), 70)
+            claim = _short(
+                " ".join((finding.get("claim") or finding["path"]).replace("**", "").split()), 70
+            )
             heading = "A check was weakened" if finding.get("type") == "weakening" else bucket
             reasons.setdefault(f'{heading}: "{claim}"', []).append(finding["reason"])
     for start, seen in reasons.items():

@@ -94,7 +94,8 @@ def test_a_bad_claim_is_refused_by_its_key(ledger, folder, claim, named):
 def test_a_file_of_claims_may_be_a_list_or_lines(work):
     Path("list.json").write_text(json.dumps(FALSE[:2]), encoding="utf-16")
     lines = "\r\n".join(map(json.dumps, FALSE[:2]))
-    for name, text in (("list.json", ""), ("-", lines)):
+    fenced = f"```json\n{lines.replace('added', 'Added')}\n```\n"
+    for name, text in (("list.json", ""), ("-", lines), ("-", fenced)):
         result = run_json("check", work, "--claims", name, input=text, expect=1)
         assert claims_in(result["contradicted"]) == FALSE[:2]
     assert "Line 3" in run("check", work, "--claims", "-", input=lines + "\n{", expect=2).stderr

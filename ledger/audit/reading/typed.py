@@ -39,6 +39,7 @@ def from_json(text: str) -> list[Any]:
         LedgerError: INVALID_FILE, naming the line.
     """
     found: list[Any] = []
+    text = re.sub(r"(?m)^```\w*\s*?$", "", text)  # A model may leave its code fence around them.
     decoder, at = json.JSONDecoder(), 0
     while start := re.compile(r"\S").search(text, at):
         try:
@@ -63,6 +64,8 @@ def read(given: object, position: int) -> tuple[str, list[Claim]]:
     if not isinstance(given, Mapping):
         raise _refusal(place, 'must be an object, such as {"type": "file", "path": "a.py"}')
     values = {key: value for key, value in given.items() if value is not None}
+    for key in values.keys() & {"type", "change", "kind"}:
+        values[key] = values[key].strip().lower() if isinstance(values[key], str) else values[key]
     name = values.pop("type", None)
     if not isinstance(name, str) or name not in _TYPES:
         raise _refusal(f"{place}.type", f"must be one of {', '.join(_TYPES)}")
