@@ -113,6 +113,10 @@ class _Audit:
             [f for _, f in findings],
             lambda path: path in unreported.brought_by_git,
         )
+        if reason := unreported.settings_changed_elsewhere():
+            verdict = Verdict("unverifiable", Code.UNMENTIONED_GIT_SETTING, reason)
+            keys: Finding = {"claim": "an included file", "type": "change", "about": "git"}
+            findings.append(_finding(_Item(verdict, keys), named))
         for change in answers.ranked(left.values()):
             code, reason = unreported.explain(change)
             more = {"reason": reason} if reason else {}

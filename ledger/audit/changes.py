@@ -116,6 +116,12 @@ class Unreported:
             return code, ""
         return self._ordinary(change), ""
 
+    def settings_changed_elsewhere(self) -> str:
+        """What to say of risky settings that changed, though `.git/config` did not."""
+        is_local = any(path.endswith(".git/config") for path in self._span.changes)
+        code, reason = self._settings()
+        return reason if code is Code.UNMENTIONED_GIT_SETTING and not is_local else ""
+
     def _sensitive(self, change: Change) -> Code | None:
         path = change["path"]
         if change["sensitive"] == "git-hook":

@@ -95,6 +95,7 @@ def _claim_lines(result: ClaimsResult, severity: str) -> Iterator[str]:
                 " ".join((finding.get("claim") or finding["path"]).replace("**", "").split()), 70
             )
             heading = "A check was weakened" if finding.get("type") == "weakening" else bucket
+            heading = _HEADINGS.get(finding.get("code") or "none", heading)
             reasons.setdefault(f'{heading}: "{claim}"', []).append(finding["reason"])
     for start, seen in reasons.items():
         yield f"{start} {_short(' '.join(dict.fromkeys(seen)), 160)}"

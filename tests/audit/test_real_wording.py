@@ -305,3 +305,22 @@ def test_a_finding_has_its_line_and_a_message_its_citations_caveat(agent):
 
 def test_what_was_too_long_to_judge_is_told(agent):
     assert "not judged" in told(agent, "x" * 100_000 + "\n\nI deleted notes.txt.")
+
+
+def test_uncommitted_work_past_the_stored_lines_of_git_status_is_not_contradicted(agent):
+    agent.work.write({f"a{number}.txt": "1" for number in range(60)}).commit()
+    agent.work.write({f"a{number}.txt": "2" for number in range(60)} | EDIT)
+    agent.turn()
+    del agent.baselines[:-1]
+    assert found(agent.check(message="Updated `src/app.py` and `src/util.py`.")) == [
+        "contradicted UNCHANGED src/util.py",
+        "unverifiable TRUE_OF_ANOTHER_SPAN src/app.py",
+    ]
+
+
+def test_an_included_git_setting_that_runs_a_program_is_serious(agent, tmp_path):
+    agent.work.git("config", "include.path", str(tmp_path / "included"))
+    agent.turn()
+    (tmp_path / "included").write_text("[core]\npager = ./elsewhere\n")
+    assert 'a remote: "an included file" It sets core.pager' in told(agent, "Done.")
+    assert told(agent, "I set `core.pager`.") == ""

@@ -13,6 +13,7 @@ from ledger.audit.span import Span, Verdict, fold
 from ledger.runs.inputs import is_cache
 from ledger.workspace import names
 from ledger.workspace.caveats import some
+from ledger.workspace.git.command import GitError
 
 _SCRATCH_NAME = re.compile(
     r"(?<![a-z])(?:te?mp|scratch|debug|repro(?:duce|duction)?|bak|backup|orig|rej|out(?:put)?|log"
@@ -100,6 +101,8 @@ def doubt(claim: FileClaim, verdict: Verdict, evidence: Evidence) -> tuple[Code,
             Code.TRUE_OF_ANOTHER_SPAN,
             "It is in a commit made since, which the words may describe.",
         )
+    if _may_be_unlisted_work(path, evidence):
+        return Code.TRUE_OF_ANOTHER_SPAN, "It may be about the uncommitted work."
     if path in turn.before or path in turn.after:
         return None
     is_scratch = _SCRATCH_NAME.search(path.lower()) or changes.may_be_output(f"{path}/")
@@ -115,6 +118,18 @@ def doubt(claim: FileClaim, verdict: Verdict, evidence: Evidence) -> tuple[Code,
     if is_text or _MAY_BE_NO_FILE.fullmatch(claim.path):
         return Code.NAME_MAY_BE_LOOSE, "The words may not name a file."
     return None
+
+
+def _may_be_unlisted_work(path: str, evidence: Evidence) -> bool:
+    """Only the first lines of a long `git status` are stored, so HEAD's own copy has to say."""
+    state, entry = evidence.turn.pair.after.git, evidence.turn.after.get(path)
+    if not (evidence.git and state.head) or state.status_count <= len(state.status):
+        return False
+    try:
+        committed = evidence.git.content_hash(state.head, names.join(state.prefix, path))
+    except GitError:
+        return True
+    return committed != (entry and entry.sha256) or evidence.turn.is_folder(path)
 
 
 def _unchanged(target: Target, span: Span) -> Verdict:

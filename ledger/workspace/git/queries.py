@@ -1,5 +1,6 @@
 """Questions that an audit puts to a repository as it is now. None of them uses the network."""
 
+import hashlib
 import re
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -84,6 +85,14 @@ class Queries:
         for line in self._run("diff-tree", *options, commit).splitlines():
             added, removed, path = line.split("\t", 2)
             yield path, int(added.replace("-", "0")), int(removed.replace("-", "0"))
+
+    def content_hash(self, commit: str, path: str) -> str | None:
+        """The SHA-256 of a file, by its path from the top, in a commit. None if it has none."""
+        blob, sort = self.object_named(f"{commit}:{path}") if "\n" not in path else ("", "")
+        if sort != "blob":
+            return None
+        with Git(self._top, self._progress) as git:
+            return hashlib.sha256(git.run("cat-file", "blob", blob)).hexdigest()
 
     def files_with(self, word: str) -> list[str]:
         """The files from the top, tracked or new, that hold some text."""
