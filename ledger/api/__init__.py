@@ -4,6 +4,7 @@ Each method imports what it needs, so that no command pays for another's librari
 """
 
 from ledger.api.base import Origin
+from ledger.api.browsing import BrowsingOperations
 from ledger.api.reading import ReadingOperations
 from ledger.api.sources import SourceOperations
 from ledger.api.turns import TurnOperations
@@ -14,7 +15,12 @@ __all__ = ["Ledger", "Origin"]
 
 
 class Ledger(
-    WorkspaceOperations, TurnOperations, SourceOperations, ReadingOperations, UpkeepOperations
+    WorkspaceOperations,
+    TurnOperations,
+    SourceOperations,
+    ReadingOperations,
+    BrowsingOperations,
+    UpkeepOperations,
 ):
     """One ledger. Any number of threads and processes may use the same one at once.
 

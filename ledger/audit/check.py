@@ -4,15 +4,18 @@ from collections.abc import Sequence
 
 from ledger.audit import account as accounts
 from ledger.audit import audits
-from ledger.audit.account import Account
+from ledger.audit.account import MAX_READ, Account
 from ledger.audit.evidence import Conversation, LedgerEvidence, load_span
 from ledger.errors import require_at_most
+from ledger.masking import CONTEXT, mask
 from ledger.models.audits import ClaimsResult
 from ledger.progress import Progress, quiet
 from ledger.store.connection import Store
-from ledger.workspace import answers, contents, observe
+from ledger.workspace import answers, contents, kept, observe
 from ledger.workspace.caveats import of_comparison
 from ledger.workspace.checkpoints import Checkpoint
+from ledger.workspace.diff import Comparison
+from ledger.workspace.manifest import Entry
 from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
 
@@ -21,6 +24,9 @@ __all__ = ["Account", "Conversation", "check"]
 MAX_PATHS = 100_000
 MAX_STATEMENTS = 1000
 MAX_CLAIM_LENGTH = 65_536
+# What one audit may copy so that its diffs outlast the workspace.
+_MAX_KEPT_CHANGES = 200
+_MAX_KEPT_BYTES = 16 << 20
 
 _CITES = "The message's web addresses were not checked. `evidence-ledger cite` checks citations."
 
@@ -72,8 +78,32 @@ def check(
         "folders": answers.by_folder(turn.changes.values()),
         "caveats": [*caveats, *limits, *[_CITES] * bool(judged.urls)],
         "coverage": judged.coverage,
+        "client": _client(store, trigger.conversation),
+        "message": mask(account.message[: MAX_READ + CONTEXT])[:MAX_READ] or None,
     }
+    _keep_changed_texts(store, turn.pair)
     return audits.claims_result(store, audits.record(store, columns, judged.findings))
+
+
+def _client(store: Store, conversation: str | None) -> str | None:
+    query = "SELECT client FROM hook_turns WHERE conversation = ?"
+    row = store.db.execute(query, (conversation,)).fetchone()
+    return row[0] if row else None
+
+
+def _keep_changed_texts(store: Store, pair: Comparison) -> None:
+    """Checkpoints copy only what git lacks, and git goes with the workspace. Copy the rest."""
+    wanted: list[Entry] = []
+    room, gits = _MAX_KEPT_BYTES, (pair.before.git, pair.after.git)
+    for change in answers.ranked(pair.changes.values())[:_MAX_KEPT_CHANGES]:
+        ends = [end for end in pair.sides[change["path"]] if end]
+        if any(kept.why_withheld(pair.after.root, end, git) for end in ends for git in gits):
+            continue
+        missing = [end for end in ends if not kept.is_kept(store, end.sha256)]
+        if (size := sum(end.size_bytes or 0 for end in missing)) <= room:
+            wanted += missing
+            room -= size
+    kept.keep(store, contents._gather(store, pair, wanted).values())
 
 
 def _require_within_limits(account: Account) -> None:

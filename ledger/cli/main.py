@@ -30,7 +30,7 @@ _SECTIONS = {
         "recheck": "sources",
         "sync": "sources",
     },
-    "Reading the ledger": {"status": "status", "sql": "reading", "report": "reading"},
+    "Reading the ledger": {"web": "web", "status": "status", "sql": "reading", "report": "reading"},
     "Upkeep": {
         "verify": "upkeep",
         "head": "upkeep",

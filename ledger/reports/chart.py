@@ -1,12 +1,11 @@
-"""The geometry of the chart of findings over time. Lengths are percentages of the plot."""
+"""The geometry of a chart of counts over time. Lengths are percentages of the plot."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple
 
-from ledger.audit.audits import BUCKETS
+from ledger import clock
 
 _MAX_COLUMNS = 48
 _MIN_COLUMNS = 8
@@ -19,12 +18,16 @@ class _Period(NamedTuple):
     label: str
 
 
+def _hour(moment: datetime) -> datetime:
+    return moment.replace(minute=0, second=0, microsecond=0)
+
+
 def _midnight(moment: datetime) -> datetime:
-    return moment.replace(hour=0)
+    return _hour(moment).replace(hour=0)
 
 
 _PERIODS = (
-    _Period("hour", lambda t: t, timedelta(hours=1), "%Y-%m-%d %H:00"),
+    _Period("hour", _hour, timedelta(hours=1), "%Y-%m-%d %H:00"),
     _Period("day", _midnight, timedelta(days=1), "%Y-%m-%d"),
     _Period("week", lambda t: _midnight(t) - timedelta(t.weekday()), timedelta(7), "%Y-%m-%d"),
     _Period("month", lambda t: _midnight(t).replace(day=1), timedelta(31), "%Y-%m"),
@@ -33,49 +36,63 @@ _PERIODS = (
 
 
 class Segment(NamedTuple):
-    bucket: str
+    series: str
     top: float
     height: float
 
 
 class Column(NamedTuple):
     label: str
-    counts: Counter[str]
+    first_day: str
+    last_day: str
+    counts: dict[str, int]
     segments: list[Segment]
 
 
 class Chart(NamedTuple):
     period: str
+    series: list[str]
     ceiling: int
     """The count at the top of the plot. Half of it is a whole number too."""
     columns: list[Column]
     """One for each period, the empty ones too, so that distance is time."""
 
 
-def of_findings(by_hour: Iterable[tuple[str, str, int]]) -> Chart | None:
-    """Stack findings in the shortest period that gives a readable number of columns."""
-    rows = [(datetime.fromisoformat(hour), bucket, found) for hour, bucket, found in by_hour]
-    if not rows:
-        return None
-    first, last = rows[0][0], rows[-1][0]
-    period = next((p for p in _PERIODS if last - first < p.longest * _MAX_COLUMNS), _PERIODS[-1])
-    starts = _starts(period, min(first, last - period.longest * (_MIN_COLUMNS - 1)), last)
-    counts: dict[datetime, Counter[str]] = {start: Counter() for start in starts}
-    for hour, bucket, found in rows:
-        counts[period.start(hour)][bucket] += found
-    ceiling = _round_up(max(of_period.total() for of_period in counts.values()))
+def over_time(
+    first: str, last: str, series: Sequence[str], counted: Callable[[str, str], Mapping[str, int]]
+) -> Chart:
+    """Stack counts in the shortest period that gives a readable number of columns.
+
+    Args:
+        first: The timestamp of the earliest thing to count.
+        last: That of the latest.
+        series: What is counted. The first sits on the axis, where heights are easiest to compare.
+        counted: Gives the counts from one timestamp up to, but not including, another.
+    """
+    begin, end = clock.parse(first), clock.parse(last)
+    period = next((p for p in _PERIODS if end - begin < p.longest * _MAX_COLUMNS), _PERIODS[-1])
+    begin = min(begin, end - period.longest * (_MIN_COLUMNS - 1))
+    spans = list(pairwise(_edges(period, begin, end)))
+    found = [counted(clock.timestamp(start), clock.timestamp(stop)) for start, stop in spans]
+    counts = [{name: each.get(name, 0) for name in series} for each in found]
+    ceiling = _round_up(max(sum(each.values()) for each in counts))
     columns = [
-        Column(start.strftime(period.label), of_period, list(_stack(of_period, ceiling)))
-        for start, of_period in counts.items()
+        Column(
+            start.strftime(period.label),
+            start.date().isoformat(),
+            (stop - timedelta(seconds=1)).date().isoformat(),
+            each,
+            list(_stack(each, ceiling)),
+        )
+        for (start, stop), each in zip(spans, counts, strict=True)
     ]
-    return Chart(period.name, ceiling, columns)
+    return Chart(period.name, list(series), ceiling, columns)
 
 
-def _starts(period: _Period, first: datetime, last: datetime) -> Iterator[datetime]:
-    start = period.start(first)
-    while start <= last:
-        yield start
-        start = period.start(start + period.longest)
+def _edges(period: _Period, first: datetime, last: datetime) -> Iterator[datetime]:
+    yield (edge := period.start(first))
+    while edge <= last:
+        yield (edge := period.start(edge + period.longest))
 
 
 def _round_up(tallest: int) -> int:
@@ -83,10 +100,9 @@ def _round_up(tallest: int) -> int:
     return int(next(step for step in steps if step >= tallest and step % 2 == 0))
 
 
-def _stack(counts: Counter[str], ceiling: int) -> Iterator[Segment]:
-    """Disagreements sit on the axis, where their heights are easiest to compare."""
+def _stack(counts: Mapping[str, int], ceiling: int) -> Iterator[Segment]:
     top = 100.0
-    for bucket in filter(counts.__getitem__, BUCKETS):
-        height = 100 * counts[bucket] / ceiling
+    for name in filter(counts.__getitem__, counts):
+        height = 100 * counts[name] / ceiling
         top -= height
-        yield Segment(bucket, round(top, 2), round(height, 2))
+        yield Segment(name, round(top, 2), round(height, 2))

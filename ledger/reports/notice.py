@@ -40,7 +40,7 @@ def for_person(
     """
     is_serious = result["verdict"] == "needs_a_look"
     head = ["this turn needs a look."] * is_serious
-    tail = [*context[:1], f"{'The agent was sent back. ' * sent_back}Full report: {report}"]
+    tail = [*context[:1], f"{'The agent was sent back. ' * sent_back}See the evidence: {report}"]
     room = MAX_LINES - len(head) - len(tail)
     lines = _lines(result, "serious", room)
     if level != "serious" and len(lines) < room:
@@ -61,7 +61,7 @@ def for_agent(opening: str, result: ClaimsResult, context: Sequence[str], advice
 
 def report_command(audit_id: str, unusual_root: Path | None) -> str:
     setting = f"EVIDENCE_ROOT={shlex.quote(str(unusual_root))} " if unusual_root else ""
-    return f"{setting}evidence-ledger report {audit_id}"
+    return f"{setting}evidence-ledger web {audit_id}"
 
 
 def _clear(result: ClaimsResult) -> str:

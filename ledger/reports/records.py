@@ -79,6 +79,7 @@ def audit(store: Store, audit_id: str) -> Record:
     row = audits.find(store, audit_id)
     own = record(row, "audit_id", "kind", "audited_at", "origin", "conversation")
     if row["kind"] == "claims":
+        own |= record(row, "client", "message")
         before, after = (checkpoints.get(store, row[f"{e}_checkpoint"]) for e in ("from", "to"))
         if settings := changes.changed_settings(before.git, after.git):
             own["gitSettingsChanged"] = settings
@@ -111,6 +112,9 @@ class Changes:
         self._masked = masked
         self._pair = diff.compare(store, *ends)
         self._statuses = _statuses(audit)
+        found = (finding for bucket in audits.BUCKETS for finding in audit[bucket])
+        self.serious = {each.get("path") for each in found if each["severity"] == "serious"}
+        """The paths that a serious finding is about."""
         self.ranked: list[Change] = answers.ranked(self._pair.changes.values())
 
     def status(self, path: str) -> str:
@@ -160,8 +164,8 @@ def files(store: Store, taken: Checkpoint) -> Iterator[Record]:
         yield {name: value for name, value in fields.items() if value is not None}
 
 
-def recorded_runs(store: Store, subject: Subject) -> Iterator[Record]:
-    for run in of_facts(store, "run", execute(store, _RUNS.where(subject.runs()))):
+def recorded_runs(store: Store, condition: Condition) -> Iterator[Record]:
+    for run in of_facts(store, "run", execute(store, _RUNS.where(condition))):
         tests = _TESTS.where(test_results.c.run_id == run["runId"])
         yield run | {
             "checks": [
@@ -220,7 +224,7 @@ class Version(NamedTuple):
     notes: list[str]
     """The first few distinct ones."""
     is_changed: bool
-    """Whether its bytes differ from those that were last retrieved before it."""
+    """Whether its text differs from that which was last retrieved before it."""
     is_subject: bool
     """False for what the URL of a report's one source served at other times."""
 
@@ -239,7 +243,7 @@ class Source(NamedTuple):
 
 
 def retrievals(store: Store, subject: Subject) -> Iterator[Record]:
-    for capture in _captures(store, subject.captures()):
+    for capture in captures_where(store, subject.captures()):
         hops = store.db.execute(_HOPS, {"capture": capture["captureId"]})
         yield capture | {"redirects": list(map(record, hops))}
 
@@ -248,17 +252,18 @@ def sources(store: Store, subject: Subject) -> Iterator[Source]:
     """Each URL under the title that it last had. Read its versions before the next URL."""
     listed, url = subject.captures(), captures.c.canonical_url
     # SQLite takes the bare columns from the row that holds the maximum.
-    last_kept = sa.func.max(sa.case((captures.c.sha256.is_not(None), captures.c.retrieved_at)))
+    order = sa.func.printf("%s %020d", *OLDEST_FIRST)
+    last_kept = sa.func.max(sa.case((captures.c.sha256.is_not(None), order)))
     newest = sa.select(captures.c.url, captures.c.sha256, last_kept).where(listed)
     if subject.kind == "source":
         served_it = sa.select(url).where(listed).correlate(None)
         listed = url.in_(served_it) & subject.during(captures.c.retrieved_at)
-    histories = groupby(_captures(store, listed), itemgetter("canonicalUrl"))
+    histories = groupby(captures_where(store, listed), itemgetter("canonicalUrl"))
     for (given, sha256, _), (_, history) in zip(
         execute(store, newest.group_by(url).order_by(url)), histories, strict=True
     ):
         title = reading(store, sha256).get("title", "") if sha256 else ""
-        yield Source(given, title.strip(), _versions(history, subject))
+        yield Source(given, title.strip(), _versions(store, history, subject))
 
 
 def reading(store: Store, sha256: str) -> Record:
@@ -267,15 +272,23 @@ def reading(store: Store, sha256: str) -> Record:
     return next(of_facts(store, "extraction", rows), {})
 
 
-def _captures(store: Store, condition: Condition) -> Iterator[Record]:
+def captures_where(store: Store, condition: Condition) -> Iterator[Record]:
     return of_facts(store, "capture", execute(store, _CAPTURES.where(condition)))
 
 
-def _versions(history: Iterable[Record], subject: Subject) -> Iterator[Version]:
+def _says_otherwise(store: Store, before: str, after: str) -> bool:
+    """Whether two artifacts' texts differ. Where there is no text, the bytes decide."""
+    if before == after:
+        return False
+    old, new = (reading(store, sha256).get("text", "").split() for sha256 in (before, after))
+    return not old or old != new
+
+
+def _versions(store: Store, history: Iterable[Record], subject: Subject) -> Iterator[Version]:
     def outcome(capture: Record) -> object:
         return capture.get("sha256") or (capture["errorCode"], capture.get("httpStatus"))
 
-    known = None
+    known = ""
     for _, stretch in groupby(history, outcome):
         notes: list[str] = []
         for times, last in enumerate(stretch, 1):
@@ -285,5 +298,5 @@ def _versions(history: Iterable[Record], subject: Subject) -> Iterator[Version]:
                 notes.append(last["note"])
         is_subject = subject.kind != "source" or last.get("evidenceId") == subject.name
         before, known = known, last.get("sha256", known)
-        is_changed = before not in (None, known)
+        is_changed = bool(before and known) and _says_otherwise(store, before, known)
         yield Version(first, last, times, notes if is_subject else [], is_changed, is_subject)

@@ -15,9 +15,9 @@ from ledger.audit.audits import BUCKETS
 from ledger.audit.codes import Code
 from ledger.masking import RecordMasker
 from ledger.progress import Progress
-from ledger.reports import records
+from ledger.reports import chart, records
 from ledger.reports.records import Record, select
-from ledger.reports.subject import Condition, Subject
+from ledger.reports.subject import Condition, Subject, position
 from ledger.store.connection import Store
 from ledger.store.core import execute
 from ledger.store.schema.audits import audits, findings
@@ -37,7 +37,16 @@ _DISAGREES = sa.exists().where(
     findings.c.code.is_distinct_from(Code.TOOL_CACHE.name),
 ) | (audits.c.verdict.is_not_distinct_from("needs_a_look"))
 """`policy.disagrees` in SQL, and with it any audit that has a serious finding."""
-_GRAVITY = sa.case({"needs_a_look": 2, "notes": 1}, value=audits.c.verdict, else_=0)
+_CONTRADICTS = sa.exists().where(
+    findings.c.audit_id == audits.c.audit_id, findings.c.bucket == "contradicted"
+)
+# An audit that 0.1.0 stored has no verdict, so a contradiction counts by itself.
+_GRAVITY = sa.case(
+    (_CONTRADICTS, 3),
+    (audits.c.verdict == "needs_a_look", 2),
+    (audits.c.verdict == "notes", 1),
+    else_=0,
+)
 
 
 class Report:
@@ -74,8 +83,7 @@ class Report:
     @cached_property
     def totals(self) -> dict[str, int]:
         subject = self.subject
-        buckets = sa.select(findings.c.bucket, sa.func.count()).join(audits).where(subject.audits())
-        found = dict(execute(self.store, buckets.group_by(findings.c.bucket)).fetchall())
+        found = self._by_bucket(subject.findings())
         return {
             "audits": self._count(audits.c.audit_id, subject.audits()),
             "claimAudits": self._count(audits.c.audit_id, subject.audits() & _OF_CLAIMS),
@@ -93,7 +101,7 @@ class Report:
         }
 
     def audits(self) -> Iterator[Record]:
-        """Those that found a disagreement first, and then newest first."""
+        """Those that found a disagreement first, the gravest first, and then the newest."""
         query = sa.select(audits.c.audit_id).where(self.subject.audits())
         rows = execute(
             self.store, query.order_by(_DISAGREES.desc(), _GRAVITY.desc(), audits.c.seq.desc())
@@ -101,12 +109,45 @@ class Report:
         for (audit_id,) in self._counted("audits", rows):
             yield self.masked(records.audit(self.store, audit_id))
 
-    def findings_by_hour(self) -> Iterator[tuple[str, str, int]]:
-        """(hour, bucket, count), oldest first. An hour is written `2026-03-14T09`."""
-        hour = sa.func.substr(audits.c.audited_at, 1, 13).label("hour")
-        query = sa.select(hour, findings.c.bucket, sa.func.count()).select_from(findings)
-        query = query.join(audits).where(self.subject.audits())
-        return execute(self.store, query.group_by(hour, findings.c.bucket).order_by(hour))
+    def chart(self) -> chart.Chart | None:
+        """Findings over time; None if there are none."""
+        time, listed = audits.c.audited_at, self.subject.findings()
+        ends = sa.select(sa.func.min(time), sa.func.max(time)).join_from(audits, findings)
+        first, last = execute(self.store, ends.where(listed)).fetchone()
+
+        def counted(start: str, stop: str) -> dict[str, int]:
+            return self._by_bucket(listed & (time >= start) & (time < stop))
+
+        return chart.over_time(first, last, BUCKETS, counted) if first else None
+
+    def lists(self, record_id: str) -> bool:
+        """Whether a run or an audit has a place of its own in this report's page."""
+        return record_id in self._listed_ids
+
+    @cached_property
+    def _listed_ids(self) -> set[str]:
+        ids = [sa.select(runs.c.run_id).where(self.subject.runs())]
+        if self.subject.kind != "audit":
+            ids.append(sa.select(audits.c.audit_id).where(self.subject.audits()))
+        return {found for query in ids for (found,) in execute(self.store, query)}
+
+    @cached_property
+    def grave_audits(self) -> int:
+        """How many audits need a look. They are the first that `audits` gives."""
+        return self._count(audits.c.audit_id, self.subject.audits() & (_GRAVITY >= 2))
+
+    def is_disputed(self, run: Record) -> bool:
+        """Whether a contradiction or a serious finding rests on this run."""
+        return run["runId"] in self._disputed_runs
+
+    @cached_property
+    def _disputed_runs(self) -> set[str]:
+        is_grave = (findings.c.bucket == "contradicted") | (findings.c.severity == "serious")
+        return {found for (found,) in execute(self.store, self.subject.evidence().where(is_grave))}
+
+    def _by_bucket(self, condition: Condition) -> dict[str, int]:
+        query = sa.select(findings.c.bucket, sa.func.count()).join(audits).where(condition)
+        return dict(execute(self.store, query.group_by(findings.c.bucket)).fetchall())
 
     def changes(self, audit: Record) -> records.Changes:
         """What changed in the span of an audit of claims."""
@@ -128,14 +169,15 @@ class Report:
         return self.masked(records.files(self.store, subject))
 
     def runs(self, *, with_output: bool = False) -> Iterator[Record]:
-        """Newest first. Only an audit's can come with `output`, or a `noOutput` to say why not."""
-        for run in self._counted("runs", records.recorded_runs(self.store, self.subject)):
-            if not with_output or self.subject.kind != "audit":
-                yield run
-            elif self.shows_contents(run["root"]):
-                yield run | self.masked(records.output(self.store, run))
-            else:
-                yield run | {"noOutput": CONTENTS_WITHHELD}
+        """Newest first. Only an audit's can come `with_output`."""
+        for run in self._counted("runs", records.recorded_runs(self.store, self.subject.runs())):
+            yield self.with_output(run) if with_output and self.subject.kind == "audit" else run
+
+    def with_output(self, run: Record) -> Record:
+        """The run with its `output`, or with a `noOutput` that says why not."""
+        if not self.shows_contents(run["root"]):
+            return run | {"noOutput": CONTENTS_WITHHELD}
+        return run | self.masked(records.output(self.store, run))
 
     def captures(self) -> Iterator[Record]:
         """By URL, and then oldest first."""
@@ -152,7 +194,8 @@ class Report:
     def removals(self) -> Iterator[Record]:
         """Newest first."""
         query = select(removals, "removal_id removed_at reason blob_count blob_bytes")
-        query = query.where(self.subject.removals()).order_by(removals.c.removed_at.desc())
+        query = query.where(self.subject.removals())
+        query = query.order_by(position("removal", removals.c.removal_id).desc())
         return records.of_facts(self.store, "removal", execute(self.store, query))
 
     def _counted(self, noun: str, items: Iterable[T]) -> Iterator[T]:

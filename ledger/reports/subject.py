@@ -35,15 +35,29 @@ class Subject(NamedTuple):
     root: str | None = None
 
     def audits(self) -> Condition:
-        of_source = sa.select(captures.c.capture_id).where(captures.c.evidence_id == self.name)
+        of_source = sa.select(findings.c.audit_id).where(findings.c.evidence == self.name)
+        held = sa.select(findings.c.audit_id).join(audits).where(self._held_against_source())
         about = {
             "audit": audits.c.audit_id == self.name,
             "checkpoint": audits.c.from_checkpoint == self.name,
-            "source": audits.c.capture_id.in_(of_source),
+            "source": audits.c.audit_id.in_(
+                sa.union(of_source.correlate(None), held.correlate(None))
+            ),
             "sources": audits.c.kind != "claims",
             "all": sa.true(),
         }[self.kind]
         return about & self.during(audits.c.audited_at) & self._in_root(audits.c.root)
+
+    def findings(self) -> Condition:
+        """A source has only the findings that rest on it, and not those on its other versions."""
+        if self.kind != "source":
+            return self.audits()
+        return self.audits() & ((findings.c.evidence == self.name) | self._held_against_source())
+
+    def _held_against_source(self) -> Condition:
+        """Findings that cite no capture, in an audit of one of this source's."""
+        own = sa.select(captures.c.capture_id).where(captures.c.evidence_id == self.name)
+        return findings.c.evidence.is_(None) & audits.c.capture_id.in_(own.correlate(None))
 
     def checkpoints(self) -> Condition:
         about = {"checkpoint": checkpoints.c.checkpoint_id == self.name, "all": sa.true()}
@@ -59,13 +73,15 @@ class Subject(NamedTuple):
             return self.during(runs.c.finished_at) & self._in_root(runs.c.root)
         if self.kind != "audit":
             return sa.false()
-        in_span = sa.exists().where(
+        start, end, between = (checkpoints.alias() for _ in range(3))
+        in_span = sa.select(between.c.checkpoint_id).where(
             audits.c.audit_id == self.name,
-            checkpoints.c.checkpoint_id == audits.c.from_checkpoint,
-            runs.c.root == audits.c.root,
-            runs.c.finished_at.between(checkpoints.c.taken_at, audits.c.audited_at),
+            start.c.checkpoint_id == audits.c.from_checkpoint,
+            end.c.checkpoint_id == audits.c.to_checkpoint,
+            between.c.seq.between(start.c.seq, end.c.seq),
+            between.c.root.concat("") == audits.c.root,  # so that the range of `seq` is the index
         )
-        return in_span | runs.c.run_id.in_(self.evidence())
+        return runs.c.after_checkpoint.in_(in_span) | runs.c.run_id.in_(self.evidence())
 
     def captures(self) -> Condition:
         if self.kind == "audit":
@@ -87,7 +103,7 @@ class Subject(NamedTuple):
             found_in.with_only_columns(earlier.c.capture_id)
             .join(earlier, earlier.c.evidence_id == findings.c.evidence)
             .where(named.is_(None), audits.c.capture_id.is_(None))
-            .where(earlier.c.retrieved_at <= audits.c.audited_at)
+            .where(position("capture", earlier.c.capture_id) < position("audit", audits.c.audit_id))
         )
         # A document also cites sources of which it quotes nothing.
         listed = sa.func.json_each(audits.c.document, "$.sources").table_valued("value")
@@ -116,6 +132,13 @@ class Subject(NamedTuple):
         return cited.where(self.audits(), findings.c.evidence.is_not(None))
 
 
+def position(kind: Kind, fact_id: sa.ColumnElement[Any]) -> sa.ColumnElement[int]:
+    """A fact's place in the log, which orders facts whatever the clock said."""
+    logged = log_openings.alias()
+    query = sa.select(logged.c.position).where(logged.c.kind == kind, logged.c.subject == fact_id)
+    return query.correlate_except(logged).scalar_subquery()
+
+
 def parse(
     store: Store,
     name: str,
@@ -130,8 +153,8 @@ def parse(
         LedgerError: SUBJECT_NOT_FOUND or INVALID_ARGUMENT.
     """
     subject = _identify(store, storable(name).strip())._replace(
-        since=_moment("--since", since, time.min) if since else None,
-        until=_moment("--until", until, time.max) if until else None,
+        since=moment("--since", since, time.min) if since else None,
+        until=moment("--until", until, time.max) if until else None,
         root=roots.real(root) if root else None,
     )
     if subject.since and subject.until and subject.since > subject.until:
@@ -212,7 +235,7 @@ def _any(store: Store, condition: Condition) -> bool:
     return bool(execute(store, sa.select(sa.exists().where(condition))).fetchone()[0])
 
 
-def _moment(option: str, text: str, of_day: time) -> str:
+def moment(option: str, text: str, of_day: time) -> str:
     """A bare date stands for `of_day` on it. Times are UTC unless they say otherwise."""
     try:
         try:

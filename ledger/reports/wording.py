@@ -15,6 +15,7 @@ from ledger.reports.report import Report
 from ledger.reports.subject import Subject
 
 TITLES = {"all": "The whole ledger", "sources": "Archived sources"}
+LABELS = {"needs_a_look": "Needs a look", "notes": "Has notes", "clear": "Nothing to flag"}
 
 
 class Verdict(NamedTuple):
@@ -44,12 +45,37 @@ def verdict(audit: Record) -> Verdict:
     if not counts["confirmed"]:
         return Verdict("unverifiable", "Nothing checkable was claimed, and no change was seen")
     confirmed = f"The record confirms {plural(counts['confirmed'], noun)}"
-    if warned := sum("warnings" in finding for finding in audit["confirmed"]):
-        return Verdict("unverifiable", f"{confirmed}, {warned:,} with a warning")
-    if unchecked := audit.get("coverage", {}).get("uncheckable"):
+    if warned := sum(bool(finding.get("warnings")) for finding in audit["confirmed"]):
+        return Verdict("unreported", f"{confirmed}, {warned:,} with a warning")
+    if any(cautions(audit)):
+        return Verdict("unreported", f"{confirmed}, with a warning")
+    coverage = audit.get("coverage", {})
+    if unread := coverage.get("unreadCharacters"):
+        return Verdict("unverifiable", f"{confirmed}; {plural(unread, 'character')} went unread")
+    if unchecked := coverage.get("uncheckable"):
         return Verdict("confirmed", f"{confirmed}; {plural(unchecked, 'sentence')} went unchecked")
-    is_plain = not any(cautions(audit))
-    return Verdict("confirmed", f"The record confirms every {noun}" if is_plain else confirmed)
+    return Verdict("confirmed", f"The record confirms every {noun}")
+
+
+def all_warnings(audit: Record) -> list[str]:
+    """The audit's cautions and its findings' warnings, each once."""
+    found = (each for bucket in BUCKETS for f in audit[bucket] for each in f.get("warnings", ()))
+    return list(dict.fromkeys([*cautions(audit), *found]))
+
+
+def gravest_first(findings: Sequence[Record]) -> list[tuple[int, Record]]:
+    """Each finding with its place in its bucket. What has a warning comes before what has none."""
+    return sorted(enumerate(findings), key=lambda each: _gravity(each[1]))
+
+
+def buckets_by_gravity(audit: Record) -> list[str]:
+    """The buckets that hold anything, that with the gravest finding first."""
+    filled = (bucket for bucket in BUCKETS if audit[bucket])
+    return sorted(filled, key=lambda bucket: min(map(_gravity, audit[bucket]))[0])
+
+
+def _gravity(finding: Record) -> tuple[int, bool]:
+    return ("serious", "note", "none").index(finding["severity"]), not finding.get("warnings")
 
 
 def _unreported(changes: Sequence[Change]) -> str:
@@ -74,6 +100,14 @@ def cautions(audit: Record) -> Iterator[str]:
 def _some(names: Sequence[str], shown: int = 10) -> str:
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(printable_line(name[:200]) for name in names[:shown]) + rest
+
+
+def around_path(reason: str, path: str) -> tuple[str, str, str]:
+    """Like `str.partition`, where `reason` names `path` whole and outside any code."""
+    for found in re.finditer(rf"(?<![\w./-]){re.escape(path)}(?![\w/-]|\.\w)", reason):
+        if reason.count("`", 0, found.start()) % 2 == 0:
+            return reason[: found.start()], path, reason[found.end() :]
+    return reason, "", ""
 
 
 def buckets(audit: Record) -> list[str]:

@@ -77,6 +77,20 @@ def stage_texts(stage: Stage, root: str, files: Iterable[Entry], git: GitState) 
     return staged
 
 
+def is_kept(store: Store, sha256: str | None) -> bool:
+    query = "SELECT 1 FROM kept_texts WHERE sha256 = ?"
+    return bool(store.db.execute(query, (sha256,)).fetchone())
+
+
+def keep(store: Store, contents: Iterable[bytes]) -> None:
+    """Copy those of these files' contents that are text, in a transaction of their own."""
+    if texts := [data for data in contents if data and not why_not_text(data)]:
+        with store.staging() as stage:
+            staged = [stage.add([data]) for data in texts]
+            with write_keeping(store, stage, staged):
+                pass
+
+
 @contextmanager
 def write_keeping(store: Store, stage: Stage, blobs: list[StagedBlob]) -> Iterator[None]:
     """`Store.write`, also listing `blobs` as kept and letting the oldest go to make room."""

@@ -60,8 +60,9 @@ def test_forgetful(client, repo, store):
         "- Secrets file changed without mention: .env",
         "- Changed but not mentioned: README.md",
     ]
-    _, *arguments = shlex.split(report.removeprefix("Full report: "))
-    run(*arguments, "--output", "report.html")
+    *command, audit_id = shlex.split(report.removeprefix("See the evidence: "))
+    assert command == ["evidence-ledger", "web"]
+    run("report", audit_id, "--output", "report.html")
     assert "src/util.py" in Path("report.html").read_text(encoding="utf-8")
 
 

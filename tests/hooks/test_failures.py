@@ -171,4 +171,4 @@ def test_the_report_command_names_a_ledger_that_the_shell_would_not_find(repo, t
     agent = ClaudeCode(repo, "--ledger", str(tmp_path / "my ledger"))
     agent.prompt()
     repo.write({"a": ""})
-    assert f"EVIDENCE_ROOT='{tmp_path}/my ledger' evidence-ledger report" in agent.notice("Done.")
+    assert f"EVIDENCE_ROOT='{tmp_path}/my ledger' evidence-ledger web" in agent.notice("Done.")

@@ -1,5 +1,6 @@
 """The HTML report in headless Chromium."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,12 +21,6 @@ def browser(tmp_path_factory):
 
 def html(ledger, subject):
     return Path(ledger.export_report(subject, "html")["path"])
-
-
-def visible(browser, selector):
-    return browser.value(
-        f"[...document.querySelectorAll({selector!r})].filter(e => e.checkVisibility()).length"
-    )
 
 
 def test_foreign_text_is_inert_and_nothing_is_requested(browser, site, ledger, folder):
@@ -75,26 +70,19 @@ def test_dark_follows_the_reader_but_not_onto_paper(browser, work, ledger):
         browser.open(path, scheme=scheme, media=media)
         assert (brightness("body", "backgroundColor") < 50) == is_dark
         assert (brightness("h1", "color") > 200) == is_dark
-    assert visible(browser, ".file .diff") == 2
-    assert visible(browser.open(path), ".file .diff") == 1
+    assert browser.visible(".file .diff") == 2
+    assert browser.open(path).visible(".file .diff") == 1
 
 
 def test_the_keyboard_filters_changes_and_opens_a_diff(browser, work, ledger):
-    def tab_to(selector):
-        for _ in range(40):
-            browser.press("Tab")
-            if browser.value(f"document.activeElement.matches({selector!r})"):
-                return
-        pytest.fail(f"Tab never reaches {selector}")
-
     browser.open(html(ledger, work.audit))
-    tab_to("#only-disagreements")
-    assert visible(browser, ".file") == 2
+    browser.tab_to("#only-disagreements")
+    assert browser.visible(".file") == 2
     browser.press(" ")
-    assert (visible(browser, ".file"), visible(browser, ".file .diff")) == (1, 0)
-    tab_to(".file > summary")
+    assert (browser.visible(".file"), browser.visible(".file .diff")) == (1, 0)
+    browser.tab_to(".file > summary")
     browser.press("Enter")
-    assert visible(browser, ".file .diff") == 1
+    assert browser.visible(".file .diff") == 1
 
 
 def test_five_thousand_changes_are_all_there_and_few_are_laid_out(browser, ledger, folder):
@@ -102,5 +90,30 @@ def test_five_thousand_changes_are_all_there_and_few_are_laid_out(browser, ledge
     folder.write({f"build/{i}.txt": "made\n" for i in range(4999)} | {"src/app.py": "x = 1\n"})
     browser.open(html(ledger, ledger.check_claims(folder)["auditId"]))
     assert browser.value("document.querySelectorAll('.file').length") == 5000
-    assert visible(browser, "body *") < 500
+    assert browser.visible("body *") < 500
     assert browser.value("document.querySelector('#unreported .path').innerText") == "src/app.py"
+
+
+def test_a_link_to_a_file_opens_its_row(browser, work, ledger):
+    browser.open(html(ledger, work.audit)).tab_to("#unreported a.path")
+    assert browser.visible(".file:not(.agreed) .diff") == 0
+    browser.press("Enter")
+    assert browser.visible(".file:not(.agreed) .diff") == 1
+
+
+def test_paper_has_every_change_and_says_that_a_log_is_cut(browser, ledger, folder, monkeypatch):
+    ledger.checkpoint(folder)
+    monkeypatch.chdir(folder.write({"said.txt": "1", "unsaid.txt": "2"}))
+    ledger.run([sys.executable, "-c", "print('a long log\\n' * 3000)"], root=folder)
+    browser.open(html(ledger, ledger.check_claims(folder, "latest", "said.txt")["auditId"]))
+    browser.value("document.querySelector('#only-disagreements').click()")
+    assert browser.visible(".file") == 1
+    browser.send("Emulation.setEmulatedMedia", media="print")
+    assert browser.visible(".file .diff") == 2
+    assert "The output is cut" in browser.value("document.body.innerText")
+
+
+def test_a_table_scrolls_on_a_phone_and_crushes_no_column(browser, ledger, folder):
+    ledger.checkpoint(folder, "Before the long refactoring of the payment client")
+    browser.open(html(ledger, "all"), width=390)
+    assert browser.value("document.querySelector('#checkpoints .label').offsetWidth") > 150

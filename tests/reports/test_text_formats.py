@@ -1,6 +1,7 @@
 """Markdown, JSON and CSV."""
 
 import csv
+import hashlib
 import io
 import re
 import shutil
@@ -167,11 +168,12 @@ def test_reports_need_no_workspace(work, ledger, folder):
     assert "-tls = on\n+tls = off\n" in text(ledger, work.audit)
 
 
-def test_a_diff_that_only_git_held_is_explained(ledger, repo):
+def test_a_diff_outlasts_git_and_one_that_was_forgotten_is_explained(ledger, repo):
     ledger.checkpoint(repo)
     audit = ledger.check_claims(repo.write({"src/app.py": "x = 3\n"}))["auditId"]
-    assert "-x = 1\n+x = 3\n" in document(ledger, audit)["audits"][0]["changes"][0]["diff"]
     shutil.rmtree(repo)
+    assert "-x = 1\n+x = 3\n" in document(ledger, audit)["audits"][0]["changes"][0]["diff"]
+    ledger.forget(hashlib.sha256(b"x = 1\n").hexdigest())
     (change,) = document(ledger, audit)["audits"][0]["changes"]
     assert "No copy of the earlier version" in change["noDiff"]
 

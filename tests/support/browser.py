@@ -1,4 +1,4 @@
-"""Headless Chromium, driven through the DevTools protocol on a pipe. It loads only local files."""
+"""Headless Chromium, driven through the DevTools protocol on a pipe. It reaches only loopback."""
 
 import base64
 import itertools
@@ -15,12 +15,14 @@ _FLAGS = (
     "--headless",
     "--remote-debugging-pipe",
     "--disable-gpu",
+    "--disable-back-forward-cache",
     "--disable-quic",
     "--no-first-run",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
 _KEY_CODES = {"Tab": 9, "Enter": 13, " ": 32}
 
@@ -66,11 +68,17 @@ class Browser:
         )
         preference = {"name": "prefers-color-scheme", "value": scheme}
         self.send("Emulation.setEmulatedMedia", media=media, features=[preference])
+        with self.navigating():
+            self.send("Page.navigate", url=path if isinstance(path, str) else path.as_uri())
+        return self
+
+    @contextmanager
+    def navigating(self):
+        """Wait for the page that the block leads to."""
         self.events.clear()
-        self.send("Page.navigate", url=path.as_uri())
+        yield
         while not self.heard("Page.loadEventFired"):
             self.events.append(self._receive())
-        return self
 
     def heard(self, method):
         """The parameters of each such event since the page was opened."""
@@ -86,6 +94,17 @@ class Browser:
         text = {"Tab": "", "Enter": "\r"}.get(key, key)
         self.send("Input.dispatchKeyEvent", type="keyDown", text=text, **fields)
         self.send("Input.dispatchKeyEvent", type="keyUp", **fields)
+
+    def tab_to(self, selector):
+        for _ in range(80):
+            self.press("Tab")
+            if self.value(f"document.activeElement.matches({selector!r})"):
+                return
+        pytest.fail(f"Tab never reaches {selector}")
+
+    def visible(self, selector):
+        found = f"[...document.querySelectorAll({selector!r})]"
+        return self.value(f"{found}.filter(e => e.checkVisibility()).length")
 
     def screenshot(self):
         return base64.b64decode(self.send("Page.captureScreenshot")["data"])

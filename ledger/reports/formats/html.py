@@ -11,24 +11,34 @@ from markupsafe import Markup
 from ledger.audit.audits import BUCKETS
 from ledger.audit.changes import is_noise
 from ledger.escaping import printable_block, printable_line, split_code
-from ledger.reports import answers, chart, highlights, wording
+from ledger.reports import answers, highlights, message, wording
 from ledger.reports.change_list import ChangeList
+from ledger.reports.links import Links, split_ids
 from ledger.reports.report import Report
 from ledger.version import __version__
 
 
 def write(report: Report, file: BinaryIO) -> None:
-    name = {"audit": "audit", "checkpoint": "checkpoint"}.get(report.subject.kind, "overview")
-    name = "document" if report.is_of_a_document else name
-    page = _environment().get_template(f"{name}.html").stream(report=report)
+    template = environment().get_template(template_of(report))
+    page = template.stream(report=report, links=Links(report))
     page.enable_buffering(500)
     file.writelines(chunk.encode() for chunk in page)
 
 
+def template_of(report: Report) -> str:
+    if report.is_of_a_document:
+        return "document.html"
+    kind = report.subject.kind
+    return f"{kind}.html" if kind in ("audit", "checkpoint") else "overview.html"
+
+
 @cache
-def _environment() -> jinja2.Environment:
+def environment(*packages: str) -> jinja2.Environment:
+    """The reports' templates. Those of `packages` are added, and win where a name is the same."""
+    loaders = [jinja2.PackageLoader(package) for package in (*packages, "ledger.reports")]
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("ledger.reports"),
+        loader=jinja2.ChoiceLoader(loaders),
+        auto_reload=False,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_inert,
@@ -40,7 +50,8 @@ def _environment() -> jinja2.Environment:
         "SENSITIVE": answers.SENSITIVE,
         "VERSION": __version__,
         "ChangeList": ChangeList,
-        "chart_of": chart.of_findings,
+        "coverage": answers.coverage,
+        "marked_message": message.marked,
         "highlights": highlights,
         "islice": islice,
         "wording": wording,
@@ -52,9 +63,11 @@ def _environment() -> jinja2.Environment:
         "plural": answers.plural,
         "size": wording.size,
         "split_code": split_code,
+        "split_ids": split_ids,
         "uncoloured": _uncoloured,
     }
     environment.tests |= {
+        "grave": lambda item: item["severity"] == "serious" or bool(item.get("warnings")),
         "noise": lambda item: "gitIgnored" in item and is_noise(item),
         "web_url": wording.is_web_url,
     }

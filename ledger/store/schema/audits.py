@@ -46,6 +46,9 @@ audits = table(
     text("coverage", "JSON: how much of the account was read and checked.", nullable=True),
     text("document_sha256", "The SHA-256 of the document that was checked.", nullable=True),
     text("document", "JSON: its paragraphs and sources, for its report.", nullable=True),
+    text("client", "The agent's client, for a hook's audit of claims.", nullable=True),
+    text("message", "The closing message that was audited, with secrets masked.", nullable=True),
+    sa.Index("audits_by_time", "audited_at", "seq", "verdict", "root", "client"),
     one_of("kind", "claims", "quotes", "document"),
     one_of("origin", "mcp", "command", "hook", "api"),
 )
@@ -68,6 +71,7 @@ findings = table(
     text("severity", "`serious`, `note` or `none`. NULL if 0.1.0 made it.", nullable=True),
     integer("line", "The line of the message or document that makes the claim.", nullable=True),
     sa.PrimaryKeyConstraint("audit_id", "position"),
+    sa.Index("findings_by_evidence", "evidence", sqlite_where=sa.text("evidence IS NOT NULL")),
     one_of("bucket", "confirmed", "contradicted", "unreported", "unverifiable"),
 )
 
