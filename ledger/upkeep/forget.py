@@ -30,7 +30,7 @@ _MAY_MENTION: tuple[tuple[Kind, str, str], ...] = (
     ("capture", "captures", "printf('%s %s %s %s', url, canonical_url, final_url, note)"),
     ("capture", "redirects", "printf('%s %s', url, response_headers)"),
     ("extraction", "extractions", "printf('%s %s', text, hidden_text)"),
-    ("audit", "audits", "printf('%s %s', source, document)"),
+    ("audit", "audits", "printf('%s %s %s', source, document, message)"),
     ("audit", "findings", "printf('%s %s %s', claim, reason, detail)"),
     ("run", "runs", "command"),
     ("checkpoint", "checkpoints", "label"),
@@ -132,8 +132,9 @@ def _of_run(store: Store, run_id: str) -> _Plan | None:
         return None
     citing = store.db.execute(
         "SELECT audit_id FROM findings"
-        " WHERE instr(printf('%s %s %s', evidence, reason, detail), ?)",
-        (run_id,),
+        " WHERE instr(printf('%s %s %s', evidence, reason, detail), :run)"
+        " UNION SELECT audit_id FROM audits WHERE instr(message, :run)",
+        {"run": run_id},
     )
     # Another run that printed the same bytes loses its output too: they are what must go.
     outputs = _ids(store, f"SELECT output_sha256 FROM runs WHERE run_id IN {_LISTED}", runs)

@@ -252,3 +252,10 @@ def test_erasing_takes_the_message_and_the_text_that_its_audit_kept(ledger, repo
     assert not is_held(b"closing words")
     # The text belongs to the checkpoints, which outlast one audit.
     assert is_held(b"committed words") == (way == "forget the audit")
+
+
+def test_forgetting_a_source_takes_a_message_that_names_it(site, ledger, folder):
+    url = site.serve("/private", page("Words."))
+    ledger.archive_source(url)
+    audit = turn(ledger, folder, {}, f"See {url} for more.")
+    assert ledger.forget(url)["audits"] == [audit]
