@@ -5,6 +5,7 @@ Each method imports what it needs, so that no command pays for another's librari
 
 from ledger.api.base import Origin
 from ledger.api.browsing import BrowsingOperations
+from ledger.api.ranges import RangeOperations
 from ledger.api.reading import ReadingOperations
 from ledger.api.sources import SourceOperations
 from ledger.api.turns import TurnOperations
@@ -16,6 +17,7 @@ __all__ = ["Ledger", "Origin"]
 
 class Ledger(
     WorkspaceOperations,
+    RangeOperations,
     TurnOperations,
     SourceOperations,
     ReadingOperations,

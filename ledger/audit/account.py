@@ -53,6 +53,8 @@ class Account(NamedTuple):
     message: str = ""
     claims: Sequence[tuple[str, list[Claim]]] = ()
     """Typed claims, as `reading.typed.read` gives them."""
+    is_description: bool = False
+    """It describes a branch, and so may tell of the work in the present tense."""
 
 
 class Judged(NamedTuple):
@@ -125,7 +127,8 @@ class _Audit:
 
     def _read(self, text: str) -> list[Reading]:
         readings: list[Reading] = []
-        for reading in message.read(text) if text.strip() else ():
+        is_description = self._account.is_description
+        for reading in message.read(text, is_description=is_description) if text.strip() else ():
             self._progress("Reading claims", len(readings), None)
             readings.append(reading)
         return readings

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from ledger.audit import account as accounts
 from ledger.audit import audits
-from ledger.audit.account import MAX_READ, Account
+from ledger.audit.account import MAX_READ, Account, Judged
 from ledger.audit.evidence import Conversation, LedgerEvidence, load_span
+from ledger.audit.span import Span
 from ledger.errors import require_at_most
 from ledger.masking import CONTEXT, mask
 from ledger.models.audits import ClaimsResult
@@ -56,7 +57,7 @@ def check(
     Raises:
         LedgerError: INVALID_ARGUMENT past a limit, or LEDGER_TAMPERED.
     """
-    _require_within_limits(account)
+    require_within_limits(account)
     now = observe.take(store, baseline.root, baseline.scope, trigger, progress, rehash=rehash)
     turn = load_span(store, baseline, now)
     if not conversation:
@@ -67,6 +68,19 @@ def check(
     judged = accounts.judge(account, evidence, progress)
     limits = of_comparison(turn.pair, turn.unseen, turn.history, asked or baseline.scope)
     progress("Recording", 0, None)
+    return record(store, turn, account, judged, trigger, [*caveats, *limits])
+
+
+def record(
+    store: Store,
+    turn: Span,
+    account: Account,
+    judged: Judged,
+    trigger: Trigger,
+    caveats: Sequence[str],
+) -> ClaimsResult:
+    """Store a judged account as an audit, and give its answer."""
+    baseline, now = turn.pair.before, turn.pair.after
     columns = {
         "kind": "claims",
         "origin": trigger.origin,
@@ -76,7 +90,7 @@ def check(
         "to_checkpoint": now.checkpoint_id,
         "git": turn.history.change,
         "folders": answers.by_folder(turn.changes.values()),
-        "caveats": [*caveats, *limits, *[_CITES] * bool(judged.urls)],
+        "caveats": [*caveats, *[_CITES] * bool(judged.urls)],
         "coverage": judged.coverage,
         "client": _client(store, trigger.conversation),
         "message": mask(account.message[: MAX_READ + CONTEXT])[:MAX_READ] or None,
@@ -106,7 +120,7 @@ def _keep_changed_texts(store: Store, pair: Comparison) -> None:
     kept.keep(store, contents._gather(store, pair, wanted).values())
 
 
-def _require_within_limits(account: Account) -> None:
+def require_within_limits(account: Account) -> None:
     require_at_most("claimedPaths", len(account.paths), MAX_PATHS, "paths")
     require_at_most("claimedStatements", len(account.statements), MAX_STATEMENTS, "statements")
     require_at_most("claims", len(account.claims), MAX_STATEMENTS, "claims")

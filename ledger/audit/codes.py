@@ -89,6 +89,7 @@ class Code(Enum):
     RUN_PASSED = "A run on the files as they are now passed."
     RUN_FAILED = "A run on the files as they are now failed."
     NO_RUN = "Nothing ran that could be this check."
+    NO_RUN_ON_COMMIT = "No run of this check is recorded on the files of the branch's head."
     STALE_RUN = "An input of the check changed after its last run."
     RUN_BEFORE_TIDYING = "Only formatting or documentation changed after the last run."
     RUN_BEFORE_OTHER_EDITS = "Only files that the check hardly reads changed after its last run."

@@ -165,7 +165,10 @@ class LedgerEvidence:
         return frozenset(mentioned)
 
     def edits_since(self, run_id: str) -> Edits:
-        store, now = self._store, self.turn.pair.after
+        return self._edits_between(run_id, self.turn.pair.after)
+
+    def _edits_between(self, run_id: str, now: Checkpoint) -> Edits:
+        store = self._store
         row = store.db.execute("SELECT after_checkpoint FROM runs WHERE run_id = ?", (run_id,))
         then = checkpoints.get(store, row.fetchone()[0])
         if then.chain_id != now.chain_id:

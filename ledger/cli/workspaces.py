@@ -82,6 +82,10 @@ def changes(root: str, since: str, to: str | None, diff: bool, as_json: bool) ->
 @click.option(
     "--claims", metavar="FILE", help="Typed claims, as a JSON list or JSON lines; - for stdin."
 )
+@click.option(
+    "--base", metavar="REF", help="Audit the commits since the merge base with this branch."
+)
+@click.option("--head", metavar="REF", help="With --base: the last commit.  [default: HEAD]")
 @click.option("--rehash", is_flag=True, help="Read every file, whatever the stat cache says.")
 @json_option
 def check(
@@ -91,6 +95,8 @@ def check(
     statements: tuple[str, ...],
     message: str | None,
     claims: str | None,
+    base: str | None,
+    head: str | None,
     rehash: bool,
     as_json: bool,
 ) -> None:
@@ -99,24 +105,38 @@ def check(
     Exits 1 if a claim is contradicted or a change is unreported. Tools' caches, such as
     __pycache__, are listed but do not count.
 
+    With --base it needs no checkpoint, and without --message it then reads the commit messages.
+
     \b
-    Example:
+    Examples:
       evidence-ledger check --path src/app.py --statement "The tests pass"
+      evidence-ledger check --base origin/main --message description.md
     """
     from ledger.audit.policy import disagrees
     from ledger.audit.reading import typed
 
     if message == claims == "-":
         raise click.UsageError("Only one of --message and --claims can read standard input.")
-    result = open_ledger().check_claims(
-        root,
-        since,
-        paths,
-        statements,
-        message=read_text(message) if message else "",
-        claims=typed.from_json(read_text(claims)) if claims else (),
-        rehash=rehash,
-    )
+    if base is None and head is not None:
+        raise click.UsageError("--head needs --base, the branch to compare it with.")
+    if base is not None and (since != "latest" or rehash):
+        raise click.UsageError("--base compares commits, and takes neither --since nor --rehash.")
+    text = read_text(message) if message else None
+    stated = typed.from_json(read_text(claims)) if claims else ()
+    if base is None:
+        result = open_ledger().check_claims(
+            root, since, paths, statements, message=text or "", claims=stated, rehash=rehash
+        )
+    else:
+        result = open_ledger().check_range(
+            root,
+            base,
+            "HEAD" if head is None else head,
+            message=text,
+            claimed_paths=paths,
+            claimed_statements=statements,
+            claims=stated,
+        )
     show(result, answers.claims, as_json)
     sys.exit(1 if disagrees(result) else 0)
 

@@ -50,7 +50,7 @@ class ImportResult(TypedDict):
     stores: list[ImportedStore]
 
 
-Format = Literal["md", "html", "json", "csv", "warc", "bundle"]
+Format = Literal["md", "html", "json", "csv", "sarif", "github", "warc", "bundle"]
 
 
 class ExportResult(TypedDict):

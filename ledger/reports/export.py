@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 from ledger.errors import LedgerError, quoted
 from ledger.escaping import storable
 from ledger.reports import output, unmaskable, wording
-from ledger.reports.formats import csv, html, json, markdown
+from ledger.reports.formats import csv, github, html, json, markdown, sarif
 from ledger.reports.report import Report
 from ledger.store import connection
 
@@ -25,10 +25,12 @@ EXTENSIONS = {
     "html": ".html",
     "json": ".json",
     "csv": ".csv",
+    "sarif": ".sarif",
+    "github": ".github.txt",
     "warc": ".warc",
     "bundle": ".zip",
 }
-TEXT_FORMATS = frozenset({"md", "html", "json", "csv"})
+TEXT_FORMATS = frozenset({"md", "html", "json", "csv", "sarif", "github"})
 
 _ALSO = {".htm": "html", ".warc.gz": "warc"}
 
@@ -50,7 +52,14 @@ def format_implied_by(filename: str) -> str:
 STREAM = "-"
 """The `path` of a report that was written to an open file."""
 
-_WRITERS = {"md": markdown.write, "html": html.write, "json": json.write, "csv": csv.write}
+_WRITERS = {
+    "md": markdown.write,
+    "html": html.write,
+    "json": json.write,
+    "csv": csv.write,
+    "sarif": sarif.write,
+    "github": github.write,
+}
 
 
 def export(

@@ -43,7 +43,7 @@ def take(
             seen = scan(store, root, scope, chain_id, progress, rehash=rehash)
             taken_at = clock.now()
             git, uncommitted = probe.finish(seen.nested, [e.path for e in seen.new_files])
-        checkpoint_id = _new_id(taken_at)
+        checkpoint_id = new_id(taken_at)
         with store.staging() as stage:
             unsaved = (entry for entry in seen.new_files if entry.path in uncommitted)
             texts = kept.stage_texts(stage, root, unsaved, git)
@@ -91,7 +91,7 @@ def record(
     entries.append(store, "checkpoint", checkpoint_id)
 
 
-def _new_id(taken_at: str) -> str:
+def new_id(taken_at: str) -> str:
     """`YYYYMMDD-HHMMSS-` and six random hex digits."""
     return re.sub("[-:]", "", taken_at[:19]).replace("T", "-") + "-" + os.urandom(3).hex()
 

@@ -14,7 +14,7 @@ from ledger.audit.kinds import (
     FileClaim,
     PushClaim,
 )
-from ledger.audit.reading import anchors, checks, git, lexicon, markdown, work
+from ledger.audit.reading import anchors, checks, description, git, lexicon, markdown, work
 from ledger.audit.reading.anchors import Skeleton, Sort
 from ledger.audit.reading.lexicon import Lexicon
 from ledger.audit.reading.statements import Statement, Wording
@@ -57,10 +57,12 @@ class Reading(NamedTuple):
     urls: int
 
 
-def read(text: str) -> Iterator[Reading]:
-    """One reading for each sentence, in order."""
+def read(text: str, *, is_description: bool = False) -> Iterator[Reading]:
+    """One reading for each sentence, in order. A description is of a branch, or of a commit."""
     sentences = list(markdown.sentences(text))
-    skeleton = cache(anchors.skeleton)
+    tense = description.in_the_past if is_description else str
+    skeleton = cache(lambda sentence: anchors.skeleton(tense(sentence)))
+    ticked = description.ticked_lines(text) if is_description else {}
     texts = [skeleton(sentence.text).text for sentence in sentences]
     words = lexicon.of("\n".join(texts))
     message = frozenset(_message_rules(texts, words))
@@ -69,6 +71,8 @@ def read(text: str) -> Iterator[Reading]:
     introduced = False
     for at, sentence in enumerate(sentences):
         found = _sections([sections(label) for label in sentence.labels], introduced)
+        if sentence.line in ticked:  # A ticked box is done, even under "Test plan".
+            found = found - {"plan_section"} if ticked[sentence.line] else found | {"plan_section"}
         wording = Wording(skeleton(sentence.text), words, sentence.opens_item, found, message)
         veto = Code.RETRACTED if at <= retracted else None
         yield _reading(sentence, wording, veto if words.is_known else Code.NO_LEXICON)
