@@ -14,7 +14,7 @@ from ledger.audit.citations import blocks, figures, pairing
 from ledger.audit.quotes.judge import Version
 from ledger.progress import quiet
 from ledger.sources.text.reading import Reading
-from tests.support.documents import docx, hyperlink, run
+from tests.support.documents import WORD, docx, hyperlink, run, zipped
 from tests.support.web import page, pdf
 
 Q = "the pier will open soon"
@@ -56,6 +56,18 @@ def quotations(content, name="report.md"):
         f"> {Q}\n\nSource: [The Post]({A})",
         f'From [the Post]({A}):\n\n- "{Q}"',
         f'| Quote | Source |\n|---|---|\n| "{Q}" | [Post]({A}) |\n| none | {B} |',
+        f'| Who | Quote | Link |\n|-|-|-|\n| Ann | "{Q}" | [Post]({A}) |',
+        f'She said "{Q}" [3].\n\n## Sources\n\n1. {B}\n3. {A}\n4. {B}',
+        f'She said "{Q}" [2].\n\n## Sources\n\n1. {B}\n1. {A}',
+        f'She said "{Q}" [1].\n\nSources: [1] {A} [2] {B}',
+        f'In her words, "{Q}" ({A}).',
+        f'"{Q}," she told [the Post]({A}).',
+        f'"{Q}," she said in [a statement]({A}).',
+        f'A recent [study]({A}) found that "{Q}".',
+        f'The board [wrote]({A}) that "{Q}".',
+        f"> {Q} [emphasis added] — Ann Lee, [Post]({A})",
+        f'<html><figure><blockquote>{Q}</blockquote><figcaption>Ann, <a href="{A}">Post</a>',
+        f'<html><blockquote><p>{Q}</p><footer>Ann Lee, the mayor, in <a href="{A}">Post</a>',
         f'<html><p>She said <q cite="{A}">{Q}</q>.',
         f'<html><blockquote cite="{A}"><p>{Q}</p></blockquote>',
         f'<html><p>“{Q}”<sup><a id=r href="#f">1</a></sup>'
@@ -79,6 +91,22 @@ def test_a_quotation_and_its_plain_citation(text):
         f'It is a "{Q}" plan ({A}).',
         f'She said "{Q}" (my translation of {A}).',
         f"About [the pier]({A}).\n\n> {Q}",
+        f'After [the storm]({A}), Ann said "{Q}".',
+        f'A spokesman for [the port]({A}) said "{Q}".',
+        f'"{Q}," she said of [the new plan]({A}).',
+        f"She said of [the plan]({A}):\n\n> {Q}",
+        f'[The Post]({A}) reported delays, and Ann said "{Q}".',
+        f'Ann told me "{Q}" and the Post reported delays ({A}).',
+        f'The report does not say "{Q}" ({A}).',
+        f'She is misquoted as saying "{Q}" ({A}).',
+        f'She said "{Q}" (see also {A}).',
+        f'For example, "{Q}" ({A}).',
+        f'The article "{Q}" ({A}) is good.',
+        f'## Sources\n\n- Post, "{Q}", {A}',
+        f'| Who | Quote |\n|-|-|\n| [Ann Lee]({A}) | "{Q}" |',
+        f'| Claim | Reply |\n|-|-|\n| "{Q}" | False, see [Post]({A}) |',
+        f'She said "{Q}".\n\nSource: {A}',
+        f'Work goes on.[^1]\n\n[^1]: Ann said "{Q}". See "A headline of five words", {A}.',
     ],
 )
 def test_a_doubtful_citation(text):
@@ -105,6 +133,26 @@ def test_what_is_no_quotation(text):
     assert quotations(text) == []
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f'"Not a chance," she said ({A}).', [("Not a chance", (A,), ())]),
+        (f'"WE WILL NEVER RESIGN," she said ({A}).', [("WE WILL NEVER RESIGN", (A,), ())]),
+        (f'She said "the "new" pier is shut" ({A}).', [('the "new" pier is shut', (A,), ())]),
+        (f'She said "{Q}.\n\n"{Q}." ({A})', [(Q, (), ()), (Q, (A,), ())]),
+        (f'> "{Q}," she said. "{Q}."\n> — {A}', [(Q, (A,), ()), (Q, (A,), ())]),
+        (f"> **Key point:** {Q} ({A})", [(f"Key point: {Q}", (), (A,))]),
+        (f'[acme](https://a.example/) said "{Q}".', [(Q, (), ("https://a.example/",))]),
+        (
+            f'<html><blockquote>{Q}</blockquote><figure><figcaption>By <a href="{A}">Bob</a>',
+            [(Q, (), ())],
+        ),
+    ],
+)
+def test_the_extent_of_a_quotation(text, expected):
+    assert quotations(text) == expected
+
+
 def test_each_quotation_of_a_sentence_has_its_own_mark():
     text = f'Ann said "{Q}" [1], and Bob said "it never will, though" [2][1].\n\n[1]: {A}\n[2]: {B}'
     assert quotations(text) == [(Q, (A,), (B,)), ("it never will, though", (B, A), ())]
@@ -126,6 +174,8 @@ In http://www.w3.org/1999/xhtml, see https://a.example/_x_/__init__.py and (doi:
 def test_a_text_fragment_is_a_quotation():
     url = f"{A}#:~:text=so-,the%20pier%2C%20too,-is"
     assert quotations(f"It is [there]({url}).") == [("the pier, too", (), (url,))]
+    url = f"{A}#:~:text={Q.replace(' ', '%20')}"
+    assert quotations(f"It is [there]({url}).") == [(Q, (url,), ())]
 
 
 def test_plain_text_has_no_code():
@@ -142,6 +192,24 @@ def test_a_docx_file_with_a_link_and_a_footnote():
         (Q, (A,), ()),
         (Q, (B,), ()),
     ]
+
+
+@pytest.mark.parametrize(("style", "cited"), [("decimal", (A,)), ("bullet", ())])
+def test_references_that_word_numbers(style, cited):
+    def item(text, name, level=0):
+        place = f'<w:ilvl w:val="{level}"/><w:numId w:val="{name}"/>'
+        return f"<w:pPr><w:numPr>{place}</w:numPr></w:pPr>{run(text)}"
+
+    body = [item("Intro", 1), run(f"She said “{Q}” [2]."), run("References")]
+    body += [item(B, 2), item(B, 2, level=1), item(A, 2)]
+    level = f'<w:lvl><w:start w:val="1"/><w:numFmt w:val="{style}"/></w:lvl>'
+    lists = "".join(f'<w:num w:numId="{n}"><w:abstractNumId w:val="0"/></w:num>' for n in (1, 2))
+    parts = {
+        "document": "".join(f"<w:p>{each}</w:p>" for each in body),
+        "numbering": f'<w:abstractNum w:abstractNumId="0">{level}</w:abstractNum>{lists}',
+    }
+    data = zipped({f"word/{n}.xml": f"<w:{n} {WORD}>{xml}</w:{n}>" for n, xml in parts.items()})
+    assert quotations(data, "a.docx") == [(Q, cited, ())]
 
 
 def test_a_pdf_file_with_references():
@@ -204,6 +272,25 @@ def test_a_figure_needs_the_same_quantity_beside_the_same_terms(figure, source, 
     version = Version("ev_1", "cap_1", "noon", Reading("html/2", source), [])
     verdict = figures.Figures(version).judge(figure, f"The ferry's passengers: {figure}")
     assert verdict.bucket == ("confirmed" if is_found else "unverifiable")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "source", "conflict"),
+    [
+        ("Ticket revenue rose 12%.", "Ticket revenue fell 12% as freight rose 30%.", "direction"),
+        ("Ticket revenue saw a 12% drop.", "Ticket revenue is up 12%.", "direction"),
+        ("Ticket revenue was 12% in 2019.", "Ticket revenue was 12% in 2030.", "year"),
+        ("Ferry tickets: 12% in 2030.", "Line\t2029\t2030\nFerry tickets\t12%\t14%", "year"),
+        ("Ferry tickets: 12% in 2029.", "Line\t2029\t2030\nFerry tickets\t12%\t14%", None),
+        ("Ticket revenue dropped 12%.", "Ticket revenue fell 12% as freight rose 30%.", None),
+        ("Ticket revenue grew 12%.", "Ticket revenue fell 12%. Ticket revenue rose 12%.", None),
+    ],
+)
+def test_a_figure_of_another_year_or_direction_is_not_confirmed(sentence, source, conflict):
+    version = Version("ev_1", "cap_1", "noon", Reading("html/2", source), [])
+    bucket, finding = figures.Figures(version).judge("12%", sentence)
+    assert bucket == ("unverifiable" if conflict else "confirmed")
+    assert (conflict or "same quantity") in finding["reason"]
 
 
 def test_years_dates_and_names_are_no_figures():
@@ -324,6 +411,15 @@ def test_forget_also_finds_a_source_that_gave_no_finding(site, ledger):
     result = ledger.check_document(f"The board has measured the tide every hour ({url}).")
     assert (findings(result), result["verdict"]) == ([], "clear")
     assert ledger.forget(url)["audits"] == [result["auditId"]]
+
+
+def test_forget_finds_an_audit_through_a_redirect_and_an_earlier_capture(site, ledger):
+    link, kept = site.redirect("/short", "/long"), []
+    for words in (Q, "the pier is shut"):
+        site.serve("/long", page(f"<p>{words}</p>{PROSE}"))
+        kept.append(ledger.archive_source(link)["evidence_id"])
+    audit = ledger.check_document(f'She said "{Q}" ({link}).')["auditId"]
+    assert ledger.forget(kept[0])["audits"] == [audit]
 
 
 def test_a_secret_in_a_document_is_not_stored(ledger, rows):

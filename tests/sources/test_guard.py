@@ -14,6 +14,7 @@ from ledger.progress import quiet
 from ledger.sources import urls
 from ledger.sources.fetch import Retrieval
 from ledger.sources.network import Network, is_public
+from tests.support.github import simulating
 from tests.support.web import allow, page, serving
 
 PUBLIC, OTHER_PUBLIC = "8.8.8.8", "8.8.4.4"
@@ -121,6 +122,7 @@ def secure(tmp_path, monkeypatch):
     with serving(context) as running:
         allow(monkeypatch, running.host)
         der = ssl.PEM_cert_to_DER_cert(certificate.cert_chain_pems[0].bytes().decode())
+        running.context = context
         running.fingerprint = hashlib.sha256(der).hexdigest()
         yield running
 
@@ -152,19 +154,38 @@ def test_the_certificate_is_recorded_and_a_downgrade_is_flagged(secure, site, ro
 
 @pytest.fixture
 def proxy(secure, monkeypatch):
-    """Leads every tunnel to the `secure` site, and answers plain requests itself."""
+    """Leads every tunnel to its `onward_port`, and answers plain requests itself."""
 
     def tunnel(request):
         request.server.site.requests.append(request)
         request.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-        with socket.create_connection(("127.0.0.1", secure.port)) as onward:
+        with socket.create_connection(("127.0.0.1", request.server.site.onward_port)) as onward:
             other = {onward: request.connection, request.connection: onward}
             while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
                 other[ready].sendall(data)
 
     monkeypatch.setattr("tests.support.web._Request.do_CONNECT", tunnel, raising=False)
     with serving() as running:
+        running.onward_port = secure.port
         yield running
+
+
+def test_sync_goes_through_the_proxy_which_sees_no_token(secure, proxy, monkeypatch):
+    monkeypatch.setenv("EVIDENCE_PROXY", f"http://me:p%40ss@{proxy.host}")
+    captured = Ledger().archive_source(secure.serve("/", "kept"))
+    proxy.requests.clear()
+    with simulating(secure.context) as github:
+        github.push({"README.md": "# Index\n"})
+        for name, value in github.environ.items():
+            monkeypatch.setenv(name, value)
+        proxy.onward_port = urls.parse(github.address).port
+        result = Ledger().sync([captured["capture_id"]])
+    assert (result["ok"], result["sent"]) == (True, 1)
+    assert {
+        (request.path, request.headers["Proxy-Authorization"], request.headers["Authorization"])
+        for request in proxy.requests
+    } == {(f"127.0.0.1:{proxy.onward_port}", "Basic bWU6cEBzcw==", None)}
+    assert {request.headers["Proxy-Authorization"] for request in github.requests} == {None}
 
 
 def test_a_proxy_and_an_authority_from_a_settings_file(secure, proxy, rows, tmp_path, monkeypatch):

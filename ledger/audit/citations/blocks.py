@@ -114,6 +114,8 @@ def from_markdown(text: str, *, is_plain: bool = False) -> list[Block]:
             token.content = f'<wbr data-line="{line}">{token.content}'
         elif token.nesting == 1 or token.type in ("fence", "code_block"):
             token.attrSet("data-line", line)
+        if token.type == "list_item_open":
+            token.attrSet("value", token.info)
     return from_html(parser.renderer.render(tokens, parser.options, {}))
 
 
@@ -141,6 +143,11 @@ def from_html(markup: str) -> list[Block]:
     return [block for block in reader.blocks if block.text.strip()]
 
 
+def _number(attributes: dict[str, str], name: str, default: int = 0) -> int:
+    value = attributes.get(name, "")
+    return int(value) if re.fullmatch(r"\d{1,9}", value) else default
+
+
 class _Open(NamedTuple):
     tag: str
     block: Block
@@ -158,12 +165,12 @@ class _Reader(HTMLParser):
         self._inline: list[_Open] = []
         self._numbers: list[int | None] = []
         self._unread: str | None = None
-        self._shift = self._groups = 0
+        self._shift = self._groups = self._figure = 0
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         given = {name: value or "" for name, value in attrs}
-        if re.fullmatch(r"\d{1,9}", given.get("data-line", "")):
-            self._shift = int(given["data-line"]) - self.getpos()[0]
+        if line := _number(given, "data-line"):
+            self._shift = line - self.getpos()[0]
         if self._unread or tag in _UNREAD:
             self._unread = self._unread or tag
             return
@@ -179,17 +186,26 @@ class _Reader(HTMLParser):
 
     def _enter(self, tag: str, given: dict[str, str]) -> None:
         if tag in ("ol", "ul"):
-            first = int(given["start"]) if re.fullmatch(r"\d{1,9}", given.get("start", "")) else 1
-            self._numbers.append(first if tag == "ol" else None)
-        self._groups += tag in ("ol", "ul", "table", "blockquote")
+            self._numbers.append(_number(given, "start", 1) if tag == "ol" else None)
+        # A docx file's items stand in no list, and each gives its number.
+        loose = _number(given, "value") if tag == "li" and not self._numbers else 0
+        self._groups += tag in ("ol", "ul", "table", "blockquote") or loose == 1
         if tag in _KINDS:
             if self._containers and self._containers[-1][0] == tag and tag in ("li", "tr"):
                 self._containers.pop()
             self._containers.append((tag, _KINDS[tag], self._groups))
         self._break(is_inner=tag not in _KINDS)
         block = self.blocks[-1]
+        block.number = loose or block.number
         if tag == "li" and self._numbers and (number := self._numbers[-1]) is not None:
-            block.number, self._numbers[-1] = number, number + 1
+            # Markdown may skip a number, or give every item the same one.
+            block.number = max(number, _number(given, "value"))
+            self._numbers[-1] = block.number + 1
+        if tag == "figure":
+            self._figure = len(self.blocks) - 1
+        is_caption = tag == "figcaption" and self.blocks[self._figure].kind == "quote"
+        if is_caption or (tag == "footer" and block.kind == "quote"):
+            self._write("— ")  # As a block quote's attribution is written in plain text.
         if tag == "blockquote" and given.get("cite"):
             block.links.append(Link(0, 0, given["cite"]))
 

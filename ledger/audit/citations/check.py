@@ -65,7 +65,7 @@ def check(
     """Without `fetch`, only what is kept is used. Raises INVALID_ARGUMENT or LEDGER_TAMPERED."""
     if not document.blocks:
         raise LedgerError(
-            "INVALID_FILE", f"{quoted(document.name)} holds no text. Check its export."
+            "INVALID_FILE", f"{quoted(document.name)} holds no text. Name a document that does."
         )
     paired = pairing.pair(document.blocks)
     links: dict[str, Claim] = {}

@@ -67,6 +67,12 @@ _COMMON = frozenset(
     " when where which while who will with would".split()
 )
 _TERM_REACH = 150
+_YEAR = r"\b(?:19|20)\d\d\b"
+_DIRECTION = (
+    r"(?i)\b(?:(?P<up>rose|ris(?:e[sn]?|ing)|gr[eo]w(?:s|n|th|ing)?|increas\w+|gain\w*|higher"
+    r"|jump\w*|climb\w*|up(?! to))"
+    r"|(?P<down>fell|fall\w*|drop\w*|de(?:clin|creas)\w+|shr[aiu]nk\w*|reduc\w+|lower|down))\b"
+)
 
 
 class Quantity(NamedTuple):
@@ -132,17 +138,22 @@ class Figures:
             for found in self._by_value.get(wanted.values, [])[:200]
             if _are_alike(wanted.unit, found.unit) and not version.text.is_struck(found.span)
         ]
-        shared = {found.span: len(terms & self._terms_around(found.span)) for found in same}
-        best = max(shared, key=shared.__getitem__, default=None)
-        if best and terms and shared[best] >= min(len(terms), 2 if len(terms) < 7 else 3):
-            return version.verdict("confirmed", figure, Code.FIGURE_FOUND, span=best)
-        verdict = version.verdict("unverifiable", figure, Code.FIGURE_NOT_FOUND)
-        if best:
-            verdict.finding["nearest"] = version.text.sentences(best)
+        around = {found.span: self._around(found.span) for found in same}
+        shared = {span: len(terms & _terms(words)) for span, words in around.items()}
+        enough = max(1, min(len(terms), 2 if len(terms) < 7 else 3))
+        ranked, reason = sorted(shared, key=shared.__getitem__, reverse=True), ""
+        for span in (span for span in ranked if shared[span] >= enough):
+            theirs = version.text.plain[slice(*span)]
+            if not (conflict := _conflict(figure, sentence, theirs, around[span])):
+                return version.verdict("confirmed", figure, Code.FIGURE_FOUND, span=span)
+            reason = reason or f"The source has this quantity, but {conflict}."
+        verdict = version.verdict("unverifiable", figure, Code.FIGURE_NOT_FOUND, reason)
+        if ranked:
+            verdict.finding["nearest"] = version.text.sentences(ranked[0])
         return verdict
 
-    def _terms_around(self, span: Span) -> set[str]:
-        """Those of its sentence and, in a table, of the first row, which names the columns."""
+    def _around(self, span: Span) -> str:
+        """Its sentence and, in a table, the heading of its column."""
         text = self._version.text
         start, end = text.sentence_span(span)
         around = text.plain[max(start, span[0] - _TERM_REACH) : min(end, span[1] + _TERM_REACH)]
@@ -152,7 +163,25 @@ class Figures:
             rows = re.split("[\n\x1d]", text.plain[max(0, start - 20_000) : start].rstrip())
             while rows and "\t" in rows[-1]:
                 heading = "".join(rows.pop().split("\t")[column : column + 1])
-        return _terms(f"{around} {heading}")
+        return f"{around} {heading}"
+
+
+def _conflict(figure: str, sentence: str, their_figure: str, their_sentence: str) -> str:
+    """How two sentences with the same quantity plainly say different things of it, if they do."""
+    ours, theirs = (set(re.findall(_YEAR, each)) for each in (sentence, their_sentence))
+    if ours and theirs and ours.isdisjoint(theirs):
+        return "beside another year"
+    if {_direction(figure, sentence), _direction(their_figure, their_sentence)} == {"up", "down"}:
+        return "as a change in the other direction"
+    return ""
+
+
+def _direction(figure: str, sentence: str) -> str | None:
+    """Whether the word of change that is closest to the figure says "up" or "down"."""
+    before, _, after = sentence.partition(figure)
+    words = [(len(before) - m.end(), m.lastgroup) for m in re.finditer(_DIRECTION, before)]
+    words += [(m.start(), m.lastgroup) for m in re.finditer(_DIRECTION, after)]
+    return min(words)[1] if words else None
 
 
 def _are_alike(ours: str, theirs: str) -> bool:
@@ -163,7 +192,7 @@ def _are_alike(ours: str, theirs: str) -> bool:
 def _terms(text: str) -> set[str]:
     """The stems of its telling words. Scripts without spaces have pairs of characters."""
     plain = folded(unstyled(text))
-    words = re.findall(rf"[^\W\d{UNSPACED}]{{3,}}|\b(?:19|20)\d\d\b", plain)
+    words = re.findall(rf"[^\W\d{UNSPACED}]{{3,}}|{_YEAR}", plain)
     stems = {word[:5] for word in words} - _COMMON
     return {stem.removesuffix("s") for stem in stems} | set(
         re.findall(f"(?=([{UNSPACED}]{{2}}))", plain)

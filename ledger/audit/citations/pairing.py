@@ -38,7 +38,10 @@ class Paired(NamedTuple):
 _QUOTATION = re.compile(
     r"""“[^“”]{1,5000}+(?:“[^“”]{1,500}”[^“”]{0,5000}+){0,9}”"""
     r"""|„[^“”„]{1,5000}[“”]|«[^«»]{1,5000}»|「[^「」]{1,5000}」"""
-    r"""|(?<![\w"=])["“](?=\S)[^"“”\t]{1,5000}(?<=\S)["”](?![^\W\d])"""
+    r"""|(?<![\w"=])["“](?=\S)[^"“”\t]{1,5000}+(?:(?<=\s)"\w[^"\t]{0,200}"[^"“”\t]{0,5000}+){0,9}"""
+    r"""(?<=\S)["”](?![^\W\d])"""
+    # A quotation that goes on in the next paragraph is not closed.
+    r"""|(?<!\S)["“]\w[^"“”\t\x02]{1,5000}[.?!]$"""
     r"""|(?<![^\s(])['‘](?=[^\W\d])(?:[^'‘’\t]|(?<=\w)['’](?=\w)){1,1000}+['’]"""
 )
 # In a block's shape, these stand for each character of a quotation, a mark and a worded link.
@@ -52,16 +55,32 @@ _BOUNDARY = re.compile(
 _ONLY_A_CITATION = rf"(?i)\W*(?:(?:sources?|see|via|from|link|ref|quelle)\W+)?{_CITED}[\W\d]*"
 _ATTRIBUTION = r"(?i)\s*(?:[—–―~]|--?\s|sources?:|via\b|\((?=.*\)\s*$))"
 _NAMES_IT = (
-    r"(?i)\b(?:(?:en)?titled|headlined?|so-called|named|dubbed|known as|term|phrase|words?"
-    r"|labell?ed|e\.g\.|such as|for example"
+    r"(?i)\b(?:(?:en)?titled|headlined?|so-called|named|dubbed|known as|term|phrase|the words?"
+    r"|labell?ed|e\.g\.|such as"
     r"|search(?:ed|ing)? for|(?:might|could|would) (?:say|ask))\W*$"
 )
 _UNSPACED_SPEECH = "(?:[说說曰云]|表示|指出|写道|寫道|[:：])[:：，]?$"
 # As in: it works like a "universal plug for tools".
 _MAY_BE_COINED = r"(?i)\b(?:an?|like)\s$"
-_NOT_VERBATIM = r"(?i)\b(?:translat|paraphras)"
+_MAY_BE_A_NAME = (
+    r"(?i)\b(?:(?:article|essay|paper|post|piece|book|story|report|study|talk|chapter|section)\s"
+    r"|for example\W*)$"
+)
+# These say that the words are not to be looked for in what is cited.
+_DISCLAIMER = (
+    r"(?i)\b(?:translat|paraphras|misquot|misattribut|told (?:me|us)\b|see also|cf\.)"
+    r"|(?:\bnever|\bnot|n['’]t) (?:\w+ )?(?:sa[iy]|wr[io]te|state|claim)"
+)
+# What stands before a link that is a source, and not a subject as in "she said of [the plan]".
+_BEFORE_A_SOURCE = (
+    rf"(?i)(?:^|[^\w\s]|\b(?:in|via|from|see|as|and)\b|{_CITED}|according to|\bper|{SPEECH_VERB})"
+    r"\W*(?:(?:the|an?|its|their|his|her|this|one|\w+['’]s)\s"
+    r"(?:(?!(?:of|for|at|on|about|with|to)\b)[\w-]+\s){0,3})?$"
+)
+_SOURCE_COLUMN = r"(?i)\b(?:source|link|url|ref(?:erence)?|citation|evidence|quelle)s?\b"
 _REACH = 12
 _CALLOUT = r"(?i)\W*(?:!\w+|(?:note|tip|warning|important|caution|summary|tl;?dr|update)\b\W*:)"
+_LABELLED = r"\W*[\w'’-]+(?: [\w'’-]+){0,3}:"
 _ACCORDING = r"(?i:\b(?:according to|per|in the words of|laut|selon|según)\b)"
 _TURN = r"(?i);|\b(?:but|while|whereas|although|though|however|unlike|despite|who|whose)\b"
 _LEADS_TO_LINK = r"(?i)(?:\W|\b(?:in|per|at|on|from|see|sources?|via|the|an?|and|its|their)\b)*"
@@ -73,6 +92,9 @@ def pair(blocks: list[Block]) -> Paired:
         _Paragraph(index, block, references.cited[index], references.prose[index])
         for index, block in enumerate(blocks)
     ]
+    for each, following in pairwise(read):
+        if re.match(r"(?i)\W*sources?:", following.text):
+            each.sources_below = _urls(following.within((0, len(following.text))))
     claims: list[Claim] = []
     for _, members in groupby(
         read, lambda each: (each.block.kind, each.block.group or -each.index)
@@ -86,6 +108,14 @@ def pair(blocks: list[Block]) -> Paired:
         else:
             header = group[0].block.text if group[0].block.kind == "row" else ""
             claims += (claim for each in group for claim in each.claims(lead_in, header))
+    claims = [
+        _doubtful(c)
+        if c.block in references.bibliography and not read[c.block].is_spoken(c.span)
+        else c
+        for c in claims
+    ]
+    for index, block in enumerate(blocks):
+        claims += _in_notes(index, block, references)
     links = [
         Claim("link", url, index, citation[:2])
         for index, cited in enumerate(references.cited)
@@ -119,6 +149,8 @@ class _Paragraph:
         pieces = [(a, b - 2 * (self.text[b - 2] in ".?!。")) for a, b in self.quotations]
         self.shape = _covered(shape, [*pieces, *((b - 1, b) for _, b in self.quotations)], _QUOTE)
         self.sentences = self._sentences()
+        self.sources_below: tuple[str, ...] = ()
+        """What a "Source:" line after the block cites."""
 
     def _sentences(self) -> list[Span]:
         ends = [] if self.block.kind == "row" else [m.end() for m in _BOUNDARY.finditer(self.shape)]
@@ -147,7 +179,8 @@ class _Paragraph:
 
     def _around(self, span: Span, sentence: Span) -> list[tuple[str, ...]]:
         """The URLs that the sentence of `span` cites, and those that its paragraph does."""
-        return [_urls(self.within(each, span[1])) for each in (sentence, (0, len(self.block.text)))]
+        own, around = (self.within(each, span[1]) for each in (sentence, (0, len(self.block.text))))
+        return [_urls(own), _urls(around) + self.sources_below]
 
     def lead_in(self) -> tuple[str, ...]:
         """What the last sentence cites, if it ends in a colon and so introduces what follows."""
@@ -155,13 +188,8 @@ class _Paragraph:
             return ()
         last = self.sentences[-1]
         is_spoken = re.search(rf"{SPEECH_VERB}|{_ACCORDING}|(?i:\bfrom\b)", self.words(last))
-        return _urls(
-            [
-                c
-                for c in self.within(last)
-                if not c.is_worded or (is_spoken and not self._is_speaker(c))
-            ]
-        )
+        found = [c for c in self.within(last) if is_spoken or not c.is_worded]
+        return _urls([c for c in found if not self._is_subject(c)])
 
     def claims(self, lead_in: tuple[str, ...], header: str) -> Iterator[Claim]:
         is_bare_item = self.block.kind == "item" and not re.search(r"\w", self.shape)
@@ -169,19 +197,19 @@ class _Paragraph:
             sentence = self.sentence_at(span[0])
             words = self.words((span[0] + 1, span[1] - 1))
             before = self.shape[max(sentence[0], span[0] - 40) : span[0]]
-            if _is_quotation(words, before):
+            after = self.shape[span[1] : min(sentence[1], span[1] + 80)]
+            if _is_quotation(words, before, is_spoken=self.is_spoken(span)):
                 found = self.within(sentence, span[1])
-                cited = _urls([each for each in found if self._gives(each, span, sentence)])
+                cited = _urls([each for each in found if self._gives(each, span, sentence, header)])
                 cited = cited or (lead_in if is_bare_item else ())
-                if len(words.split()) <= 6 and re.search(_MAY_BE_COINED, before):
-                    cited = ()
                 own, around = self._around(span, sentence)
-                if re.search(
-                    _NOT_VERBATIM,
-                    f"{before} {self.shape[span[1] : min(sentence[1], span[1] + 80)]}",
-                ):
-                    cited = ()
-                yield _quote(words, self.index, span, cited, (*own, *(around or lead_in)))
+                claim = _quote(words, self.index, span, cited, (*own, *(around or lead_in)))
+                is_doubtful = (
+                    (len(words.split()) <= 6 and re.search(_MAY_BE_COINED, before))
+                    or re.search(_MAY_BE_A_NAME, before)
+                    or re.search(_DISCLAIMER, f"{before} {after}")
+                )
+                yield _doubtful(claim) if is_doubtful else claim
         unquoted = _covered(self.bare, self.quotations, " ")
         for quantity in figures.claimed_in(unquoted):
             sentence = self.sentence_at(quantity.span[0])
@@ -193,6 +221,19 @@ class _Paragraph:
                 words = self.words(quantity.span)
                 yield Claim("figure", words, self.index, quantity.span, (), sources, terms.strip())
 
+    def is_spoken(self, quotation: Span) -> bool:
+        """Whether "she said" or the like stands directly before or after it."""
+        start, end = quotation
+        before = self.shape[max(0, start - 40) : start]
+        is_open = "," in self.text[end - 2 : end + 1]
+        return bool(
+            re.search(rf"{SPEECH_VERB}(?: that)?[^\w.?!{_QUOTE}]*$", before)
+            or (
+                is_open
+                and re.match(rf"\W*(?:\w+ ){{0,3}}{SPEECH_VERB}", self.shape[end : end + 60])
+            )
+        )
+
     def _column(self, header: str, position: int) -> str:
         column = self.text.count("\t", 0, position)
         return "".join(header.split("\t")[column : column + 1])
@@ -202,11 +243,13 @@ class _Paragraph:
         pairs = zip(self.text[span[0] : span[1]], self.bare[span[0] : span[1]], strict=True)
         return " ".join("".join(own for own, bare in pairs if bare != _MARK).split())
 
-    def _gives(self, citation: Citation, quotation: Span, sentence: Span) -> bool:
+    def _gives(self, citation: Citation, quotation: Span, sentence: Span, header: str) -> bool:
         """Whether the sentence plainly gives `citation` as the source of `quotation`."""
-        if self.block.kind == "row":
-            return len(self.quotations) == 1 or "\t" not in self.text[quotation[1] : citation.start]
-        if self._is_speaker(citation):
+        low, high = sorted((quotation[0], citation.start))
+        if self.block.kind == "row" and "\t" in self.text[low:high]:
+            is_source = re.search(_SOURCE_COLUMN, self._column(header, citation.start))
+            return len(self.quotations) == 1 and bool(is_source or not citation.is_worded)
+        if self._is_subject(citation):
             return False
         if citation.start >= quotation[1]:
             return self._follows(citation, self.shape[quotation[1] : citation.start])
@@ -218,19 +261,22 @@ class _Paragraph:
             return not citation.is_worded or bool(is_whole and is_spoken)
         between = self.shape[citation.end : quotation[0]]
         label = self.text[citation.start : citation.end]
-        if len(between.split()) > 10 or re.search(rf"{_TURN}|{_WORDED}", between):
+        if len(between.split()) > 10 or re.search(rf"{_TURN}|{_WORDED}|, and\b", between):
             return False
         if re.search(rf"{_ACCORDING}(?:\s\w+){{0,3}}\W*$", before):
             return True
         is_introduced = re.search(rf"{SPEECH_VERB}|:\s*$", f"{before[-12:]}{label} {between}")
         return bool(is_introduced) and not self._has_own_mark(quotation)
 
-    def _is_speaker(self, citation: Citation) -> bool:
-        """A link on a speaker's name leads to who they are, not to what they said."""
+    def _is_subject(self, citation: Citation) -> bool:
+        """A link on a speaker or a topic leads to who or what that is, not to what was said."""
         label = self.text[citation.start : citation.end]
-        before = self.shape[max(0, citation.start - 30) : citation.start]
-        if not citation.is_worded or before.endswith("("):
+        before = self.shape[max(0, citation.start - 60) : citation.start]
+        if not citation.is_worded or before.endswith("(") or re.match(SPEECH_VERB, label):
             return False
+        is_home_page = re.search(r"//[^/]+/?$", citation.urls[0])
+        if is_home_page or not re.search(_BEFORE_A_SOURCE, before):
+            return True
         return label.startswith(("@", "#")) or bool(
             re.fullmatch(r"(?!The )(?:[A-Z][\w.'-]+\s?){2,4}", label)
             and (
@@ -238,7 +284,7 @@ class _Paragraph:
                     r"[^.]{0,60}?\b(?:said|told)\b", self.shape[citation.end : citation.end + 70]
                 )
                 or re.search(r"\b(?:said|says|wrote|added)\s$", before)
-                or re.search(r"//[^/]+/?$|/wiki/", citation.urls[0])
+                or "/wiki/" in citation.urls[0]
             )
         )
 
@@ -280,16 +326,32 @@ def _block_quote(
     cited = _urls(own) or (_urls(after.citations) if after and is_signed else ()) or lead_in
     nearby = _urls([c for each in (*group, before) if each for c in each.citations])
     for each, end in bodies:
-        inner = [span for span in each.quotations if span[1] - span[0] > 0.6 * end]
-        span = (inner[0][0] + 1, inner[0][1] - 1) if inner else (0, end)
-        if _is_quotation(words := each.words(span), "", may_be_title=False):
-            yield _quote(words, each.index, span, cited, nearby)
+        inner = [(start + 1, stop - 1) for start, stop in each.quotations if start < end]
+        is_marked = sum(stop - start + 2 for start, stop in inner) > 0.6 * end
+        for span in inner if is_marked else [(0, end)]:
+            if _is_quotation(words := each.words(span), "", may_be_title=False):
+                claim = _quote(words, each.index, span, cited, nearby)
+                # After "Key point:" or a speaker's name, the words may be the author's own.
+                is_labelled = not is_marked and re.match(_LABELLED, group[0].text)
+                yield _doubtful(claim) if is_labelled else claim
+
+
+def _in_notes(index: int, block: Block, references: References) -> Iterator[Claim]:
+    """What a footnote or a reference says that someone said. Its other quotations are titles."""
+    start = references.prose[index]
+    if start < len(block.text):
+        links = [Citation(*link[:2], (link.target,), True) for link in references.links[index]]
+        note = _Paragraph(index, block, links, len(block.text))
+        for claim in note.claims((), ""):
+            if claim.type == "quote" and claim.span[0] >= start and note.is_spoken(claim.span):
+                yield _doubtful(claim)
 
 
 def _without_attribution(paragraph: _Paragraph) -> int:
     """Where a block quote's own words end."""
     endings = (
         rf"(?:^|\n|(?<=[.?!{_QUOTE}]) )(?:[—–―~]|--?\s|Sources?:).{{0,300}}$",
+        rf"\s[—–―] ?(?:[A-Z][^.—–―]{{0,80}})?{_CITED}++\W?$",
         rf"(?:\s?\([^()]{{0,40}}{_CITED}[^()]{{0,200}}\)|[\s,]{{0,2}}{_MARK}++"
         rf"|(?<=[.?!{_QUOTE}])\s{_WORDED}++){{1,20}}\.?$",
     )
@@ -309,17 +371,19 @@ def _text_fragments(links: list[Claim], claims: list[Claim]) -> Iterator[Claim]:
             for directive in re.findall(r"(?:^|&)text=([^&]+)", link.text.partition(":~:")[2]):
                 parts = [part for part in directive.split(",") if "-" not in (part[:1], part[-1:])]
                 for words in map(unquote, parts):
-                    yield link._replace(type="quote", text=words, nearby=(link.text,))
+                    claim = link._replace(type="quote", text=words, cited=(link.text,))
+                    yield claim if len(words.split()) >= 4 else _doubtful(claim)
 
 
-def _is_quotation(words: str, before: str, *, may_be_title: bool = True) -> bool:
+def _is_quotation(
+    words: str, before: str, *, is_spoken: bool = False, may_be_title: bool = True
+) -> bool:
     """A few words are a scare quote or a term, and words that are all capitalised are a title."""
     if (unspaced := len(re.findall(f"[{UNSPACED}]", words))) > len(words.split()):
         # Chinese and Japanese set any slogan or coined term in quotation marks.
         is_sentence = unspaced >= 15 and re.search("[，。？！]", words) and "+" not in words
         return bool(is_sentence or (unspaced >= 6 and re.search(_UNSPACED_SPEECH, before)))
     count = len(re.findall(r"\w[\w'’.,-]*", words))
-    is_spoken = re.search(rf"{SPEECH_VERB}(?: that)?\W*$", before)
     long_words = re.findall(r"\b[^\W\d]{4,}", words)
     capitals = sum(word[0].isupper() for word in long_words)
     is_title = may_be_title and capitals >= max(2, 0.75 * len(long_words)) and count <= 20
@@ -332,7 +396,12 @@ def _quote(
     words: str, index: int, span: Span, cited: tuple[str, ...], nearby: tuple[str, ...]
 ) -> Claim:
     others = tuple(url for url in dict.fromkeys(nearby) if url not in cited)
+    words = re.sub(r"(?i) ?[\[(](?:emphasis (?:added|mine|ours)|my emphasis)[\])]", "", words)
     return Claim("quote", words, index, span, cited, others)
+
+
+def _doubtful(claim: Claim) -> Claim:
+    return claim._replace(cited=(), nearby=claim.cited + claim.nearby)
 
 
 def _urls(citations: list[Citation]) -> tuple[str, ...]:

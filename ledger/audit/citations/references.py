@@ -17,7 +17,8 @@ _MARK = (
     r"\[\^(?P<note>[^\]\s]{1,40})\]|[\[【](?P<numbers>\d{1,3}(?: ?[,;–-] ?\d{1,3})*)[\]】]"
     rf"|(?<!\d)(?<!\bm)(?<!km)(?P<raised>[{_RAISED}]{{1,3}}(?:,[{_RAISED}]{{1,3}})*)"
 )
-_ENTRY = rf"(?m)^ ?(?:\[\^?([^\]\s]{{1,40}})\]:?|(\d{{1,3}})[.)]?(?= \D)|([{_RAISED}]{{1,3}}))"
+_BRACKETED = r"\[\^?([^\]\s]{1,40})\]:?"
+_ENTRY = rf"(?m)^ ?(?:{_BRACKETED}|(\d{{1,3}})[.)]?(?= \D)|([{_RAISED}]{{1,3}}))"
 _LIST_HEADING = (
     r"(?i)\W*(?:\w+ )?(?:references?|sources?|bibliography|(?:foot|end)?notes|citations|works cited"
     r"|links|quellen|literatur|références|fuentes|referencias|参考文献|参考资料|источники)\W*"
@@ -44,7 +45,7 @@ class _Entry(NamedTuple):
 
 class References:
     """`cited[i]` are block i's citations, and `prose[i]` is how much of it precedes any entry of
-    a list of references."""
+    a list of references. `bibliography` has the entries under a heading like "Sources"."""
 
     def __init__(self, blocks: list[Block]) -> None:
         self._blocks = blocks
@@ -52,6 +53,13 @@ class References:
         self.prose = [len(block.text) for block in blocks]
         self._entries: dict[str, list[_Entry]] = defaultdict(list)
         self._read_entries()
+        self.bibliography: set[int] = set()
+        is_under = False
+        for index, block in enumerate(blocks):
+            is_title = bool(re.fullmatch(_LIST_HEADING, block.text))
+            is_under = is_title or (is_under and block.kind != "heading")
+            if is_under and block.kind in ("item", "paragraph"):
+                self.bibliography.add(index)
         self.cited = [self._citations(index) for index in range(len(blocks))]
 
     def _read_entries(self) -> None:
@@ -73,7 +81,8 @@ class References:
             names += [str(block.number)] * (index in listed)
             for name in names:
                 self._add(name, index, 0, len(block.text))
-            starts = list(re.finditer(_ENTRY, block.text)) if block.kind != "code" else []
+            entry = _BRACKETED if re.match(rf"{_LIST_HEADING}: \[", block.text) else _ENTRY
+            starts = list(re.finditer(entry, block.text)) if block.kind != "code" else []
             starts = [each for each in starts if _label(each) in labels]
             for start, following in zip(starts, [*starts[1:], None], strict=False):
                 end = following.start() if following else len(block.text)

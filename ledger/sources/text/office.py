@@ -9,7 +9,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from html import escape
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ParseError
@@ -78,7 +78,32 @@ def _docx(package: _Package) -> Reading:
 
 def _docx_html(package: _Package) -> str:
     parts = [f"word/{name}.xml" for name in ("document", "footnotes", "endnotes")]
-    return "".join(_markup(package.xml(p), package.links(p)) for p in parts if package.has(p))
+    roots = {part: package.xml(part) for part in parts if package.has(part)}
+    if package.has("word/numbering.xml"):
+        _number_items(roots[parts[0]], package.xml("word/numbering.xml"))
+    return "".join(_markup(root, package.links(part)) for part, root in roots.items())
+
+
+def _number_items(document: Element, numbering: Element) -> None:
+    """Word stores no numbers of a list's items, so count those of its top level, as it does."""
+    counted = {
+        _value(style, "abstractNumId")
+        for style in numbering.iterfind("{*}abstractNum")
+        if _value(style.find("{*}lvl/{*}numFmt"), "val") == "decimal"
+        and _value(style.find("{*}lvl/{*}start"), "val") == "1"
+    }
+    counters = {
+        _value(each, "numId"): count(1)
+        for each in numbering.iterfind("{*}num")
+        if _value(each.find("{*}abstractNumId"), "val") in counted
+    }
+    for paragraph in document.iterfind(".//{*}p"):
+        level, name = (
+            _value(paragraph.find(f"{{*}}pPr/{{*}}numPr/{{*}}{key}"), "val")
+            for key in ("ilvl", "numId")
+        )
+        if level in ("", "0") and name in counters:
+            paragraph.set("{ledger}number", str(next(counters[name])))
 
 
 def _pptx(package: _Package) -> Reading:
@@ -196,7 +221,8 @@ def _paragraph(element: Element, inner: str) -> str:
     tag = next((tags[styles] for styles in tags if re.search(styles, style)), "p")
     if tag == "p" and element.find("{*}pPr/{*}numPr") is not None:
         tag = "li"
-    return f"<{tag}>{inner}</{tag}>\n" if inner else ""
+    number = f' value="{escape(_value(element, "number"))}"' * (tag == "li")
+    return f"<{tag}{number}>{inner}</{tag}>\n" if inner else ""
 
 
 def _run(element: Element, inner: str) -> str:
