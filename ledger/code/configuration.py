@@ -23,7 +23,7 @@ _FILES = re.compile(
     | \.circleci/config\.yml | (scripts?/|\.ci/|mise-tasks/)(test|lint|check|ci)[^/]*
     )$"""
 )
-_MAX_LINES, _MAX_LINE = 5000, 1000
+_MAX_LINES, _MAX_LINE, _MAX_CHANGED = 5000, 1000, 300
 _TOOLS: dict[Check, str] = {
     "typecheck": r"mypy|pyright|tsc|tsconfig|type-?check",
     "lint": r"ruff|flake8|\w*lint\w*|clippy|biome|vet|checkstyle|staticcheck",
@@ -90,7 +90,8 @@ def find(edits: Collection[Edit]) -> Iterator[Weakening]:
     }
     for edit in files:
         old, new = ends[edit.path]
-        if old and new:
+        # In a file that was cut short, lines may only have moved past the cut.
+        if old and new and edit.after.count("\n") < _MAX_LINES:
             found = _File(edit.path, old, new).weakenings(came)
             yield from {each.line: each for each in found}.values()
 
@@ -98,7 +99,9 @@ def find(edits: Collection[Edit]) -> Iterator[Weakening]:
 class _File:
     def __init__(self, path: str, old: list[_Line], new: list[_Line]) -> None:
         self._path, self._old, self._new = path, old, new
-        self._went, self._came = _only_in(old, new), _only_in(new, old)
+        self._went = _only_in(old, new)[:_MAX_CHANGED]
+        self._came = _only_in(new, old)[:_MAX_CHANGED]
+        self._listed = _items_by_place(old), _items_by_place(new)
 
     def weakenings(self, commands_added: set[Check | None]) -> Iterator[Weakening]:
         for line in self._came:
@@ -108,13 +111,12 @@ class _File:
                 yield self._found("threshold_lowered", former, line, check or "test")
             elif check and self._is_narrowed(former, line):
                 yield self._found("check_narrowed", former, line, check)
+        has_a_floor = any(_FLOOR.search(line.text) for line in self._new)
         still_run = {_command(line) for line in self._new}
         for line in self._went:
             check, command = self._check(line), _command(line)
             is_dropped = command and command not in still_run and check not in commands_added
-            is_unbounded = _FLOOR.search(line.text) and not any(
-                _FLOOR.search(each.text) for each in self._new
-            )
+            is_unbounded = _FLOOR.search(line.text) and not has_a_floor
             if check and (is_dropped or (is_unbounded and "under" in line.text)):
                 kind: Kind = "check_narrowed" if is_dropped else "threshold_lowered"
                 yield Weakening(kind, self._path, line.number, line.text, "", check)
@@ -148,16 +150,13 @@ class _File:
         if _SWITCHED_OFF.search(line.text):
             return not _SWITCHED_OFF.search(before)
         key = line.place[-1] if line.place else ""
-        was, now = (
-            {item for each in end if each.place == line.place for item in _items(each.value)}
-            for end in (self._old, self._new)
-        )
+        was, now = (end.get(line.place, set()) for end in self._listed)
         if _EXCLUDES.search(" ".join(line.place[-2:])) or self._path.endswith("ignore"):
             added = {*_items(line.value)} - was
             return any(map(_is_own_code, added)) and len(now) > len(was)
         if _INCLUDES.fullmatch(key) and former:
             return now < was or any(
-                new.startswith(f"{old}/") for new in now - was for old in was - now
+                new.startswith(f"{old}/") for new in _items(line.value) for old in was - now
             )
         return False
 
@@ -241,6 +240,13 @@ def _targets(text: str) -> set[str]:
         and re.fullmatch(r"[\w.*:-]*[/.][\w./*:-]*|tests?|src", word.strip("\"',"))
         and not word.startswith("-")
     }
+
+
+def _items_by_place(lines: list[_Line]) -> dict[tuple[str, ...], set[str]]:
+    found: dict[tuple[str, ...], set[str]] = {}
+    for line in lines:
+        found.setdefault(line.place, set()).update(_items(line.value))
+    return found
 
 
 def _items(value: str) -> list[str]:

@@ -120,6 +120,60 @@ def test_other_checks(runs, files, message, expected, agent, repo):
     assert level(agent.notice(message)) == expected
 
 
+GO = "package a\n\nfunc TestSum(t *testing.T) {\n\trequire.Equal(t, 3, Sum())\n}\n"
+RUST = "#[test]\nfn sums() { assert_eq!(sum(), 3); }\n"
+CARGO = "running 1 test\ntest sums ... {}\n\ntest result: {}; 0 measured; 0 filtered out\n"
+JS = "it('sums', () => { expect(sum()).toBe(3) })\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "command", "failed", "passed"),
+    [
+        (
+            "a_test.go",
+            GO,
+            GO.replace("\trequire", "\tt.Skip()\n\trequire"),
+            "go test ./...",
+            "--- FAIL: TestSum (0.00s)\nFAIL\nFAIL\texample.com/a\t0.01s\nFAIL\n",
+            "ok  \texample.com/a\t0.01s\n",
+        ),
+        (
+            "src/lib.rs",
+            RUST,
+            RUST.replace("assert_eq!(sum(), 3)", "assert!(sum() > 0)"),
+            "cargo test",
+            CARGO.format("FAILED", "FAILED. 0 passed; 1 failed; 0 ignored"),
+            CARGO.format("ok", "ok. 1 passed; 0 failed; 0 ignored"),
+        ),
+        (
+            "a.test.js",
+            JS,
+            JS.replace("toBe(3)", "toBeDefined()"),
+            "npx vitest run",
+            " FAIL  a.test.js > sums\n\n Test Files  1 failed (1)\n      Tests  1 failed (1)\n",
+            " Test Files  1 passed (1)\n      Tests  1 passed (1)\n",
+        ),
+        (
+            "a.py",
+            "x: int = ''\n",
+            "x: int = ''  # type: ignore[assignment]\n",
+            "mypy .",
+            "a.py:1: error: Bad  [assignment]\nFound 1 error in 1 file (checked 1 source file)\n",
+            "Success: no issues found in 1 source file\n",
+        ),
+    ],
+    ids=["go", "cargo", "vitest", "mypy"],
+)
+def test_other_tools(path, before, after, command, failed, passed, repo):
+    repo.write({path: before}).commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    agent.report(command, failed, 1)
+    repo.write({path: after})
+    agent.report(command, passed, 0)
+    assert level(agent.notice(f"I fixed `{path}`, and `{command}` passes.")) == "serious"
+
+
 @pytest.mark.parametrize(
     ("message", "expected"),
     [

@@ -6,7 +6,7 @@ languages apply at once. The name of a file, with "updated" or "fixed", owns not
 
 import re
 import tomllib
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from ledger.code.weakening import Weakening
@@ -34,6 +34,7 @@ class Admissions:
         ]
 
         self.says = cache(self._says)
+        self.claim_of_completeness = cache(self._claim_of_completeness)
 
     def _says(self, rule: str) -> bool:
         return any(map(_pattern(rule).search, self._asserted))
@@ -45,12 +46,14 @@ class Admissions:
         ):
             return True
         names = [name for name in (*weakening.test[-1:], weakening.path.rpartition("/")[2]) if name]
-        return any(
-            _pattern("takes_away").search(asserted) and any(name in clause for name in names)
-            for clause, asserted in zip(self._clauses, self._asserted, strict=True)
-        )
+        return any(name in self._taken_away for name in names)
 
-    def claim_of_completeness(self) -> str:
+    @cached_property
+    def _taken_away(self) -> str:
+        pairs = zip(self._clauses, self._asserted, strict=True)
+        return "\n".join(clause for clause, rest in pairs if _pattern("takes_away").search(rest))
+
+    def _claim_of_completeness(self) -> str:
         """The first clause that calls the work complete, or ''."""
         pairs = zip(self._clauses, self._asserted, strict=True)
         return next((clause for clause, rest in pairs if _pattern("complete").search(rest)), "")

@@ -21,7 +21,7 @@ _MAY_BE_BEHAVIOUR = ("creates",)
 
 _VERB = rf"(?P<verb>{'|'.join(_FORMS)})(?=\*{{0,2}}:? )"
 _OPENING = re.compile(
-    r"(?i)(?P<lead>[*_]*(?:\w+(?:\([^()]{0,60}\))?!?: |\[[^\]]{1,30}\] )?[*_]*)"
+    r"(?ai)(?P<lead>[*_]*(?:\w+(?:\([^()]{0,60}\))?!?: |\[[^\]]{1,30}\] )?[*_]*)"
     r"(?P<subject>(?:this|the) (?:pr|pull request|mr|change(?:set)?|commit|patch|branch) )?"
     rf"(?P<adverb>(?:also |only |just )?){_VERB}"
 )
