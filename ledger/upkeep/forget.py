@@ -240,7 +240,8 @@ def _audits(store: Store, captures: list[sqlite3.Row], orphaned: set[str]) -> li
     )
     citing += [audit_id for audit_id, source in unresolved if urls.canonical(source) in orphaned]
     spellings = orphaned | {u for u in _urls(store, captures) if urls.canonical(u) in orphaned}
-    citing += [fact_id for kind, fact_id in _mentions(store, spellings) if kind == "audit"]
+    mentions = _mentions(store, spellings.union(filter(None, evidence)))
+    citing += [fact_id for kind, fact_id in mentions if kind == "audit"]
     return sorted(set(citing))
 
 

@@ -413,13 +413,14 @@ def test_forget_also_finds_a_source_that_gave_no_finding(site, ledger):
     assert ledger.forget(url)["audits"] == [result["auditId"]]
 
 
-def test_forget_finds_an_audit_through_a_redirect_and_an_earlier_capture(site, ledger):
+@pytest.mark.parametrize("version", [0, 1])
+def test_forget_finds_an_audit_through_a_redirect_and_an_earlier_capture(site, ledger, version):
     link, kept = site.redirect("/short", "/long"), []
     for words in (Q, "the pier is shut"):
         site.serve("/long", page(f"<p>{words}</p>{PROSE}"))
         kept.append(ledger.archive_source(link)["evidence_id"])
     audit = ledger.check_document(f'She said "{Q}" ({link}).')["auditId"]
-    assert ledger.forget(kept[0])["audits"] == [audit]
+    assert ledger.forget(kept[version])["audits"] == [audit]
 
 
 def test_a_secret_in_a_document_is_not_stored(ledger, rows):
