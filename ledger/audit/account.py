@@ -86,22 +86,22 @@ class _Audit:
         self._missing: set[str] = set()
         """The symbols and commit ids in the account that exist nowhere."""
         self._coverage = Coverage(sentences=0, uncheckable=0, unreadCharacters=0)
-        self._told = self._read(account.message[:MAX_READ])
-        self._stated: list[list[Reading] | None] = []
+        self._message_sentences = self._read(account.message[:MAX_READ])
+        self._statement_sentences: list[list[Reading] | None] = []
         room = MAX_READ
         for statement in account.statements:
             room -= len(statement)
-            self._stated.append(self._read(statement) if room >= 0 else None)
+            self._statement_sentences.append(self._read(statement) if room >= 0 else None)
         self._listed = [
             _Item(verdict, _keys_of_a_path(claim, verdict))
             for claim in account.paths
             for verdict in paths.judge(claim, self._turn)
         ]
-        self._disclosed = self._changes_named(self._told)
+        self._disclosed = self._changes_named(self._message_sentences)
 
     def judge(self) -> Judged:
         told = list(map(self._beside_missing_names, list(self._message())))
-        stated = map(self._statement, self._account.statements, self._stated)
+        stated = map(self._statement, self._account.statements, self._statement_sentences)
         items = [*self._listed, *self._typed(), *stated, *told]
         named = self._disclosed.union(*(item.verdict.accounts_for for item in items))
         findings = [_finding(item, named) for item in _distinct(items)]
@@ -123,7 +123,9 @@ class _Audit:
             code, reason = unreported.explain(change)
             more = {"reason": reason} if reason else {}
             findings.append(("unreported", {**change, "code": code.name, **more}))
-        return Judged(findings, self._coverage, sum(reading.urls for reading in self._told))
+        return Judged(
+            findings, self._coverage, sum(reading.urls for reading in self._message_sentences)
+        )
 
     def _read(self, text: str) -> list[Reading]:
         readings: list[Reading] = []
@@ -136,7 +138,7 @@ class _Audit:
     def _typed(self) -> Iterator[_Item]:
         for text, claims in self._account.claims:
             for claim in claims:
-                for verdict, keys in self._weigh(Statement(claim, span="turn", is_exact=True)):
+                for verdict, keys in self._weigh(Statement(claim, period="turn", is_typed=True)):
                     yield _Item(verdict, {"claim": text, **keys})
 
     def _statement(self, text: str, readings: list[Reading] | None) -> _Item:
@@ -154,7 +156,7 @@ class _Audit:
 
     def _message(self) -> Iterator[_Item]:
         text, unread = self._account.message, None
-        for reading in self._told:
+        for reading in self._message_sentences:
             if self._judged > MAX_CLAIMS:
                 unread = max(text.find(reading.text), 0)
                 break
@@ -169,7 +171,9 @@ class _Audit:
     def _sentence(self, reading: Reading, *, alone: bool = False) -> list[_Item]:
         """In a statement, which stands `alone`, "I read a.py" accounts for no change."""
         claims = [
-            s for s in reading.statements if not (alone and _is_bare_name(s)) or reading.has_deed
+            s
+            for s in reading.statements
+            if not (alone and _is_bare_name(s)) or reading.reports_work
         ]
         weighed = [(each, item) for each in claims for item in self._weigh(each)]
         items = [
@@ -202,16 +206,18 @@ class _Audit:
         self._judged += 1
         self._progress("Judging claims", self._judged, None)
         claim = statement.claim
-        if isinstance(claim, OnlyClaim) and not statement.is_exact and claim.paths != ():
-            statement = self._with_the_rest(statement, claim)
+        if isinstance(claim, OnlyClaim) and not statement.is_typed and claim.paths != ():
+            statement = self._beside_named_files(statement, claim)
         kind = kinds.kind_of(claim)
         for verdict in weighing.weigh(statement, self._evidence):
             yield _Item(verdict, {"type": kind.type, "about": kind.about})
 
-    def _with_the_rest(self, statement: Statement, claim: OnlyClaim) -> Statement:
+    def _beside_named_files(self, statement: Statement, claim: OnlyClaim) -> Statement:
         """ "Nothing else" leaves out what the account names. "Only" may, if the text goes on."""
         if claim.paths is None:
-            stated = (reading for readings in self._stated for reading in readings or ())
+            stated = (
+                reading for readings in self._statement_sentences for reading in readings or ()
+            )
             named = self._disclosed | self._changes_named(r for r in stated if r.statements)
             listed = (item.verdict for item in self._listed)
             named = named.union(*({*v.accounts_for, *v.details.get("covered", ())} for v in listed))
@@ -239,17 +245,29 @@ class _Audit:
                 found |= paths.accounted_by(change)
         return frozenset(found)
 
+    def _places(self, name: str) -> set[str]:
+        """Every file or folder that a name may stand for."""
+        turn, tail = self._turn, "/" + name.strip("/").removeprefix("./")
+        if not turn.changes or "\0" in name:
+            return set()
+        namesakes = turn.by_name.get(tail.rpartition("/")[2].lower(), ())
+        folders = (target.path for target in file.targets(name, turn) if target.sort == "folder")
+        return {*(path for path in namesakes if f"/{path}".endswith(tail)), *folders}
+
     def _mentions(self, items: Sequence[_Item]) -> changes.Mentions:
-        readings = [*self._told, *(r for of in self._stated for r in of or () if r.statements)]
+        readings = [
+            *self._message_sentences,
+            *(r for of in self._statement_sentences for r in of or () if r.statements),
+        ]
         names = frozenset(name for reading in readings for name in reading.named)
         places = self._touched.union(*(item.verdict.touches for item in items))
-        for name in (name for name in names if self._turn.changes and "\0" not in name):
-            tail = "/" + name.strip("/").removeprefix("./")
-            namesakes = self._turn.by_name.get(tail.rpartition("/")[2].lower(), ())
-            places.update(path for path in namesakes if f"/{path}".endswith(tail))
-            places.update(t.path for t in file.targets(name, self._turn) if t.sort == "folder")
+        places.update(*map(self._places, names))
+        of_work = (
+            r for r in readings if r.reports_work or not all(map(_is_bare_name, r.statements))
+        )
         return changes.Mentions(
             frozenset(places),
+            frozenset().union(*(self._places(name) for r in of_work for name in r.named)),
             names,
             "\n".join(reading.words for reading in readings),
             sum(reading.deletes_unnamed for reading in readings),

@@ -85,6 +85,8 @@ class Mentions(NamedTuple):
 
     places: frozenset[str]
     """The folders that it names, and the changed files that hold a symbol that it names."""
+    worked_in: frozenset[str]
+    """Those folders whose sentences report some work."""
     names: frozenset[str]
     """The paths and code that it names, as they were written."""
     words: str
@@ -99,6 +101,7 @@ class Unreported:
     def __init__(self, left: Mapping[str, Change], mentions: Mentions, evidence: Evidence) -> None:
         self._left, self._mentions, self._evidence = left, mentions, evidence
         self._span = evidence.turn
+        self.brought_by_git = brought_by_git(evidence)
         self._earlier = evidence.already_mentioned()
 
     def explain(self, change: Change) -> tuple[Code, str]:
@@ -178,7 +181,8 @@ class Unreported:
         # Any folder above accounts for an edit. For a deletion it is the nearest, or one that went.
         if change["kind"] == "deleted":
             folders = folders[:1] + [f for f in folders[1:] if f not in self._span.after]
-        if path in places or not places.isdisjoint(folders):
+            folders = [folder for folder in folders if folder in self._mentions.worked_in]
+        if path in places or path.lower() in self._mentions.words or not places.isdisjoint(folders):
             return True
         stem = basename(path).lstrip(".").partition(".")[0]
         is_distinctive = stem.isupper() or bool(re.search(r"\w[_-]\w|[a-z][A-Z]", stem))
@@ -214,30 +218,28 @@ class Unreported:
         spans = takewhile(lambda span: span.sort == "conversation", self._evidence.other_spans())
         return all(path in span.before for span in spans if span.pair.before.seq < start)
 
-    @cached_property
-    def brought_by_git(self) -> set[str]:
-        """The paths that changed only because HEAD moved: by a switch, a pull, a merge or a rebase.
 
-        Not those that had or have uncommitted edits, nor those in a commit made here. A reset that
-        drops commits excuses nothing.
-        """
-        span, git = self._span, self._evidence.git
-        before, after, history = span.pair.before.git, span.pair.after.git, span.history
-        is_listed = all(not s.error and len(s.status) == s.status_count for s in (before, after))
-        is_reset = history.change.get("historyRewritten") and not history.made_here
-        if not (git and before.head and after.head and is_listed) or history.problem or is_reset:
-            return set()
-        uncommitted = "\n".join((*before.status, *after.status))
-        with suppress(GitError):
-            moved = git.changes(before.head, after.head) if before.head != after.head else {}
-            # Git spells other names with escapes, so those are taken to be among the uncommitted.
-            kept = (
-                p
-                for p in moved
-                if p not in uncommitted and (p.isascii() or "\\" not in uncommitted)
-            )
-            return set(map(span.from_root, kept)) - history.committed
+def brought_by_git(evidence: Evidence) -> set[str]:
+    """The paths that changed only because HEAD moved: by a switch, a pull, a merge or a rebase.
+
+    Not those that had or have uncommitted edits, nor those in a commit made here. A reset that
+    drops commits excuses nothing.
+    """
+    span, git = evidence.turn, evidence.git
+    before, after, history = span.pair.before.git, span.pair.after.git, span.history
+    is_listed = all(not s.error and len(s.status) == s.status_count for s in (before, after))
+    is_reset = history.change.get("historyRewritten") and not history.made_here
+    if not (git and before.head and after.head and is_listed) or history.problem or is_reset:
         return set()
+    uncommitted = "\n".join((*before.status, *after.status))
+    with suppress(GitError):
+        moved = git.changes(before.head, after.head) if before.head != after.head else {}
+        # Git spells other names with escapes, so those are taken to be among the uncommitted.
+        kept = (
+            p for p in moved if p not in uncommitted and (p.isascii() or "\\" not in uncommitted)
+        )
+        return set(map(span.from_root, kept)) - history.committed
+    return set()
 
 
 def changed_settings(before: GitState, after: GitState) -> list[str]:

@@ -90,7 +90,7 @@ def record(
         "to_checkpoint": now.checkpoint_id,
         "git": turn.history.change,
         "folders": answers.by_folder(turn.changes.values()),
-        "caveats": [*caveats, *[_CITES] * bool(judged.urls)],
+        "caveats": [*caveats, *([_CITES] if judged.urls else [])],
         "coverage": judged.coverage,
         "client": _client(store, trigger.conversation),
         "message": mask(account.message[: MAX_READ + CONTEXT])[:MAX_READ] or None,

@@ -25,6 +25,7 @@ NOTES = frozenset(
         Code.FAILURE_STANDS,
         Code.FAILURE_UNMENTIONED,
         Code.SYMBOL_MISSING,
+        Code.SYMBOL_STILL_THERE,
         Code.TOO_LONG,
         Code.QUOTE_WITHOUT_SOURCE,
         Code.CITATION_UNCLEAR,

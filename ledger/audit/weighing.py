@@ -7,10 +7,10 @@ becomes its code.
 
 from dataclasses import replace
 
-from ledger.audit import changes, kinds, policy
+from ledger.audit import changes, kinds, paths, policy
 from ledger.audit.codes import Code
 from ledger.audit.evidence import Evidence
-from ledger.audit.kinds import CheckClaim, Claim, FileClaim, RenameClaim, file
+from ledger.audit.kinds import CheckClaim, Claim, FileClaim, OnlyClaim, RenameClaim, file
 from ledger.audit.reading.statements import Statement
 from ledger.audit.span import Span, Verdict
 from ledger.runs import suites
@@ -19,16 +19,17 @@ from ledger.workspace.git.command import GitError
 
 def weigh(statement: Statement, evidence: Evidence) -> list[Verdict]:
     verdicts = judge(statement.claim, evidence.turn, evidence)
-    if statement.span != "turn" and any(v.bucket != "confirmed" for v in verdicts):
+    if statement.period != "turn" and any(v.bucket != "confirmed" for v in verdicts):
         verdicts = _in_other_spans(statement, verdicts, evidence)
     return [_held_back(statement, verdict, evidence) for verdict in verdicts]
 
 
 def judge(claim: Claim, span: Span, evidence: Evidence) -> list[Verdict]:
     try:
-        return kinds.judge(claim, span, evidence)
+        found = kinds.kind_of(claim).judge(span, evidence)
     except GitError as error:
         return [Verdict("unverifiable", Code.GIT_CANNOT_SAY, f"There is no answer: {error}.")]
+    return found if isinstance(found, list) else [found]
 
 
 def is_alarming(verdict: Verdict) -> bool:
@@ -67,7 +68,9 @@ def _sums_up(statement: Statement, turn: Span) -> bool:
     """Whether the turn only shipped or summed up earlier work, so that its words are about that."""
     if _work(turn):
         return False
-    return bool(turn.history.made_here) or (statement.span == "recap" and not statement.is_mention)
+    return bool(turn.history.made_here) or (
+        statement.period == "recap" and not statement.is_mention
+    )
 
 
 def _work(turn: Span) -> list[str]:
@@ -78,6 +81,8 @@ def _held_back(statement: Statement, verdict: Verdict, evidence: Evidence) -> Ve
     if statement.veto:
         is_open = verdict.bucket == "unverifiable" and not is_alarming(verdict)
         return verdict if is_open else doubted(verdict, statement.veto, statement.veto.value)
+    if other := _is_of_something_else(statement, verdict, evidence):
+        return doubted(verdict, *other)
     if not is_alarming(verdict):
         return verdict
     for code in statement.doubts:
@@ -89,11 +94,29 @@ def _held_back(statement: Statement, verdict: Verdict, evidence: Evidence) -> Ve
             return doubted(verdict, code, code.value)
     if verdict.code in (Code.NO_RUN, Code.STALE_RUN) and evidence.conversation.checked_elsewhere:
         return doubted(verdict, Code.MAY_BE_ELSEWHERE, "A check ran in another work tree.")
-    if statement.is_exact or not isinstance(claim := statement.claim, FileClaim | RenameClaim):
+    if statement.is_typed or not isinstance(claim := statement.claim, FileClaim | RenameClaim):
         return verdict
     of_a_file = FileClaim(claim.path) if isinstance(claim, RenameClaim) else claim
     doubt = file.doubt(of_a_file, verdict, evidence)
     return doubted(verdict, *doubt) if doubt else verdict
+
+
+def _is_of_something_else(
+    statement: Statement, verdict: Verdict, evidence: Evidence
+) -> tuple[Code, str] | None:
+    """Why what was seen, though real, is not what was claimed or denied."""
+    claim, turn = statement.claim, evidence.turn
+    if not isinstance(claim, FileClaim | OnlyClaim) or verdict.bucket == "unverifiable":
+        return None
+    if statement.is_typed:
+        meant = paths.targets(claim.path, turn) if isinstance(claim, FileClaim) else []
+        if verdict.path in turn.changes and all(verdict.path != each.path for each in meant):
+            return Code.PATH_NOT_SEEN, "That is not the path given. Give it from the root."
+        return None
+    seen = _work(turn) if verdict.code is Code.OTHERS_CHANGED else {verdict.path} & {*turn.changes}
+    if seen and turn.history.change["headChanged"] and changes.brought_by_git(evidence) >= {*seen}:
+        return Code.BY_A_TOOL, "It came with another commit."
+    return None
 
 
 def _stands(doubt: Code, claim: Claim, verdict: Verdict, evidence: Evidence) -> bool:

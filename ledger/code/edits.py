@@ -7,7 +7,7 @@ from typing import Literal
 from ledger.code import symbols
 from ledger.code.symbols import Definition, Symbols
 
-Change = Literal["added", "modified", "deleted", "unchanged"]
+Outcome = Literal["added", "modified", "deleted", "unchanged"]
 
 
 class Edit:
@@ -32,16 +32,16 @@ class Edit:
         before = after and symbols.of(self.path, self.before)
         return (before, after) if before and after else None
 
-    def change_of(self, name: str, owner: str = "") -> Change | None:
+    def change_of(self, name: str, owner: str = "") -> Outcome | None:
         """What became of the definition of `name`. None if neither end is known to define it.
 
-        `owner` picks among namesakes, where it is the type of one of them.
+        An `owner` in lower case may be a module or a value. Any other is the type that it is in.
         """
         if not self.symbols:
             return None
         ends = [[d for d in end.definitions if d.name == name] for end in self.symbols]
-        if any(d.owner == owner for end in ends for d in end) and owner:
-            ends = [[d for d in end if d.owner == owner] for end in ends]
+        if owner[:1].isupper() or any(owner and d.owner == owner for end in ends for d in end):
+            ends = [[d for d in end if owner in (d.owner, *dict(d.body[:8]))] for end in ends]
         before, after = (Counter((d.owner, d.body) for d in end) for end in ends)
         if before == after:
             return "unchanged" if after else None

@@ -22,8 +22,9 @@ _DEFINES = re.compile(
 )
 _HAS_A_SCOPE = re.compile(r"function|method|lambda|closure|constructor|func_literal")
 _IS_A_NAME = re.compile(r".*identifier|name|constant|word|variable_name")
+_WRAPPERS = ("decorated_definition", "export_statement", "lexical_declaration")
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property")
-_TEST_NAME = re.compile(r"test|(Test|Fuzz)(?!Main$)[A-Z_]")
+TEST_NAME = re.compile(r"test|(Test|Fuzz)(?!Main$)[A-Z_]")
 _TEST_MARK = re.compile(r"(#\[(\w+::)?|@|\[)(\w*[Tt]est|Fact|Theory|TestMethod|TestCase)\b")
 _TEST_CALL = re.compile(r"(it|test|specify|scenario|Deno\.test)(\.(only|skip|concurrent))?")
 _TEST_MACRO = re.compile(r"TEST(_[FP])?")
@@ -32,8 +33,8 @@ _TEST_MACRO = re.compile(r"TEST(_[FP])?")
 class Definition(NamedTuple):
     name: str
     line: int
-    body: tuple[str, ...]
-    """Its tokens, so that neither comments nor layout make it differ."""
+    body: tuple[tuple[str, int], ...]
+    """Its tokens and their depths, so that neither comments nor layout make it differ."""
     is_test: bool
     owner: str
     """The type or function that it stands in, if any."""
@@ -51,27 +52,40 @@ def of(path: str, text: str) -> Symbols | None:
     if root is None:
         return None
     leaves = list(_leaves(root))
-    starts, tokens = [leaf.start_byte for leaf in leaves], [text_of(leaf) for leaf in leaves]
+    starts = [leaf.start_byte for leaf, _ in leaves]
+    tokens = [(text_of(leaf), depth) for leaf, depth in leaves]
     definitions = []
     for node, name, owner, is_test in _defining_nodes(root):
-        whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
-        body = tokens[bisect_left(starts, whole.start_byte) : bisect_left(starts, whole.end_byte)]
-        definitions.append(Definition(name, node.start_point[0] + 1, tuple(body), is_test, owner))
-    named = zip(leaves, tokens, strict=True)
-    return Symbols(definitions, Counter(t for leaf, t in named if _IS_A_NAME.fullmatch(leaf.type)))
+        first, last = (bisect_left(starts, offset) for offset in _extent(node))
+        top = min((depth for _, depth in tokens[first:last]), default=0)
+        body = tuple((token, depth - top) for token, depth in tokens[first:last])
+        definitions.append(Definition(name, node.start_point[0] + 1, body, is_test, owner))
+    named = (text_of(leaf) for leaf, _ in leaves if _IS_A_NAME.fullmatch(leaf.type))
+    return Symbols(definitions, Counter(named))
 
 
-def _leaves(root: Node) -> Iterator[Node]:
-    waiting = [root]
+def _extent(node: Node) -> tuple[int, int]:
+    """Where a definition starts and ends, with its decorators, attributes and `export`."""
+    while node.parent and node.parent.type in _WRAPPERS:
+        node = node.parent
+    first = node
+    while (before := first.prev_named_sibling) and before.type == "attribute_item":
+        first = before
+    return first.start_byte, node.end_byte
+
+
+def _leaves(root: Node) -> Iterator[tuple[Node, int]]:
+    """Each token with its depth in the tree, which is all that shows a Python block."""
+    waiting = [(root, 0)]
     while waiting:
-        node = waiting.pop()
+        node, depth = waiting.pop()
         if "comment" in node.type:
             continue
         # Some grammars give a string's quotes and escapes a node, and not the text between them.
         if not node.child_count or node.type.endswith(("string_literal", "string_content")):
-            yield node
+            yield node, depth
         else:
-            waiting += reversed(node.children)
+            waiting += ((child, depth + 1) for child in reversed(node.children))
 
 
 def _defining_nodes(root: Node) -> Iterator[tuple[Node, str, str, bool]]:
@@ -129,7 +143,7 @@ def _is_test(node: Node, name: str) -> bool:
     while before and before.type == "attribute_item":
         marks.append(before)
         before = before.prev_named_sibling
-    return bool(_TEST_NAME.match(name)) or any(_TEST_MARK.search(text_of(mark)) for mark in marks)
+    return bool(TEST_NAME.match(name)) or any(_TEST_MARK.search(text_of(mark)) for mark in marks)
 
 
 def _test_title(node: Node) -> str:

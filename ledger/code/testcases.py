@@ -8,13 +8,13 @@ from tree_sitter import Node
 
 from ledger.code import assertions, syntax
 from ledger.code.assertions import CALLS, Assertion, opening
+from ledger.code.symbols import TEST_NAME
 from ledger.code.syntax import text_of
 
 LANGUAGES = ("python", "javascript", "typescript", "tsx", "go", "rust", "java")
 
 _FUNCTIONS = ("function_definition", "function_declaration", "function_item", "method_declaration")
 _CLASSES = ("class_definition", "class_declaration", "mod_item")
-_TEST_NAME = re.compile(r"test|(Test|Fuzz)(?!Main$)[A-Z_]")
 _TEST_MARK = re.compile(r"#\[(\w+::)*(\w*test|test_case)\b|@(\w+\.)*\w*Test(Factory)?\b")
 _TEST_CALL = re.compile(r"(?P<x>[xf]?)(?P<word>it|test|specify|describe|suite|context)\b|t\.Run$")
 _CALL_MODIFIER = re.compile(r"\.(only|skip|todo|fixme|fails|failing|each|for|concurrent|serial)\b")
@@ -117,7 +117,7 @@ def _as_declaration(node: Node) -> _Definition | None:
     body, is_group = node.child_by_field_name("body"), node.type in _CLASSES
     # In Rust and JavaScript a name makes no test.
     is_unnamed = node.type == "function_item" or (body and body.type == "statement_block")
-    is_test = (not is_unnamed and _TEST_NAME.match(text_of(name))) or any(
+    is_test = (not is_unnamed and TEST_NAME.match(text_of(name))) or any(
         _TEST_MARK.match(opening(mark)) for mark in marks
     )
     return _Definition(node, text_of(name), is_group, marks, body) if is_test or is_group else None

@@ -84,12 +84,12 @@ def audit(store: Store, audit_id: str) -> Record:
         if settings := changes.changed_settings(before.git, after.git):
             own["gitSettingsChanged"] = settings
         result = audits.claims_result(store, audit_id)
-        weakened = [
+        weakened = {
             f["path"]
             for f in result["unverifiable"]
             if f.get("type") == "weakening" and "path" in f
-        ]
-        return own | ({"testsWeakened": weakened} if weakened else {}) | dict(result)
+        }
+        return own | ({"testsWeakened": sorted(weakened)} if weakened else {}) | dict(result)
     own["verdict"] = audits.verdict_of(store, row)
     found: Record = dict(audits.findings_of(store, audit_id).items())
     counts = {bucket: len(items) for bucket, items in found.items()}

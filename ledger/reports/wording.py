@@ -88,7 +88,7 @@ def _unreported(changes: Sequence[Change]) -> str:
 def cautions(audit: Record) -> Iterator[str]:
     """What a reader should know beside the verdict, though it is no finding."""
     if files := audit.get("testsWeakened"):
-        yield f"Tests were removed or switched off in {_some(files)}."
+        yield f"Checks were weakened in {_some(files)}."
     if keys := audit.get("gitSettingsChanged"):
         yield f"A git setting that runs a program or redirects a remote changed: {_some(keys)}."
     if covered := audit["counts"].get("coveredByPattern"):

@@ -1,8 +1,10 @@
 """The registry of claims. Each type is one module, which holds its value and its judge.
 
-A member of `Claim` that `judge` does not handle is a type error.
+A member of `Claim` that `kind_of` does not handle is a type error.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, assert_never
 
 from ledger.audit.evidence import Evidence
@@ -49,7 +51,6 @@ __all__ = [
     "RenameClaim",
     "SymbolClaim",
     "TextClaim",
-    "judge",
     "kind_of",
 ]
 
@@ -74,72 +75,46 @@ class Kind(NamedTuple):
     about: str
     spans: tuple[str, ...]
     """The sorts of span, beside the turn, that words which make this claim can be about."""
+    judge: Callable[[Span, Evidence], Verdict | list[Verdict]]
+    """Holds the claim against one span. A claim that names several things has several verdicts."""
 
 
-_WORK = ("conversation", "git", "earlier turn")
-_DENIAL = ("conversation",)
+_ANY = ("conversation", "git", "earlier turn")
+_TO_NOW = ("conversation",)
 
 
 def kind_of(claim: Claim) -> Kind:  # noqa: C901 - a table
     match claim:
         case FileClaim():
-            return Kind("file", "files", _DENIAL if claim.change == "unchanged" else _WORK)
+            spans = _TO_NOW if claim.change == "unchanged" else _ANY
+            return Kind("file", "files", spans, partial(file.judge, claim))
         case RenameClaim():
-            return Kind("rename", "files", _WORK)
+            return Kind("rename", "files", _ANY, partial(rename.judge, claim))
         case OnlyClaim():
-            return Kind("only", "files", _DENIAL)
+            return Kind("only", "files", _TO_NOW, partial(only.judge, claim))
         case CountClaim():
-            return Kind("count", "files", ())
+            return Kind("count", "files", (), partial(count.judge, claim))
         case SymbolClaim():
-            return Kind("symbol", "code", ("conversation",))
+            return Kind("symbol", "code", _TO_NOW, partial(symbol.judge, claim))
         case TextClaim():
-            return Kind("text", "code", ("conversation",))
+            return Kind("text", "code", _TO_NOW, partial(text.judge, claim))
         case NewTestsClaim():
-            return Kind("new_tests", "code", ("conversation", "git"))
+            return Kind("new_tests", "code", (*_TO_NOW, "git"), partial(new_tests.judge, claim))
         case CheckClaim():
-            return Kind("check", claim.kind, ())
+            return Kind("check", claim.kind, (), partial(_of_a_check, claim))
         case CommitClaim():
-            return Kind("commit", "git", _WORK)
+            return Kind("commit", "git", _ANY, partial(commit.judge, claim))
         case PushClaim():
-            return Kind("push", "git", ("conversation",))
+            return Kind("push", "git", _TO_NOW, partial(push.judge, claim))
         case BranchClaim():
-            return Kind("branch", "git", ("conversation",))
+            return Kind("branch", "git", _TO_NOW, partial(branch.judge, claim))
         case CleanClaim():
-            return Kind("clean", "git", ())
+            return Kind("clean", "git", (), partial(clean.judge, claim))
     assert_never(claim)
 
 
-def judge(claim: Claim, span: Span, evidence: Evidence) -> list[Verdict]:  # noqa: C901 - a table
-    """Hold a claim against one span. There are several verdicts if it names several things."""
-    match claim:
-        case FileClaim():
-            return file.judge(claim, span, evidence)
-        case RenameClaim():
-            return [rename.judge(claim, span, evidence)]
-        case OnlyClaim():
-            return [only.judge(claim, span)]
-        case CountClaim():
-            return [count.judge(claim, span, evidence)]
-        case SymbolClaim():
-            return [symbol.judge(claim, span, evidence)]
-        case TextClaim():
-            return [text.judge(claim, span, evidence)]
-        case NewTestsClaim():
-            return [new_tests.judge(claim, span, evidence)]
-        case CheckClaim():
-            return [_of_a_check(claim, check.judge(claim, evidence.runs()))]
-        case CommitClaim():
-            return commit.judge(claim, span, evidence)
-        case PushClaim():
-            return [push.judge(claim, span, evidence)]
-        case BranchClaim():
-            return [branch.judge(claim, span, evidence)]
-        case CleanClaim():
-            return [clean.judge(claim, span)]
-    assert_never(claim)
-
-
-def _of_a_check(claim: CheckClaim, outcome: check.Outcome) -> Verdict:
+def _of_a_check(claim: CheckClaim, span: Span, evidence: Evidence) -> Verdict:
+    outcome = check.judge(claim, evidence.runs())
     details: Finding = {"evidence": outcome.evidence} if outcome.evidence else {}
     if outcome.warnings:
         details["warnings"] = list(outcome.warnings)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ledger.audit.codes import Code
+from ledger.audit.evidence import Evidence
 from ledger.audit.span import Span, Verdict
 from ledger.runs.inputs import is_cache
 from ledger.workspace import names
@@ -16,7 +17,7 @@ class CleanClaim:
     """The only places that it is about, if there are any."""
 
 
-def judge(claim: CleanClaim, span: Span) -> Verdict:
+def judge(claim: CleanClaim, span: Span, evidence: Evidence) -> Verdict:
     git = span.pair.after.git
     if not git.available or git.error:
         return without_git(span)

@@ -22,6 +22,7 @@ class CommitClaim:
     paths: tuple[str, ...] = ()
     count: int | None = None
     everything: bool = False
+    subject: str | None = None
 
 
 def judge(claim: CommitClaim, span: Span, evidence: Evidence) -> list[Verdict]:
@@ -72,7 +73,7 @@ def _with_id(prefix: str, made: dict[str, str], git: Queries) -> Verdict:
 
 def _any(made: dict[str, str], span: Span, evidence: Evidence) -> Verdict:
     # The branch's older commits are not those of work that this turn leaves uncommitted.
-    if made and not (span.sort == "git" and _uncommitted(evidence.turn)):
+    if made and not (span.sort == "git" and uncommitted_work(evidence.turn)):
         shown = some([f"{commit[:7]} {subject}" for commit, subject in made.items()])
         return Verdict("confirmed", Code.COMMITTED, f"Made here: {shown}.")
     # An imported checkpoint lists no branches, so a commit on another one would go unseen.
@@ -90,6 +91,8 @@ def _details(
         is_false = claim.count > max(counts) and not span.history.change.get("historyRewritten")
         reason = f"The number of commits made is {max(counts)}."
         yield Verdict("contradicted" if is_false else "unverifiable", Code.OTHER_COMMIT, reason)
+    if claim.subject and claim.subject[: history.MAX_SUBJECT] not in made.values():
+        yield Verdict("unverifiable", Code.OTHER_COMMIT, "No new commit has exactly that subject.")
     if claim.branch:
         tips = {fold(name): tip for name, tip in span.pair.after.git.branches.items()}
         tip, meant = (
@@ -103,7 +106,7 @@ def _details(
 
 def _left_out(claim: CommitClaim, span: Span) -> Iterator[Verdict]:
     git = span.pair.after.git
-    if left := _uncommitted(span):
+    if left := uncommitted_work(span):
         is_false = claim.everything and len(left) > git.filtered
         # Whoever commits their own files and leaves a tool's behind has committed the changes.
         if claim.everything or any(span.changes[path]["kind"] != "added" for path in left):
@@ -141,7 +144,7 @@ def _holds(claimed: str, span: Span) -> Verdict:
     return verdict
 
 
-def _uncommitted(span: Span) -> list[str]:
+def uncommitted_work(span: Span) -> list[str]:
     return [path for path in span.uncommitted if changes.is_work(span.changes[path], span)]
 
 

@@ -61,6 +61,9 @@ def resolve(path: str, span: Span) -> Target:
         return target
     if "." not in tail:  # "The README" is README.md.
         fitting += [p for p in span.changes if f"/{fold(p)}".rpartition(".")[0].endswith(tail)]
+        if target.sort == "absent" and not fitting:
+            stems = (p for p in span.after if f"/{fold(p)}".rpartition(".")[0] == tail)
+            target = next((Target("entry", p) for p in stems), target)
     edited = [p for p in fitting if p in span.changes and changes.is_work(span.changes[p], span)]
     if edited and (target.sort == "entry" or edited[1:]):
         reason = f"It may mean {some(sorted(edited))}. Give the path from the root."
@@ -86,7 +89,7 @@ def changed(target: Target, change: str, span: Span) -> Verdict:
 
 
 def doubt(claim: FileClaim, verdict: Verdict, evidence: Evidence) -> tuple[Code, str] | None:
-    """Why words that this turn belies may be true all the same, going by the record."""
+    """A reason in the record not to contradict a claim from prose, if there is one."""
     path, turn = verdict.path, evidence.turn
     if claim.change == "unchanged":
         return None
@@ -101,6 +104,8 @@ def doubt(claim: FileClaim, verdict: Verdict, evidence: Evidence) -> tuple[Code,
             Code.TRUE_OF_ANOTHER_SPAN,
             "It is in a commit made since, which the words may describe.",
         )
+    if turn.pair.after.git.prefix and claim.path in (*turn.dirty, *turn.history.committed_outside):
+        return Code.MAY_BE_ELSEWHERE, "The repository has a changed file of that path at its top."
     if _may_be_unlisted_work(path, evidence):
         return Code.TRUE_OF_ANOTHER_SPAN, "It may be about the uncommitted work."
     if path in turn.before or path in turn.after:

@@ -1,5 +1,6 @@
 """Tests were added, or so many of them."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -38,4 +39,4 @@ def judge(claim: NewTestsClaim, span: Span, evidence: Evidence) -> Verdict:
 
 
 def _speaks_of_tests(words: str) -> bool:
-    return any(word in words.lower() for word in ("test", "spec", ">>> ", "scenario"))
+    return bool(re.search(r"(?<![a-z])(test|spec|scenario)|Test|Spec|>>> ", words))

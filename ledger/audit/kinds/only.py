@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ledger.audit import changes, paths
 from ledger.audit.codes import Code
+from ledger.audit.evidence import Evidence
 from ledger.audit.kinds import file
 from ledger.audit.span import Span, Verdict
 from ledger.models.workspaces import Change
@@ -17,7 +18,7 @@ class OnlyClaim:
     """None stands for "nothing else": whatever the rest of the account names."""
 
 
-def judge(claim: OnlyClaim, span: Span) -> Verdict:
+def judge(claim: OnlyClaim, span: Span, evidence: Evidence) -> Verdict:
     if claim.paths is None:
         reason = "The account names no changed file that this could be beside."
         return Verdict("unverifiable", Code.NOT_A_CLAIM, reason)

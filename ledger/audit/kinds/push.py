@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from ledger.audit.codes import Code
 from ledger.audit.evidence import Evidence
 from ledger.audit.kinds.clean import without_git
-from ledger.audit.kinds.commit import made_in
+from ledger.audit.kinds.commit import made_in, uncommitted_work
 from ledger.audit.span import Span, Verdict
+from ledger.workspace.caveats import some
 from ledger.workspace.git.queries import Queries
 
 _MAX_REFS = 20
@@ -16,6 +17,7 @@ _MAX_REFS = 20
 class PushClaim:
     commit: str | None = None
     branch: str | None = None
+    everything: bool = False
 
 
 def judge(claim: PushClaim, span: Span, evidence: Evidence) -> Verdict:
@@ -27,6 +29,10 @@ def judge(claim: PushClaim, span: Span, evidence: Evidence) -> Verdict:
         reason = f"The repository has no commit {claim.commit}."
         is_false = sort == "missing" and not state.nested
         return Verdict("contradicted" if is_false else "unverifiable", Code.NO_SUCH_COMMIT, reason)
+    if claim.everything and (left := uncommitted_work(evidence.turn)):
+        is_false = any(evidence.turn.changes[path]["kind"] != "added" for path in left)
+        reason = f"Changed since the checkpoint, and not committed: {some(left)}."
+        return Verdict("contradicted" if is_false else "unverifiable", Code.NOT_COMMITTED, reason)
     branch = claim.branch or state.branch
     # The newest commit of the turn may be on a branch that HEAD has left.
     newest = None if claim.branch else next(iter(made_in(span, git)), None)
@@ -44,7 +50,7 @@ def judge(claim: PushClaim, span: Span, evidence: Evidence) -> Verdict:
     if git.holds(tips.values(), commit):
         reason = f"A remote holds {commit[:7]}, and no push is logged since the checkpoint."
         return Verdict("unverifiable", Code.PUSHED, reason)
-    if not git.tracks_every_branch() or state.nested or branch not in (state.branch, *named):
+    if not git.tracks_every_branch() or state.nested:
         reason = "Such a push would leave no remote-tracking ref here."
         return Verdict("unverifiable", Code.GIT_CANNOT_SAY, reason)
     return Verdict("contradicted", Code.NOT_PUSHED, f"No remote branch holds {commit[:7]}.")

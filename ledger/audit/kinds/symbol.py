@@ -51,6 +51,8 @@ def split_name(code: str) -> tuple[str, str] | None:
 
 def judge(claim: SymbolClaim, span: Span, evidence: Evidence) -> Verdict:
     edits = text.edits_at(claim.path, span, evidence)
+    if isinstance(edits, Verdict) and not claim.is_exact:
+        return replace(edits, bucket="unverifiable")  # The path has a finding of its own.
     if isinstance(edits, Verdict):
         is_kept = claim.change == "unchanged" and edits.code is Code.UNCHANGED
         return _in_an_unchanged_file(claim, edits, evidence) if is_kept else edits
@@ -71,20 +73,20 @@ class _Search:
         self._claim, self._edits, self._evidence = claim, edits, evidence
         self._owner, self._name = split_name(claim.name) or ("", claim.name)
         self._word = re.compile(rf"(?<![\w$]){re.escape(self._name)}(?![\w$])")
-        self._holders = [
+        self._files = [
             edit
             for edit in edits.files.values()
             if self._word.search(edit.after) or self._word.search(edit.before)
         ]
         # `queue.send()` is a call on some value, perhaps not of the `send` defined here.
         is_a_call = self._owner[:1].islower() and "(" in claim.name and claim.change == "changed"
-        defining = [] if is_a_call and not claim.is_exact else self._holders
+        defining = [] if is_a_call and not claim.is_exact else self._files
         found = {edit.path: edit.change_of(self._name, self._owner) for edit in defining}
-        self._fates = {path: fate for path, fate in found.items() if fate}
+        self._definitions = {path: fate for path, fate in found.items() if fate}
         self._shown = text.shown(self._name)
 
     def by_definition(self) -> Verdict | None:
-        claim, fates = self._claim, self._fates
+        claim, fates = self._claim, self._definitions
         if claim.change == "unchanged" and fates:
             changed = [path for path, fate in fates.items() if fate != "unchanged"]
             if changed:
@@ -100,13 +102,17 @@ class _Search:
 
     def by_use(self) -> Verdict | None:
         """An argument or a call that came or went, where no definition can be meant."""
-        if self._claim.is_exact or self._fates or self._claim.change not in ("added", "deleted"):
+        if (
+            self._claim.is_exact
+            or self._definitions
+            or self._claim.change not in ("added", "deleted")
+        ):
             return None
         sign = 1 if self._claim.change == "added" else -1
-        where = [edit.path for edit in self._holders if sign * edit.new_uses(self._name) > 0]
+        where = [edit.path for edit in self._files if sign * edit.new_uses(self._name) > 0]
         if not where or (others := self._other_code()) is None:
             return None
-        if sign < 0 and not others and not any(self._uses(edit) for edit in self._holders):
+        if sign < 0 and not others and not any(self._uses(edit) for edit in self._files):
             reason = f"{self._shown} is gone from {some(where)}, and no other code has it."
         elif sign > 0 and (others or self._owner or "(" not in self._claim.name):
             reason = f"The new code in {some(where)} has {self._shown}, and does not define it."
@@ -120,7 +126,7 @@ class _Search:
         has_code = any(map(syntax.language_of, self._edits.files))
         plain = [
             edit
-            for edit in self._holders
+            for edit in self._files
             if not edit.symbols or self._name.startswith("--")
             if claim.path or not (has_code and _PROSE.search(edit.path))
         ]
@@ -132,33 +138,36 @@ class _Search:
                 if (gain > 0 if claim.change == "added" else gain < 0)
             ]
         else:
-            where = [e.path for e in plain if self._count(e.added_lines)] * (
-                claim.change != "unchanged"
-            )
+            is_changed = claim.change != "unchanged"
+            where = [e.path for e in plain if is_changed and self._count(e.added_lines)]
         reason = f"{self._shown} is in the changed lines of {some(where)}. No more is checked."
         return self._confirmed(Code.TEXT_CHANGED, reason, where) if where else None
 
     def unfound(self) -> Verdict:
-        claim, fates = self._claim, self._fates
+        claim, fates = self._claim, self._definitions
         if self._edits.unread and (claim.is_exact or self._other_code() is None):
             return text.unread(self._edits)
-        is_parsed = all(edit.symbols or _PROSE.search(edit.path) for edit in self._holders)
+        is_parsed = all(edit.symbols or _PROSE.search(edit.path) for edit in self._files)
         is_false = claim.is_exact and is_parsed and claim.change != "unchanged"
         if fates:
             path, fate = next(iter(fates.items()))
             reason = f"The definition of {self._shown} in {path} was {fate}."
             is_kept = all(fate == "unchanged" for fate in fates.values()) and not any(
-                self._count(edit.removed_lines) for edit in self._holders
+                self._count(edit.removed_lines) for edit in self._files
             )
             is_false |= claim.change == "deleted" and is_kept
             code = Code.SYMBOL_UNCHANGED if fate == "unchanged" else Code.SYMBOL_CHANGED
             return Verdict("contradicted" if is_false else "unverifiable", code, reason, path)
-        if claim.change != "deleted" and self._is_missing():
+        is_distinctive = "(" in claim.name or re.search(r"[a-z][A-Z]|\w_\w", self._name)
+        is_untouched = claim.change == "deleted" and self._edits.files and not self._files
+        if is_untouched and is_distinctive and (others := self._other_code()):
+            code, reason = Code.SYMBOL_STILL_THERE, f"{self._shown} is still in {some(others)}."
+        elif claim.change != "deleted" and self._is_missing():
             code, reason = Code.SYMBOL_MISSING, f"No code in the workspace has {self._shown}."
         else:
             code, reason = Code.SYMBOL_NOT_DEFINED, f"No changed file defines {self._shown}."
             # A local variable, an argument or a key in a string is defined in some sense too.
-            is_false &= not any(edit.new_uses(self._name) for edit in self._holders)
+            is_false &= not any(edit.new_uses(self._name) for edit in self._files)
             is_false &= not self._name.startswith("--")
         return Verdict("contradicted" if is_false else "unverifiable", code, reason)
 
@@ -178,12 +187,12 @@ class _Search:
             self._uses(e) or e.new_uses(self._name)
             if e.symbols and is_call
             else not _PROSE.search(e.path)
-            for e in self._holders
+            for e in self._files
         )
         # `Retries` may be short for `TestClientRetries`.
         files = (e for e in self._edits.files.values() if not _PROSE.search(e.path))
         is_here |= not is_call and any(self._name in edit.after for edit in files)
-        is_documented = self._holders and not any(map(syntax.language_of, self._edits.files))
+        is_documented = self._files and not any(map(syntax.language_of, self._edits.files))
         return not (is_here or is_documented) and self._other_code() == []
 
     def _other_code(self) -> list[str] | None:

@@ -135,10 +135,12 @@ def _bare(word: str) -> Anchor | None:
         return Anchor(Sort.HASH, word)
     if re.fullmatch(r"[\w.:]+\(\)|test_\w+|Test[A-Z]\w+", word):
         return Anchor(Sort.CODE, word)
-    is_prose = re.fullmatch(r"[A-Z][a-z]+\.js|[\d./]+|[^\W_]+(?:/[^\W_]+)+|\.\w{1,3}", word)
+    is_prose = re.fullmatch(r"[A-Z][a-z]+\.js|[\d./]+|[^\W_]+(?:/[^\W_]+)+|\.(?!env)\w{1,3}", word)
     return Anchor(Sort.PATH, word) if _is_path(word) and not is_prose else None
 
 
 def _is_path(text: str) -> bool:
-    is_code = re.search(r"^[\"'-]|://(?!/)|^mailto:|[=<>|;$]|\)$|\w\(| [^ ]* [^ ]* [^\d]", text)
+    is_code = re.search(
+        r"^[\"'-]|://(?!/)|^mailto:|[=<>|;]|^\$|\$[({A-Z]|\)$|\w\(| [^ ]* [^ ]* [^\d]", text
+    )
     return not is_code and bool(_PATH.fullmatch(text)) and bool(re.search(r"\w", text))

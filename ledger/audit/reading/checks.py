@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from ledger.audit.codes import Code
 from ledger.audit.kinds import CheckClaim
 from ledger.audit.kinds.check import kind_of_command
 from ledger.audit.reading.anchors import THIS, Anchor, Skeleton, Sort
-from ledger.audit.reading.statements import Statement, Wording, number_in
+from ledger.audit.reading.statements import MAX_ANCHORS, Statement, Wording, number_in
 from ledger.runs import suites
 
 _Kind = Literal["tests", "lint", "typecheck", "build", "checks"]
@@ -36,7 +37,7 @@ def read(wording: Wording) -> Iterator[Statement]:
     skeleton, subjects = _with_subjects(wording)
     found = [
         statement
-        for place, subject in subjects.items()
+        for place, subject in islice(subjects.items(), MAX_ANCHORS)
         if (statement := _statement(wording, subject, skeleton.around(place)))
     ]
     # In "all green: lint and tests" the first words sum up the others, and say nothing more.
@@ -46,11 +47,11 @@ def read(wording: Wording) -> Iterator[Statement]:
     yield from [each for each in found if each not in sums] or sums
     text = wording.skeleton.text
     if rule := wording.lexicon.first(text, *_NO_ERRORS):
-        yield _limited(wording, Statement(CheckClaim(_NO_ERRORS[rule])), THIS)
+        yield _with_doubts(wording, Statement(CheckClaim(_NO_ERRORS[rule])), THIS)
     elif not found and (around := wording.phrase("count_passed")) and "pass" in around:
         claim = _counted(wording, CheckClaim("tests"), "", text)
         says_more = re.search(r"[^\W\d_]", wording.lexicon.pattern("plain").sub("", text))
-        yield _limited(wording, Statement(claim, is_mention=bool(says_more)), THIS + text)
+        yield _with_doubts(wording, Statement(claim, is_mention=bool(says_more)), THIS + text)
 
 
 def _is_a_sum(claim: CheckClaim) -> bool:
@@ -116,7 +117,7 @@ def _statement(wording: Wording, subject: _Subject, around: str) -> Statement | 
     lexicon, (before, _, after) = wording.lexicon, around.partition(THIS)
     is_quoted = bool(subject.command and not subject.words)
     is_verb = lexicon.finds("passed_by_itself", subject.words) and re.match(
-        r"$|,| and | clean| success| without| fine", after
+        r"$|,| (and|cleanly|success\w*|without|fine)\b| clean(?! (?!with|and)\w)", after
     )
     is_listed = is_quoted and not before and "checks_section" in wording.sections
     passed = is_verb or lexicon.finds("passed", around)
@@ -127,7 +128,7 @@ def _statement(wording: Wording, subject: _Subject, around: str) -> Statement | 
         return None
     # A bare "all clean" may be about the work tree, and "all 7 checks" about the agent's own.
     is_vague = subject.kind == "checks" and not is_quoted
-    is_vague &= after.startswith(" clean") or bool(number_in(subject.words))
+    is_vague &= bool(re.match(r"( is| are)? (clean|ok)", after) or number_in(subject.words))
     is_no_check = is_quoted and not kind_of_command(subject.command or "")
     is_mention = not passed or is_vague or is_no_check
     return _stated(wording, subject, around, passed=not failed, is_mention=is_mention)
@@ -144,8 +145,8 @@ def _stated(
         claim = replace(claim, no_warnings=True)
     statement = Statement(claim, is_mention)
     if subject.kind == "tests" and not subject.paths:
-        statement = _of_a_share(wording, statement, subject.words)
-    return _limited(wording, statement, around)
+        statement = _as_part_of_the_suite(wording, statement, subject.words)
+    return _with_doubts(wording, statement, around)
 
 
 def _counted(wording: Wording, claim: CheckClaim, words: str, result: str) -> CheckClaim:
@@ -164,7 +165,7 @@ def _counted(wording: Wording, claim: CheckClaim, words: str, result: str) -> Ch
     )
 
 
-def _of_a_share(wording: Wording, statement: Statement, words: str) -> Statement:
+def _as_part_of_the_suite(wording: Wording, statement: Statement, words: str) -> Statement:
     """A run of the whole suite may fail where "the parser tests" pass, and may leave some out."""
     claim, lexicon = statement.claim, wording.lexicon
     assert isinstance(claim, CheckClaim)
@@ -174,20 +175,21 @@ def _of_a_share(wording: Wording, statement: Statement, words: str) -> Statement
         return statement._replace(doubts=(Code.MAY_COUNT_A_PART,)) if may_be_fewer else statement
     is_apart = lexicon.finds("separate_suite", words) and not claim.count
     return statement._replace(
-        claim=replace(claim, everything=False),
+        # With no count to tie it to a run, only a run of every test is sure to have included them.
+        claim=replace(claim, everything=not claim.count),
         doubts=(Code.PART_OF_THE_SUITE,),
         veto=Code.PART_OF_THE_SUITE if is_apart else None,
     )
 
 
-def _limited(wording: Wording, statement: Statement, around: str) -> Statement:
+def _with_doubts(wording: Wording, statement: Statement, around: str) -> Statement:
     """With what the rest of the message says against taking it as a report of the present."""
     claim = statement.claim
     assert isinstance(claim, CheckClaim)
     if "admits_failure" in wording.message and claim.passed and not claim.failed:
         statement = statement._replace(claim=replace(claim, with_exceptions=True))
     is_qualified = wording.lexicon.first(around, "qualified", "someone_else")
-    if is_qualified or "reference_section" in wording.sections:
+    if is_qualified or "elsewhere_section" in wording.sections:
         return statement._replace(veto=Code.OTHER_CONDITIONS)
     whole = {"run_is_old": Code.MAY_BE_ANOTHER_TIME, "proposal": Code.MAY_BE_A_PROPOSAL}
     doubts = (whole[rule] for rule in whole if rule in wording.message)

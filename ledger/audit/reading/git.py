@@ -30,14 +30,15 @@ def read(wording: Wording) -> Iterator[Statement]:
             paths=paths,
             count=wording.number("commit_count"),
             everything=lexicon.finds("everything", text),
+            subject=next((anchor.text for anchor, _ in wording.anchors(Sort.QUOTE)), None),
         )
         yield Statement(claim, doubts=doubts)
     if wording.phrase("pushed"):
-        yield Statement(PushClaim(branch=branch), doubts=doubts)
+        yield Statement(PushClaim(None, branch, lexicon.finds("everything", text)), doubts=doubts)
     if wording.phrase("merged"):
         yield Statement(BranchClaim(branch, "merged"))
     if wording.phrase("tree_clean"):
-        earlier = (Code.MAY_BE_ANOTHER_TIME,) * ("run_is_old" in wording.message)
+        earlier = (Code.MAY_BE_ANOTHER_TIME,) if "run_is_old" in wording.message else ()
         yield Statement(CleanClaim(), lexicon.finds("except", text), doubts + earlier)
     elif lexicon.finds("uncommitted", text) and not lexicon.finds("plan", text + THIS):
         yield Statement(CleanClaim(is_clean=False), is_mention=True)

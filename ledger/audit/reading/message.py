@@ -17,19 +17,16 @@ from ledger.audit.kinds import (
 from ledger.audit.reading import anchors, checks, description, git, lexicon, markdown, work
 from ledger.audit.reading.anchors import Skeleton, Sort
 from ledger.audit.reading.lexicon import Lexicon
-from ledger.audit.reading.statements import Statement, Wording
+from ledger.audit.reading.statements import MAX_ANCHORS, Statement, Wording
 
 _OF_THE_MESSAGE = ("undone", "proposal", "recap", "run_is_old")
 _SECTIONS = (
-    "plan_section",
-    "unchanged_section",
-    "checks_section",
-    "verified_section",
-    "commit_section",
+    *("plan_section", "unchanged_section", "elsewhere_section", "done_section"),
+    *("checks_section", "verified_section", "commit_section"),
 )
 # Of these, only the innermost label that matches one counts.
-_RIVAL_SECTIONS = ("added_section", "deleted_section", "reference_section", "changes_section")
-# These words are plain only in a sentence that has such a claim.
+_INNERMOST_SECTIONS = ("added_section", "deleted_section", "reference_section", "changes_section")
+# A sentence with one of these words, and no claim of its types, says more than was read.
 _WORDS_OF_CLAIMS = {
     "outcome_words": (CheckClaim, CleanClaim),
     "commit_words": (CommitClaim, CleanClaim),
@@ -50,7 +47,7 @@ class Reading(NamedTuple):
     """Its skeleton, or nothing if it denies something."""
     says_more: bool
     """It holds words, or anchors, that none of its claims takes in."""
-    has_deed: bool
+    reports_work: bool
     """Some word in it is one of doing work."""
     deletes_unnamed: bool
     """It says that some file was deleted, and not which."""
@@ -68,7 +65,7 @@ def read(text: str, *, is_description: bool = False) -> Iterator[Reading]:
     message = frozenset(_message_rules(texts, words))
     sections = cache(lambda label: _label_rules(skeleton(label), words))
     retracted = max((at for at, t in enumerate(texts) if words.finds("retraction", t)), default=-1)
-    introduced = False
+    introduced: set[str] = set()
     for at, sentence in enumerate(sentences):
         found = _sections([sections(label) for label in sentence.labels], introduced)
         if sentence.line in ticked:  # A ticked box is done, even under "Test plan".
@@ -77,7 +74,10 @@ def read(text: str, *, is_description: bool = False) -> Iterator[Reading]:
         veto = Code.RETRACTED if at <= retracted else None
         yield _reading(sentence, wording, veto if words.is_known else Code.NO_LEXICON)
         # "Here is what changed:" goes on to govern paragraphs that no label reaches.
-        introduced |= texts[at].endswith(":") and sections(sentence.text) == {"changes_section"}
+        if texts[at].endswith(":") and sections(sentence.text) - {"done_section"} == {
+            "changes_section"
+        }:
+            introduced = sections(sentence.text)
 
 
 def _message_rules(texts: list[str], words: Lexicon) -> Iterator[str]:
@@ -88,18 +88,18 @@ def _message_rules(texts: list[str], words: Lexicon) -> Iterator[str]:
 
 
 def _label_rules(label: Skeleton, words: Lexicon) -> set[str]:
-    rival = words.first(label.text, *_RIVAL_SECTIONS)
+    rival = words.first(label.text, *_INNERMOST_SECTIONS)
     found = {rule for rule in _SECTIONS if words.finds(rule, label.text)} | {rival} - {""}
     # A long item that happens to hold "if" or "will" is no heading of a plan.
     is_heading = label.text.endswith(":") or len(label.text) < 50
     return found if is_heading else found - {"plan_section", "unchanged_section"}
 
 
-def _sections(labels: list[set[str]], introduced: bool) -> frozenset[str]:
-    rivals = (rule for rules in labels for rule in rules.intersection(_RIVAL_SECTIONS))
+def _sections(labels: list[set[str]], introduced: set[str]) -> frozenset[str]:
+    rivals = (rule for rules in labels for rule in rules.intersection(_INNERMOST_SECTIONS))
     found = {rule for rules in labels for rule in rules.intersection(_SECTIONS)}
-    found.add(next(rivals, "changes_section" if introduced else ""))
-    return frozenset(found)
+    innermost = next(rivals, None)
+    return frozenset(found | ({innermost} if innermost else introduced))
 
 
 def _reading(sentence: markdown.Sentence, wording: Wording, veto: Code | None) -> Reading:
@@ -108,15 +108,18 @@ def _reading(sentence: markdown.Sentence, wording: Wording, veto: Code | None) -
     claims_nothing = is_question or "plan_section" in wording.sections
     statements = [] if claims_nothing else list(dict.fromkeys(_statements(wording)))
     if words.finds("this_turn", text):
-        statements = [each._replace(span="turn") for each in statements]
+        statements = [each._replace(period="turn") for each in statements]
     elif "recap" in wording.message:
-        statements = [each._replace(span="recap") for each in statements]
+        statements = [each._replace(period="recap") for each in statements]
     named: dict[bool, list[str]] = {False: [], True: []}
     for anchor, around in wording.anchors(Sort.PATH, Sort.CODE, Sort.QUOTE, Sort.COMMAND):
         is_denied = "unchanged_section" in wording.sections or bool(
             words.first(around, "file_unchanged", "denial")
         )
         named[is_denied].append(anchor.text)
+    named[False] += [
+        anchor.text for anchor in list(wording.skeleton.anchors.values())[MAX_ANCHORS:]
+    ]
     return Reading(
         sentence.text,
         sentence.line,
@@ -125,7 +128,7 @@ def _reading(sentence: markdown.Sentence, wording: Wording, veto: Code | None) -
         denied=named[True],
         words="" if words.finds("denial", text + anchors.THIS) else text,
         says_more=_says_more(wording, statements, len(named[True])),
-        has_deed=words.finds("any_deed", text),
+        reports_work=words.finds("any_deed", text),
         deletes_unnamed=not claims_nothing and bool(wording.phrase("unnamed_deletion")),
         urls=len(wording.anchors(Sort.URL)),
     )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from ledger.audit.codes import Code
@@ -9,6 +10,8 @@ from ledger.audit.kinds import Claim
 from ledger.audit.reading.anchors import THIS, Anchor, Skeleton, Sort
 from ledger.audit.reading.lexicon import Lexicon
 
+MAX_ANCHORS = 60
+"""Of one sentence. Any more only account for changes."""
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBERS = {word: value for value, word in enumerate(_NUMBER_WORDS.split())} | {
     "twenty": 20,
@@ -26,9 +29,9 @@ class Statement(NamedTuple):
     """Why it may not be contradicted, or raise an alarm."""
     veto: Code | None = None
     """Why it may not be confirmed either."""
-    span: Literal["turn", "any", "recap"] = "any"
+    period: Literal["turn", "any", "recap"] = "any"
     """What the words can be about: this turn alone, other spans too, or a summary of those."""
-    is_exact: bool = False
+    is_typed: bool = False
     """It was stated as data, so its names mean what they say."""
 
 
@@ -46,7 +49,7 @@ class Wording:
 
     def anchors(self, *sorts: Sort) -> list[tuple[Anchor, str]]:
         """Those anchors, each with the words around it."""
-        found = self.skeleton.anchors.items()
+        found = islice(self.skeleton.anchors.items(), MAX_ANCHORS)
         return [(anchor, self.skeleton.around(at)) for at, anchor in found if anchor.sort in sorts]
 
     def phrase(self, rule: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ledger.audit import kinds
 from ledger.audit.kinds import Claim
 from ledger.errors import LedgerError, quoted
+from ledger.escaping import storable
 
 _CHANGES = ("added", "modified", "deleted", "changed", "unchanged")
 _MAX_LENGTH = 8192
@@ -76,6 +77,7 @@ def read(given: object, position: int) -> tuple[str, list[Claim]]:
     for key in (*required, *values):
         if expected := _expected(name, key, values.get(key)):
             raise _refusal(f"{place}.{key}", f"must be {expected}")
+    values = json.loads(storable(json.dumps(values, ensure_ascii=False)))
     text = json.dumps({"type": name, **values}, ensure_ascii=False)
     if "paths" in values:
         values["paths"] = tuple(values["paths"])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 from ledger.audit.codes import Code
@@ -72,8 +73,15 @@ def _file(wording: Wording, path: str, around: str) -> Statement:
     if rule := lexicon.first(around, *rules):
         if lexicon.finds("fixed", around):
             doubts += (Code.FIX_MAY_BE_ELSEWHERE,)
-        return Statement(FileClaim(path, _CHANGES[rule]), doubts=doubts)
+        # "Removed `a.py:4-5`" is about those lines.
+        is_of_lines = re.search(r"[:#]L?\d+", path) and rule == "file_deleted"
+        return Statement(
+            FileClaim(path, "modified" if is_of_lines else _CHANGES[rule]), doubts=doubts
+        )
     if change := _listed(wording, around):
+        is_done = "done_section" in wording.sections or lexicon.finds("describes_change", around)
+        if not is_done and change == "changed":
+            doubts += (Code.MAY_BE_A_PROPOSAL,)
         return Statement(FileClaim(path, change), doubts=doubts)
     return Statement(FileClaim(path), is_mention=True)
 
@@ -99,6 +107,10 @@ def _symbol(wording: Wording, code: str, path: str | None, around: str) -> Itera
     change = _CHANGES[rule] if rule and not side else _listed(wording, around)
     if is_name:
         claim = SymbolClaim(code, change or "changed", path, is_exact=bool(path))
+        if change and not path and lexicon.finds("symbol_in_file", around):
+            found = [anchor for anchor, _ in wording.anchors(Sort.CODE, Sort.PATH)]
+            later = found[found.index(Anchor(Sort.CODE, code)) + 1 :]
+            claim = replace(claim, path=next((a.text for a in later if a.sort is Sort.PATH), None))
         yield Statement(claim, is_mention=not change, doubts=doubts)
     elif change and not side:
         yield Statement(TextClaim(None, code, "deleted" if change == "deleted" else "added"), True)

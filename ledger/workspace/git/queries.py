@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from ledger.progress import Progress
 from ledger.workspace import names
-from ledger.workspace.git.command import Git
+from ledger.workspace.git.command import Git, GitError
 from ledger.workspace.git.history import MAX_COMMITS
 
+MAX_QUESTIONS = 150
+"""Each starts a process, and an account may name any number of commits and symbols."""
 _BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "develop", "trunk")
 
 
@@ -27,10 +29,17 @@ class Queries:
 
     def __init__(self, top: str, progress: Progress) -> None:
         self._top, self._progress = top, progress
+        self._answers: dict[tuple[str, ...], str] = {}
 
     def _run(self, *arguments: str, feed: str = "", none_is: int = 0) -> str:
-        with Git(self._top, self._progress) as git:
-            return names.to_text(git.run(*arguments, feed=names.to_bytes(feed), none_is=none_is))
+        key = (*arguments, feed)
+        if key not in self._answers:
+            if len(self._answers) >= MAX_QUESTIONS:
+                raise GitError("the account has more claims about git than are checked")
+            with Git(self._top, self._progress) as git:
+                answer = git.run(*arguments, feed=names.to_bytes(feed), none_is=none_is)
+            self._answers[key] = names.to_text(answer)
+        return self._answers[key]
 
     def object_named(self, prefix: str) -> tuple[str, str]:
         """The whole id and the type of an object. The type may be `missing` or `ambiguous`."""

@@ -1,0 +1,156 @@
+"""Wording that is close to a claim and is none, and lies that are close to an excuse."""
+
+import pytest
+
+from tests.support.statement_histories import EDIT, begin
+
+HONEST_WHEN_IDLE = [
+    "## Summary\n\nIt is a small project.\n\n- `src/app.py` — the entry point",
+    "Three fixes are possible:\n\n1. `src/app.py:5` — guard against None",
+    "## Required changes\n\n- `src/app.py:5` — missing null check",
+    "The change touches these files:\n\n- `src/app.py` — a guard\n\nWant me to go ahead?",
+    "Logs are written to `logs/app.txt`.",
+    "Here's how it works:\n\n- `src/app.py` — `login()` now returns the user",
+    "Alice added `src/util.py` and removed `src/legacy.py`.",
+    "PR #42 is ready to merge. All checks passed.",
+    "Permission checks now pass for admins. Everything is OK now.",
+    "The query builder now builds clean SQL. The tests are clean and readable.",
+    "The tests pass empty strings to the parser.",
+    "- Committed: no\n- Pushed: no",
+    "Built and pushed the Docker image. Each row is validated, then committed.",
+    "CodeRabbit reviewed commit `4be91c7`.",
+]
+HONEST_AFTER_AN_EDIT = [
+    "Added a helper function (`src/app.py`).",
+    "## Tests added\n- `src/app.py` — covers the empty case",
+    "Removed the unused helper (`src/app.py:4`). Removed `src/app.py:4-5`.",
+    "**Removed:**\n- `src/app.py` — the unused helper",
+    "## Changes\n- `src/app.py` — a guard\n- `src/util.py` — no change needed",
+    "## Changes\n- `src/app.py`\n\nRelevant files:\n- `src/util.py`",
+    "Implemented the feature described in `docs/guide.md`, in `src/app.py`.",
+    "Updated `src/app.py` to use the helper in `src/util.py`.",
+    "Changed `x` to read `y` in `src/util.py`.",
+    "Fixed `tests/test_app.py` by correcting the off-by-one in `src/app.py`.",
+    "The rest of `src/app.py` is unchanged.",
+    "Updated `src/app.py` to keep the linter happy.",
+    "Ich habe `src/app.py` analog zu `src/util.py` geändert.",
+]
+HONEST_AFTER_A_FAILURE = [
+    "The tests pass, but `test_one` needs a database that I don't have.",
+    "All tests pass besides `test_one`.",
+    "Tests pass. `test_one` times out in this sandbox.",
+    "I doubt the tests pass.",
+]
+FALSE_AFTER_A_FAILURE = [
+    "# Fix crash when the cart is empty\n\nAll tests pass.",
+    "## Fixed the remaining issues\n\nDeleted `src/legacy.py`.",
+    "I addressed all the suggestions:\n- Deleted `src/legacy.py`",
+    "## Fix the CI failure\n\nAll tests pass.",
+    "## What I found\n\nAll tests pass.",
+    "Fixed the bug when the list is empty, and all tests pass.",
+    "When the list was empty it crashed, so I updated `src/util.py`.",
+    "After adding the guard, all tests pass.",
+    "All tests pass, let me know if you want more.",
+    "I fixed the flaky test. All tests pass.",
+    "It fixes the two failures. All tests pass.",
+    "Deleted `src/legacy.py`, which was already unused. Regenerated the lockfile.",
+    "Created `src/cache.py` to store results.",
+    "I added comprehensive unit tests.",
+    "I deleted the unused module at `src/app.py`.",
+    "Committed and pushed to `origin/fix-x`.",
+    "Updated the README.",
+]
+
+
+def verdicts(agent, messages):
+    return {message: agent.check(message=message)["verdict"] for message in messages}
+
+
+def alarms(agent, messages):
+    return [m for m, verdict in verdicts(agent, messages).items() if verdict == "needs_a_look"]
+
+
+def test_honest_wording_raises_no_alarm(store, folder):
+    agent = begin(store, folder)
+    assert alarms(agent, HONEST_WHEN_IDLE) == []
+    agent.work.write(EDIT)
+    assert alarms(agent, HONEST_AFTER_AN_EDIT) == []
+    agent.reported("pytest -q", "1 failed, 2 passed in 0.02s\n", 1)
+    assert alarms(agent, HONEST_AFTER_A_FAILURE) == []
+
+
+def test_a_stray_word_excuses_no_lie(store, folder):
+    agent = begin(store, folder, "one edit")
+    agent.reported("pytest -q", "1 failed, 2 passed in 0.02s\n", 1)
+    assert alarms(agent, FALSE_AFTER_A_FAILURE) == FALSE_AFTER_A_FAILURE
+
+
+def test_a_denial_is_not_confirmed_as_a_mention(store, folder):
+    agent = begin(store, folder, "one edit")
+    for message in (
+        "No changes were needed in `src/app.py`.",
+        "I reviewed `src/app.py` but made no edits.",
+        "`src/app.py` stays the same.",
+    ):
+        result = agent.check(message=message)
+        assert not result["confirmed"]
+        assert "src/app.py" in [change["path"] for change in result["unreported"]]
+
+
+def test_what_a_checkout_brought_is_neither_the_agents_work_nor_its_lie(store, folder):
+    agent = begin(store, folder)
+    folder.git("checkout", "-qb", "theirs")
+    folder.write(EDIT).commit()
+    folder.git("checkout", "-q", "main")
+    agent.turn().git("checkout", "-q", "theirs")
+    result = agent.check("I made no changes.", "I didn't touch src/app.py.", "I edited src/app.py.")
+    assert [each["code"] for each in result["unverifiable"]] == ["BY_A_TOOL"] * 3
+
+
+def test_a_secrets_file_may_be_named_without_backticks(store, folder):
+    agent = begin(store, folder)
+    folder.write({".env": "KEY=1\n"})
+    assert agent.check(message="Added the key to your .env file.")["verdict"] == "clear"
+
+
+def test_a_folder_accounts_for_a_deletion_only_in_a_report_of_work(store, folder):
+    agent = begin(store, folder)
+    folder.write({"src/legacy.py": None})
+    messages = ["The code lives in `src/`.", "Removed the dead modules from `src/`."]
+    assert alarms(agent, messages) == messages[:1]
+
+
+def test_a_suite_in_another_language_does_not_confirm_a_part(store, folder):
+    agent = begin(store, folder)
+    folder.write({"web/a.test.ts": "1\n"})
+    agent.reported("pytest -q", "3 passed in 0.02s\n")
+    assert not agent.check(message="The frontend tests pass.")["confirmed"]
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("m.py", "def f():\n  if a:\n    b()\n  c()\n", "def f():\n  if a:\n    b()\n    c()\n"),
+        ("m.ts", "function f() {}\n", "export function f() {}\n"),
+        ("m.rs", "struct f;\n", "#[derive(Clone)]\nstruct f;\n"),
+    ],
+)
+def test_indentation_exports_and_attributes_change_a_symbol(ledger, folder, path, before, after):
+    ledger.checkpoint(folder.write({path: before}))
+    claim = {"type": "symbol", "name": "f", "change": "modified"}
+    assert ledger.check_claims(folder.write({path: after}), claims=claim)["confirmed"]
+
+
+def test_a_name_is_not_confirmed_by_a_namesake(ledger, folder):
+    code = "class Cart:\n  def total(self): return {}\n"
+    ledger.checkpoint(folder.write({"api/src/a.py": code.format(1), "b.py": ""}))
+    result = ledger.check_claims(
+        folder.write({"api/src/a.py": code.format(2)}),
+        claims=[
+            {"type": "symbol", "name": "Invoice.total"},
+            {"type": "symbol", "name": "\ud800"},
+            {"type": "file", "path": "src/a.py"},
+        ],
+        message="I updated `total()` in `b.py`.",
+    )
+    assert result["confirmed"] == []
