@@ -76,6 +76,8 @@ class Check(NamedTuple):
     """Options that change what is run without leaving tests out, such as `-race`."""
     passed_over: tuple[str, ...] = ()
     """The files and folders within its targets that the tool does not look into."""
+    packages: tuple[str, ...] = ()
+    """If it is of one npm package among several: that folder, and those of what it depends on."""
     partial: str = ""
     """How its output shows that it left tests out, as the end of a sentence."""
 
@@ -144,7 +146,10 @@ def reaches(target: str, path: str) -> bool:
 # the other keys whose values are not the defaults. Version 1, of release 0.1.0, has no `v`.
 _VERSION = 2
 _ALWAYS = ("kind", "tool", "status")
-_LISTS = ("spellings", "targets", "filters", "variant", "passed_over", "subtotals", "caveats")
+_LISTS = (
+    *("spellings", "targets", "filters", "variant", "passed_over", "packages"),
+    *("subtotals", "caveats"),
+)
 _VALUES = (
     *("role", "folder", "partial", "why", "ran", "exit_only", "errored", "warnings"),
     *("rewrites", "beside_edits", "saw_end"),

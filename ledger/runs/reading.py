@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ledger import regex
-from ledger.runs import commands, exits, junit, runners
+from ledger.runs import commands, exits, junit, runners, tasks
 from ledger.runs.checks import Case, Check
 from ledger.runs.exits import Exit, Signs
 from ledger.runs.plan import Marker, Plan, Planned, Route
@@ -64,6 +64,7 @@ class Ending(NamedTuple):
     """It was not seen to end, so only a complete summary shows that it did."""
     cut: bool = False
     """A part of the output is missing."""
+    changed_files: bool = False
 
 
 class View(NamedTuple):
@@ -240,13 +241,13 @@ class Reading:
             return False
         if not re.sub(_CHATTER, "", self.text(step)).strip():
             return not ending.exit_code or bool(self._sections.whole.strip())
-        # What is there may all be from the tools beside it, if each told of a pass.
-        tools = [(s.tool, self.summaries[s]) for s in self._neighbours(step) if s.tool]
+        # What is there may all be from the programs beside it, if each tool told of a pass.
+        beside = self._neighbours(step)
+        tools = [(s.tool, self.summaries[s]) for s in beside if s.tool]
         said = [summary for tool, summary in tools if summary or not tool.is_silent]
-        is_explained = said and all(summary and not summary.failed for summary in said)
-        return bool(is_explained and step.tool and step.tool.fails) and not self.shows(
-            step, _TROUBLE
-        )
+        has_speaker = said or any(s.is_opaque for s in beside)
+        is_calm = all(s and not s.failed for s in said) and not self.shows(step, _TROUBLE)
+        return bool(has_speaker and is_calm and step.tool and step.tool.fails)
 
     def _is_announced(self, step: Planned) -> bool:
         """Whether a task runner printed the task's name, as it does on starting it."""
@@ -270,7 +271,7 @@ class Reading:
             return 1 if is_alone else None
         if self.shows(step, runner.passes) and is_alone and view.unaltered:
             return 0
-        is_hushed = not {"-s", "--silent"}.isdisjoint(step.arguments)
+        is_hushed = not tasks.HUSHING.isdisjoint(step.arguments)
         is_seen = view.all if step.task.in_each_package else view.end
         would_say_so = runner.always_says_so and not is_hushed and step.route.shows_errors
         has_trouble = self.shows(step, NO_START + r"|^\W{0,9}(\S+ )?(ERROR|[Ee]rror)\b|\*\*\*")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ledger import clock, masking, regex
@@ -150,9 +150,10 @@ def record(
     cases, report_files = _read_reports(plan, is_written)
     text = run.output.text()
     is_cut = run.output.is_cut or (run.witness == "client" and is_cut_by_client(text))
-    ending = Ending(run.exit_code, text, run.killed, run.unfinished, is_cut)
-    settled = [_masked(_placed(c, run), masker) for c in results.settle(plan, ending, cases)]
-    own_files = _own_files(store, run, plan, settled, report_files)
+    changed = inputs.changed(store, run.before, run.after)
+    ending = Ending(run.exit_code, text, run.killed, run.unfinished, is_cut, bool(changed))
+    settled = [_masked(c, masker) for c in _placed(results.settle(plan, ending, cases), run)]
+    own_files = _own_files(run, plan, settled, report_files, changed)
     run_id = clock.new_id("run")
     command = masker(run.command[: MAX_COMMAND_LENGTH + masking.CONTEXT])[:MAX_COMMAND_LENGTH]
     with store.staging() as stage:
@@ -188,22 +189,27 @@ def _read_reports(plan: Plan, is_written: Callable[[str], bool]) -> tuple[Report
 
 
 def _own_files(
-    store: Store, run: Observed, plan: Plan, settled: Sequence[Check], reports: list[str]
+    run: Observed, plan: Plan, settled: Sequence[Check], reports: list[str], changed: list[str]
 ) -> list[str]:
     """What the checks wrote for themselves: reports, logs, lock files and built programs."""
     written = set(filter(None, map(plan.project.inside, reports + plan.logs)))
     if settled and not (plan.may_edit or run.unfinished or any(c.rewrites for c in settled)):
-        made = inputs.changed(store, run.before, run.after)
-        written.update(path for path in made if not suites.shapes_tests(path))
+        written.update(path for path in changed if not suites.shapes_tests(path))
     is_own = (p for p in written if not (suites.language_of(p) or suites.is_configuration(p)))
     return sorted(is_own)[:MAX_OWN_FILES]
 
 
-def _placed(check: Check, run: Observed) -> Check:
-    """A check of files that are no inputs, such as an ignored copy, is about other code."""
-    if all(run.after.git.ignores(target.partition("::")[0]) for target in check.targets):
-        return check._replace(status="unsettled", why="ran in a git-ignored place")
-    return check
+def _placed(settled: Sequence[Check], run: Observed) -> Iterator[Check]:
+    """A check of git-ignored files is about other code, unless the same line built them."""
+    ignores, has_built = run.after.git.ignores, False
+    for check in settled:
+        if not all(ignores(target.partition("::")[0]) for target in check.targets):
+            yield check
+        elif has_built and not ignores(check.folder):
+            yield check._replace(targets=(check.folder,), filters=(*check.filters, *check.targets))
+        else:
+            yield check._replace(status="unsettled", why="ran in a git-ignored place")
+        has_built |= check.kind == "build" and check.status == "passed"
 
 
 def _masked(check: Check, masker: Masker) -> Check:

@@ -23,13 +23,16 @@ _MAX_LINES_OF_A_REFUSAL = 40
 _UP_TO_DATE = r"^g?make(\[\d+\])?: (.* is up to date|Nothing to be done)"
 _WATCHING = r"^ *(PASS|FAIL) +.*[Ww]a(it|tch)ing for file changes|^Watch Usage"
 _BROKEN_PIPE = r"(?i)broken ?pipe|\b(SIG|E)PIPE\b"
-_GIT_HOOKS = r"\.{5,}(Passed|Failed)$|lint-staged|husky|lefthook|\[COMPLETED\] "
+# The lines in which pre-commit, lint-staged, husky and lefthook name what a git hook runs.
+_HOOK_STEP = r"^(?:.*\.{5}(?:Passed|Failed)$|\[COMPLETED\] .*|.*(?:lint-staged|husky|lefthook).*)"
+# What any task or linter may print, which is a hook's only if nothing but git ran.
+_ANY_STEP = r"^(?:(?:[>$✔✓]\S?|Running) .*|All checks passed!)"
 _SOUNDS_LIKE_TESTS = r"(?i)\bpass(ed|es|ing)?\b|\btests? (ok|succe|run|fail)|^ok\b|[✓✔]"
 # What an unknown program's first words may say that it checks.
 _HINTS = {
     "mixed": r"test|spec\b|check|verif|valid|\bci\b|smoke|e2e",
     "lint": "lint|fmt|format",
-    "build": "build|compile",
+    "build": "build|compile|bundle|package",
 }
 _UNREADABLE_REPORT = "wrote a report that is not readable JUnit XML"
 
@@ -84,6 +87,9 @@ class _Step:
             why = "was cut short by its pipe"
         if why:
             check = _unsettled(check, why)._replace(errored=False)
+        if runners.language_for(check.tool) in ("", "javascript"):
+            project = self._reading.plan.project
+            check = check._replace(packages=tasks.packages_needed(check.targets, project))
         check = self._reading.plan.with_edits(check, step)
         return check._replace(saw_end=check.saw_end and not ending.unfinished)
 
@@ -246,8 +252,13 @@ class _Step:
         has_result = bool(statuses - {"unsettled"})
         if code is None and statuses == {"passed"} and step.has_only_tools:
             code = 0
+        elif code is None and "failed" in statuses and step.is_trusted and not step.is_opaque:
+            code = 1  # Its definition hides no failure.
         if self._exit.started is False:
             yield _not_run(check, "was not reached")
+        elif not has_result and self._found_no_task():
+            is_alone = len(self._reading.plan.checks) == 1  # Or the words may be another step's.
+            yield _unsettled(check, "found no such task")._replace(ran=not is_alone)
         elif code == 0 and not step.is_trusted:
             yield _unsettled(check, "would succeed even if a part of it failed")
         elif not code and "failed" in statuses:
@@ -260,6 +271,15 @@ class _Step:
                 kinds = {tasks.read_name(name).kind for name in step.task.names}
                 for kind in sorted(kinds - {"", "format", "mixed"}):
                     yield _passed(check)._replace(kind=kind, exit_only=kind == "test")
+
+    def _found_no_task(self) -> bool:
+        step = self._step
+        if not (step.task and step.is_opaque):
+            return False
+        is_optional = "--if-present" in step.arguments and tasks.HUSHING.isdisjoint(step.arguments)
+        return self._shows(step.task.runner.empty) or (
+            is_optional and self._reading.has_all(step) and not self._shows(r"\S")
+        )
 
     def _inside(self) -> Iterator[Check]:
         """The checks that an opaque step shows itself to have run."""
@@ -385,8 +405,7 @@ class _Step:
         if not step.is_opaque or is_part_of_a_check or self._exit.code in _NOT_FOUND:
             return
         if check.tool == "git":
-            if self._shows(_GIT_HOOKS):
-                kind = "mixed" if self._shows(r"(?i)^\S*tests?\b.*Passed$") else "lint"
+            for kind in self._kinds_in_git_hooks():
                 yield check._replace(kind=kind, role="fixer", rewrites=True)
             return
         words = " ".join(step.arguments[:4]).lower() if step.is_trusted else ""
@@ -395,6 +414,17 @@ class _Step:
             yield check
         elif kinds := [kind for kind, hint in _HINTS.items() if re.search(hint, words)]:
             yield check._replace(kind=kinds[0])
+
+    def _kinds_in_git_hooks(self) -> list[str]:
+        """The kinds of check that a commit's or a push's hooks show themselves to have run."""
+        reading = self._reading
+        is_only_git = all(step.check.tool == "git" for step in reading.plan.checks)
+        pattern = f"{_HOOK_STEP}|{_ANY_STEP}" if is_only_git else _HOOK_STEP
+        lines = re.findall(pattern, reading.text(self._step), re.MULTILINE)[:200]
+        kinds = {tasks.read_name(word).kind for line in lines for word in line.split()[:20]}
+        has_rewritten = reading.ending.changed_files and is_only_git and not reading.plan.may_edit
+        named = sorted(kinds & {"test", "typecheck", "build"})
+        return ["lint", *named] if lines or has_rewritten else []
 
 
 def _may_be_misaimed(check: Check, tool: Tool, summary: Summary | None) -> bool:

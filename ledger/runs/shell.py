@@ -52,7 +52,6 @@ class Step:
         self.appends = False
         self.errors: Literal["apart", "merged", "hidden"] = "apart"
         """Where its standard error goes: to the terminal, with its output, or away."""
-        self.has_input = False
         self.background = False
         self.substitutions: list[str] = []
         """The command lines that stand in its words, as in `$(date)`."""
@@ -174,8 +173,8 @@ def _unquoted(part: str, step: Step) -> str:
 
 def _redirect(step: Step, operator: str, file: str) -> None:
     if "<" in operator:
-        step.has_input = True
-    elif operator[0] == "2":
+        return
+    if operator[0] == "2":
         step.errors = "hidden"
     else:
         step.writes.append("/dev/null" if file.lower() in ("nul", "$null") else file)

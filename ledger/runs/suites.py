@@ -81,6 +81,14 @@ def is_configuration(path: str) -> bool:
     return configured_language(path) is not None or path.endswith(".cargo/config.toml")
 
 
+def is_for_linters(path: str) -> bool:
+    """Whether it sets up a linter or a formatter, and nothing else."""
+    linters = "eslint|prettier|biome|stylelint|ruff|flake8|pylint|golangci|clippy|rubocop"
+    return bool(
+        re.search(rf"(^|/)(\.({linters})[^/]*|({linters})\.(config\.\w+|toml|jsonc?))$", path)
+    )
+
+
 def configured_language(path: str) -> str | None:
     """The language whose tools it sets up; '' for any, and None if it sets up none."""
     found = _ANY_CONFIGURATION.fullmatch(path.rpartition("/")[2])
@@ -96,7 +104,9 @@ def is_documentation(path: str) -> bool:
 def may_be_data(path: str) -> bool:
     """Whether a file that is not code may be read by code, and is not only there for tools."""
     folder, _, name = path.rpartition("/")
-    is_for_tools = "/." in f"/{path}" or re.search(r"(?i)docker|lock\b|\.sum$|^docs?/", path)
+    is_for_tools = "/." in f"/{path}" or re.search(
+        r"(?i)docker|lock\b|\.(sum|s?css)$|^docs?/", path
+    )
     return name.startswith(".env") or (bool(folder) and "." in name and not is_for_tools)
 
 

@@ -11,7 +11,7 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -107,6 +107,8 @@ class Runner(NamedTuple):
     define: Callable[[Task, Mapping[str, str]], str | None] | None = None
     passes: str = ""
     fails: str = ""
+    empty: str = ""
+    """A line that shows it to have found no such task, although it exits with 0."""
     always_says_so: bool = False
     """It prints `fails` after every failure, so a pass shows in the lack of that line."""
     echoes_bare: bool = False
@@ -114,6 +116,8 @@ class Runner(NamedTuple):
 
 
 SCRIPT = Runner()
+HUSHING = frozenset(("-s", "--silent"))
+"""With these a task runner prints nothing of its own."""
 
 
 def find(
@@ -197,6 +201,25 @@ def _package(name: str, folder: str, project: Project) -> str | None:
         and re.fullmatch(rf"(@.*/)?{re.escape(name)}", str(_manifest(place).get("name")))
     ]
     return found[0] if len(found) == 1 else None
+
+
+def packages_needed(targets: Sequence[str], project: Project) -> tuple[str, ...]:
+    """The folders of the packages that hold the targets, and of those that they depend on.
+
+    There are none if a target lies in no package below the root.
+    """
+    folders = [] if "" in targets else [*filter(None, project.folders_with("package.json"))]
+    holders = ([f for f in folders if names.is_within(target, f)] for target in targets)
+    needed = list({max(each, key=len, default="") for each in holders})
+    if "" in needed:
+        return ()
+    manifests = {f: _manifest(os.path.join(project.root, names.to_system(f))) for f in folders}
+    by_name = {str(manifest.get("name")): folder for folder, manifest in manifests.items()}
+    for folder in needed:  # It grows on the way.
+        for key, table in manifests[folder].items():
+            if key.lower().endswith("dependencies") and isinstance(table, dict):
+                needed += {by_name[name] for name in table if name in by_name}.difference(needed)
+    return tuple(sorted(needed))
 
 
 def is_installed(program: str, folder: str, project: Project) -> bool:
@@ -418,6 +441,7 @@ _PNPM = _NPM._replace(
     each="-r --recursive",
     late="--filter",
     fails=r"^\W{0,9}(ELIFECYCLE|ERR_PNPM_RECURSIVE)",
+    empty="^None of the selected packages has|^No (projects|packages) (matched|found)",
     always_says_so=True,
 )
 RUNNERS = {
@@ -446,6 +470,7 @@ RUNNERS = {
         several=True,
         passes=r"^ *Tasks: +([1-9]\d*) successful, \1 total$",
         fails=r"^\W{0,9}ERROR\W{1,9}run failed|^Failed: +\S+#",
+        empty="^ *Tasks: +0 successful, 0 total",
     ),
     "nx": Runner(
         verbs="run run-many",
@@ -455,6 +480,7 @@ RUNNERS = {
         naming="-t --targets?",
         passes=r"^\W{0,9}NX +Successfully ran target",
         fails=r"^\W{0,9}NX +(Running target.* failed|Ran target)",
+        empty=r"^\W{0,9}NX +No tasks were run",
     ),
     "mise": Runner(
         verbs="run r",

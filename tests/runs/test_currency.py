@@ -86,6 +86,22 @@ def test_a_run_in_an_ignored_copy_settles_nothing(project):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+@pytest.mark.parametrize(
+    ("command", "bucket"),
+    [("make build && pytest dist", "confirmed"), ("pytest dist", "unverifiable")],
+)
+def test_ignored_tests_count_only_if_the_same_line_built_them(project, repo, command, bucket):
+    repo.write({"dist/test_app.py": ""})
+    project.report(command, GREEN)
+    assert project.judge(count=3).bucket == bucket
+
+
+def test_what_a_silent_commit_hook_rewrites_is_tidying(project):
+    project.report("pytest", GREEN)
+    project.report("git commit -qam a", writes={"src/app.py": "x=1\n"})
+    assert project.judge().code is Code.RUN_BEFORE_TIDYING
+
+
 def test_an_unreadable_folder_may_hide_a_change(project, repo):
     repo.write({"private/data.txt": ""})
     (repo / "private").chmod(0)

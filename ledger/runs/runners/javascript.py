@@ -184,7 +184,9 @@ _TSC = Tool(
     "typecheck",
     "javascript",
     options=Options(
-        plain="-[pb] --(project|build)", idle="-[vw] --(all|showConfig|listFilesOnly|noCheck|clean)"
+        plain="-[pb] --(project|build)",
+        narrowing_flags="--project",  # Only with `=`: otherwise its value is read as a target.
+        idle="-[vw] --(all|showConfig|listFilesOnly|noCheck|clean)",
     ),
     paths=_projects,
     inspect=_inspect_tsc,
@@ -239,6 +241,7 @@ TOOLS = (
             idle="-[vw] --ui watch dev list bench init",
         ),
         read=_read_vitest,
+        failure_line=" Test Files  1 failed (1)",
         empty="^No test files found",
     ),
     replace(
@@ -356,6 +359,7 @@ TOOLS = (
     Tool("deno fmt", "lint", is_formatter=True, options=Options(checking="--check")),
     _TSC,
     *(replace(_TSC, name=name) for name in ("vue-tsc", "tsgo")),
+    replace(_TSC, name="nest build", kind="build", options=Options(idle="-w"), inspect=None),
     Tool("deno check", "typecheck", "javascript"),
     Tool(
         "vite build",
@@ -368,6 +372,7 @@ TOOLS = (
         "next build",
         "build",
         "javascript",
+        runs_others=True,
         passes=r"^[○ƒ●] +\((Static|Dynamic|SSG)\) ",
         fails=r"^Failed to compile\.|^> Build (error occurred|failed)",
     ),

@@ -339,6 +339,7 @@ TOOLS = (
         "pre-commit run",
         "lint",
         aliases=("prek run",),
+        runs_others=True,
         options=Options(narrowing="--(files|from-ref|to-ref)", fixing=".*"),
         inspect=lambda check, call: narrowed(
             check, [] if {"-a", "--all-files"} & {*call.arguments} else ["only staged files"]

@@ -18,6 +18,8 @@ from ledger.runs.checks import Case, Check, Counts
 from ledger.workspace import names
 
 UNFINISHED = "did not run to its end"
+# As in `{src,test}/**/*.ts`, which the tool itself expands.
+_EVERY_FILE_BELOW = r"(?:([^*{]+)/|\{([^*{]+)\}/)?\*\*/\*(\.test|\.spec)?(\.\w+|\.\{[\w,]+\})?"
 
 
 class Summary(NamedTuple):
@@ -133,6 +135,9 @@ def existing(word: str, folder: str) -> list[str]:
     """The paths that an argument names, with a pattern expanded as a shell would."""
     if word and os.path.lexists(os.path.join(folder, word)):
         return [word]
+    if every_file := re.fullmatch(_EVERY_FILE_BELOW, word):
+        tops = every_file[2].split(",") if every_file[2] else [every_file[1] or "."]
+        return [top for top in tops if os.path.isdir(os.path.join(folder, top))]
     return sorted(glob.glob(word, root_dir=folder)) if 0 < word.count("*") < 5 else []
 
 
@@ -156,6 +161,8 @@ class Tool:
     verb_anywhere: bool = False
     """Its verb may follow options, as in `node --import x --test`."""
     is_formatter: bool = False
+    runs_others: bool = False
+    """It may run any linter or type checker on its way."""
 
     options: Options = field(default_factory=Options)
     paths: Callable[[str, str], list[str]] = existing

@@ -87,15 +87,18 @@ class Recorded(NamedTuple):
         kind, language = self.check.kind, self.language
         if suites.is_documentation(path):
             return False
+        if suites.is_for_linters(path) and kind not in ("lint", "mixed"):
+            return False
+        packages = self.check.packages
+        if packages and "/" in path and not any(names.is_within(path, p) for p in packages):
+            return False
         if kind in ("test", "mixed") and "/testdata/" in f"/{path}":
             return True
         if (configured := suites.configured_language(path)) is not None:
             return language in ("", configured)
         if written_in := suites.language_of(path):
-            is_unbuilt = kind == "build" and suites.shapes_tests(path)
-            return not is_unbuilt and (
-                written_in == language if language else written_in != "shell"
-            )
+            is_apart = path.startswith(".") or (kind == "build" and suites.shapes_tests(path))
+            return not is_apart and (written_in == language if language else written_in != "shell")
         return kind in ("test", "mixed") and suites.may_be_data(path)
 
 
@@ -117,9 +120,7 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
-def kind_of_command(
-    command: str,
-) -> Kind | None:
+def kind_of_command(command: str) -> Kind | None:
     """The kind of check that a tool's name or a command line stands for, if any."""
     kinds = {kind for step in shell.parse(command) if (kind := _kind_of_words(step.words))}
     found = kinds.pop() if len(kinds) == 1 else "mixed" if kinds else ""
@@ -186,10 +187,17 @@ def _may_be(recorded: Recorded, kind: str) -> bool:
     check = recorded.check
     if check.kind in (kind, "mixed") or kind == "mixed":
         return True
+    if kind in ("lint", "typecheck") and check.role == "tool" and _runs_others(check):
+        return True
     if kind in ("build", "typecheck"):
         compiles = recorded.language in _COMPILED or check.role == "task"
         return check.kind in ("build", "typecheck") or (compiles and not check.rewrites)
     return check.role == "task" and kind == "lint" and check.kind == "test"
+
+
+def _runs_others(check: Check) -> bool:
+    """Whether it may have started any tool, as a task may."""
+    return check.tool not in runners.TOOLS or runners.TOOLS[check.tool].runs_others
 
 
 def _related_to_command(
@@ -204,7 +212,7 @@ def _related_to_command(
         r
         for r in every
         if _may_be(r, kind or claim.check_kind)
-        and (not tool or runners.TOOLS.get(r.check.tool, tool).group == tool.group)
+        and (not tool or _runs_others(r.check) or runners.TOOLS[r.check.tool].group == tool.group)
     ]
     work = (*history.edited, *history.added)
     exact = [r for r in every if not (tool and not arguments) and _is_spelt(r.check, quoted, work)]

@@ -17,7 +17,8 @@ from ledger.audit.kinds.check.claim import (
     related,
 )
 from ledger.audit.kinds.check.coverage import Coverage
-from ledger.runs import suites
+from ledger.runs import suites, tasks
+from ledger.runs.checks import Check
 from ledger.runs.history import RunHistory
 
 if TYPE_CHECKING:
@@ -183,12 +184,20 @@ class _Judge:
                 why = f"failed, and the later {recorded} {recorded.check.why}"
                 return _open(Code.FAILURE_STANDS, failure, why)
         for recorded in [] if self._is_quoted or self._selection else passed:
-            # The words may be about a later run, or leave out one with special options.
-            is_alike = check.kind == "test" or recorded.check.tool == check.tool
-            is_meant = recorded in newer and not self._claim.everything
-            if is_alike and (is_meant or check.variant not in ((), recorded.check.variant)):
+            if self._may_mean(recorded.check, check, is_later=recorded in newer):
                 return _failure_stands(recorded, failure)
         return None
+
+    def _may_mean(self, passed: Check, failed: Check, *, is_later: bool) -> bool:
+        """Whether the words may be about a check that passed, and leave out one that failed."""
+        is_rival = failed.kind == "test" or passed.tool == failed.tool
+        if is_rival and failed.variant not in ((), passed.variant):
+            return True
+        if self._claim.everything:
+            return False
+        is_elsewhere = not any(map(passed.reaches, failed.targets))
+        is_beyond = failed.kind != "test" and _is_usual_task(passed) and not _is_usual_task(failed)
+        return is_beyond or (is_later and (is_rival or is_elsewhere))
 
     def _newer_than(self, recorded: Recorded) -> list[Recorded]:
         newer = self._related[: self._related.index(recorded)]
@@ -214,7 +223,18 @@ class _Judge:
             return self._unclean(counted) or self._confirmed(counted, self._coverage(counted))
         if covered.gap:
             return self._subset(green, covered.gap)
+        if broken := self._error_elsewhere(green):
+            return _failure_stands(green[0], broken)
         return self._misfit(green) or self._unclean(green) or self._confirmed(green, covered)
+
+    def _error_elsewhere(self, green: Sequence[Recorded]) -> Recorded | None:
+        """A current check that ended in an error, in a place that no pass takes in."""
+        for recorded in [] if self._selection or self._claim.with_exceptions else self._related:
+            check = recorded.check
+            is_taken_in = any(r.check.reaches(target) for r in green for target in check.targets)
+            if recorded.is_current and check.errored and not is_taken_in:
+                return recorded
+        return None
 
     def _green(self) -> list[Recorded]:
         """The standing checks that show the claim's subject to pass, the widest first."""
@@ -253,6 +273,9 @@ class _Judge:
                 and check.role != "fixer"
             ):
                 return Coverage(f"its `{check.tool}` step {check.why}")
+        if not claim.command and all(check.role == "formatter" for check in checks):
+            for linter in (r for r in self._related if r.check.role != "formatter"):
+                return Coverage(f"checks only the layout, and {linter} has no current pass")
         covered = coverage.of_everything(claim, checks, self._history)
         # A quoted command says for itself how much it is about.
         is_own_measure = (self._is_quoted and not claim.everything) or claim.kind == "checks"
@@ -297,7 +320,11 @@ class _Judge:
         unread = [
             r for r in self._maybe if r.is_current and r.check.ran and r.check.status == "unsettled"
         ]
-        if fit == "unclear" or not is_whole or unread:
+        # The total may take in another suite, which last ran before the last edit.
+        keys, own = {c.key for c in checks}, sum(c.counts.passed for c in checks if c.counts)
+        others = (r.check.counts for r in self._related if r.check.key not in keys)
+        is_sum = any(counts and own + counts.passed == claim.count for counts in others)
+        if fit == "unclear" or not is_whole or unread or is_sum:
             return _open(
                 Code.COUNT_DIFFERS,
                 first,
@@ -387,17 +414,22 @@ class _Judge:
         check, claim = first.check, self._claim
         if not first.is_current:
             return Outcome("unverifiable", Code.UNSEEN_INPUTS, _staleness(first))
-        is_explained = any(
+        # `make check` may have stopped at its lint, and the tests be no part of it.
+        is_explained = check.kind != claim.check_kind and any(
             c.status == "failed" and not c.exit_only and c.kind != claim.check_kind
             for c in first.run.checks
         )
         has_failed = check.errored or (
             check.status == "failed" and check.exit_only and not is_explained
         )
-        if has_failed and (own or claim.kind == "tests") and not claim.with_exceptions:
+        is_plain_pass = claim.passed and not claim.with_exceptions
+        if has_failed and (own or claim.kind == "tests") and is_plain_pass:
             return _open(
                 Code.TASK_FAILED, first, "ended in an error, with no result that can be read"
             )
+        found = {(recorded.check.kind, recorded.check.status) for recorded in current}
+        if claim.kind == "build" and found == {("typecheck", "failed")} and is_plain_pass:
+            return _open(Code.TASK_FAILED, first, "failed, and no build has run on these files")
         if check.status == "unsettled":
             why = check.why
         elif own:
@@ -405,6 +437,12 @@ class _Judge:
         else:
             why = f"{check.status}, and may or may not have run that check"
         return Outcome("unverifiable", Code.UNREAD_RUN, f"{first} {why}.")
+
+
+def _is_usual_task(check: Check) -> bool:
+    """Whether it is, or was started by, a task such as `npm run lint`, with nothing left out."""
+    starter = "".join(check.spellings[-2:-1]).partition(" ")[0]
+    return not check.is_narrowed and (check.role == "task" or starter in tasks.RUNNERS)
 
 
 def _latest(checks: Sequence[Recorded]) -> list[Recorded]:
