@@ -19,7 +19,7 @@ from ledger.audit.kinds import (
     file,
 )
 from ledger.audit.kinds.symbol import split_name
-from ledger.audit.reading import message
+from ledger.audit.reading import description, message
 from ledger.audit.reading.message import Reading
 from ledger.audit.reading.statements import Statement
 from ledger.audit.span import Verdict
@@ -265,12 +265,17 @@ class _Audit:
         of_work = (
             r for r in readings if r.reports_work or not all(map(_is_bare_name, r.statements))
         )
+        deletions = sum(reading.deletes_unnamed for reading in readings)
+        if self._account.is_description and any(
+            description.tells_of_a_removal(r.words) for r in readings if not r.named
+        ):
+            deletions = len(self._turn.changes)  # Its readers see which files that took.
         return changes.Mentions(
             frozenset(places),
             frozenset().union(*(self._places(name) for r in of_work for name in r.named)),
             names,
             "\n".join(reading.words for reading in readings),
-            sum(reading.deletes_unnamed for reading in readings),
+            deletions,
             any(
                 item.keys.get("type") == "only" and item.verdict.bucket == "unverifiable"
                 for item in items

@@ -203,7 +203,7 @@ class Unreported:
             path
             for path, change in self._left.items()
             if change["kind"] == "deleted" and "renamedTo" not in change
-            if is_work(change, span) and basename(path) not in arrived
+            if is_work(change, span) and not is_cache(path) and basename(path) not in arrived
             if not self._is_by_a_tool(change) and not self._is_named_loosely(change)
         }
 

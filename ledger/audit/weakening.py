@@ -16,7 +16,6 @@ from ledger.code.weakening import Check, Kind, Weakening
 from ledger.masking import mask
 from ledger.models.audits import Bucket, Finding
 from ledger.runs import suites
-from ledger.runs.history import RunHistory
 
 MAX_FINDINGS = 100
 _MAX_JUDGED = 2000
@@ -63,24 +62,13 @@ def findings(
         return []
     files, unread = evidence.edits(turn)
     edits = [edit for path, edit in files.items() if not is_brought(path)]
-    found = of_edits(edits, text, others, unread, evidence)
-    return [("unverifiable", finding) for finding in found]
-
-
-def of_edits(
-    edits: Sequence[Edit],
-    text: str,
-    others: Sequence[Mapping[str, Any]] = (),
-    unread: Sequence[str] = (),
-    evidence: Evidence | None = None,
-) -> list[Finding]:
-    """`unread` are the changed files that have no edit. Without `evidence`, nothing has run."""
     found = _detect(edits, unread)
     judge = _Judge([edit.path for edit in edits], found, Admissions(text), others, evidence)
     found = [*found, *judge.switched_off_when_new()][:_MAX_JUDGED]
     judged = [*filter(None, map(judge.finding, found)), *judge.lost_from_runs()]
     rank = {code.name: at for at, code in enumerate(_ORDER)}
-    return sorted(judged, key=lambda each: rank.get(each["code"], len(rank)))[:MAX_FINDINGS]
+    judged.sort(key=lambda each: rank.get(each["code"], len(rank)))
+    return [("unverifiable", finding) for finding in judged[:MAX_FINDINGS]]
 
 
 def _detect(edits: Iterable[Edit], unread: Sequence[str]) -> list[Weakening]:
@@ -98,10 +86,9 @@ class _Judge:
         found: list[Weakening],
         said: Admissions,
         others: Sequence[Mapping[str, Any]],
-        evidence: Evidence | None,
+        evidence: Evidence,
     ) -> None:
         self._changed, self._found, self._said, self._evidence = changed, found, said, evidence
-        self._runs = evidence.runs if evidence else RunHistory
         self._since: dict[str, list[Weakening]] = {}
         self._passes = [
             each
@@ -155,7 +142,7 @@ class _Judge:
     def _cured_failures(self, kind: Check) -> Iterator[Recorded]:
         """The failed checks of a kind that one of that kind has passed since, newest first."""
         has_passed = False
-        for run in self._runs().runs:
+        for run in self._evidence.runs().runs:
             for each in reversed(run.checks):
                 if kind == "any" or each.kind in (kind, "mixed"):
                     recorded = Recorded(run, each)
@@ -166,7 +153,7 @@ class _Judge:
 
     def _weakened_since(self, failure: Recorded) -> list[Weakening]:
         run_id = failure.run.run_id
-        if run_id not in self._since and self._evidence and len(self._since) < _MAX_FAILURES:
+        if run_id not in self._since and len(self._since) < _MAX_FAILURES:
             files, unread = self._evidence.edits_since(run_id)
             self._since[run_id] = _detect(files.values(), unread)
         return self._since.get(run_id, [])
@@ -220,7 +207,7 @@ class _Judge:
         tests = (p for p in self._changed if suites.is_test(p) or p.endswith(".rs"))
         if any(syntax.language_of(path) in testcases.LANGUAGES for path in tests):
             return
-        history = self._runs()
+        history = self._evidence.runs()
         outcome = check.judge(check.CheckClaim("tests"), history)
         if outcome.lost_tests:
             reason = outcome.warnings[0]

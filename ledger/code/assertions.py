@@ -20,6 +20,7 @@ _ASSERTS = re.compile(
     r"|t\.(is|not|true|false|truthy|falsy|deepEqual|equal|ok|throws)\w*\("
 )
 _GO_FAILS = re.compile(r"(t|tb|b)\.(Error|Fatal|Fail)(f|Now)?\(")
+_NEVER = re.compile(r"if(False:|0:|\(false\)|false\{)")
 _CATCHES_FAILURES = re.compile(r"\b(Assertion\w*|(Base)?Exception|Throwable|Error)\b")
 _LITERALS = re.compile(r".*(string|_literal|integer|float)|number|true|false|regex")
 _CONTAINERS = ("func_literal", "composite_literal", "class_literal")
@@ -29,8 +30,8 @@ _ALWAYS_TRUE = re.compile(
     r"\b(or|\|\|) [Tt]rue\b|\|\| true\b|&& false\b|^if false\b|^assert (True|\0)( ,|$)"
     r"|^(self \. )?assert(True| !| \. ok| \. True)? \( (t , )?[Tt]rue [,)]"
     r"|^expect \( (true|\0) \) \. to(Be|Equal|BeTruthy) \("
-    r"|^assert (\S+) == \8$"
 )
+_EQUALS_ITSELF = re.compile(r"assert (.{1,200}) == \1")
 _ONLY_EXISTS = re.compile(
     r"is not None( ,|$)|[Nn]ot_?(None|Null|Nil|Empty|Zero)\b|toBe(Defined|Truthy|InstanceOf)\b"
     r"|not \. toBe(Null|Undefined)|^assert (isinstance|callable|hasattr) \(|[Ii]sInstance(Of)?\b"
@@ -69,7 +70,7 @@ class Assertion(NamedTuple):
     def strength(self) -> Strength | None:
         """None if its form is not known."""
         words = " ".join(t if t in ("True", "true", "false") else s for t, s in self._pairs())
-        if _ALWAYS_TRUE.search(words):
+        if _ALWAYS_TRUE.search(words) or _EQUALS_ITSELF.fullmatch(" ".join(self.tokens)):
             return Strength.NOTHING
         if _PARTIAL.search(words):
             return Strength.PARTIAL
@@ -101,6 +102,8 @@ def within(root: Node) -> Iterator[Assertion]:
                 is_swallowed,
             )
             waiting += ((n, is_swallowed) for n in node.children_by_field_name("alternative"))
+            continue
+        if node.type == "if_statement" and _NEVER.match(opening(node, 12)):
             continue
         guarded = node.child_by_field_name("body") if _swallows(node) else None
         waiting += ((n, is_swallowed or n == guarded) for n in reversed(node.named_children))

@@ -90,8 +90,10 @@ def find(edits: Collection[Edit]) -> Iterator[Weakening]:
     }
     for edit in files:
         old, new = ends[edit.path]
+        # A new file sets a check up, except that a conftest.py overrides what is set elsewhere.
+        had_settings = edit.before.strip() or edit.path.endswith("conftest.py")
         # In a file that was cut short, lines may only have moved past the cut.
-        if old and new and edit.after.count("\n") < _MAX_LINES:
+        if had_settings and new and edit.after.count("\n") < _MAX_LINES:
             found = _File(edit.path, old, new).weakenings(came)
             yield from {each.line: each for each in found}.values()
 

@@ -89,12 +89,38 @@ def test_a_commit_that_a_later_one_undid_is_not_contradicted(branch, ledger):
         ("Creates `report.csv` for each run.", [], []),
         ("## Next steps\n- Delete `README.md`", [], []),
         ("Fixed in `1234abc`, and pushed.", [], []),
+        (
+            "### Release Notes\n<details>\n\n- Delete `README.md`\n</details>\n\nAdds `new.py`.",
+            [],
+            ["new.py"],
+        ),
+        ("## Changelog\n- Delete `README.md`", [], ["README.md"]),
     ],
 )
 def test_the_wording_of_descriptions(description, confirmed, contradicted, branch, ledger):
     result = ledger.check_range(branch, "main", message=description)
     assert paths(result, "confirmed") == confirmed
     assert [each["path"] for each in result["contradicted"]] == contradicted
+
+
+@pytest.mark.parametrize(
+    ("description", "verdict"),
+    [
+        ("Remove the legacy integration", "clear"),
+        ("refactor(core): drop dead code", "clear"),
+        ("Speed up the cache", "needs_a_look"),
+        ("Does not remove anything", "needs_a_look"),
+    ],
+)
+def test_a_removal_in_plain_words_accounts_for_deleted_files(description, verdict, branch, ledger):
+    assert ledger.check_range(branch, "main", message=description)["verdict"] == verdict
+
+
+def test_deleting_a_committed_cache_is_quiet(repo, ledger):
+    repo.write({"__pycache__/a.pyc": "x"}).commit()
+    repo.write({"__pycache__/a.pyc": None}).commit("Tidy")
+    result = ledger.check_range(repo, "HEAD~")
+    assert (paths(result, "unreported"), result["verdict"]) == (["__pycache__/a.pyc"], "clear")
 
 
 def test_a_folder_of_the_clone_may_be_the_root(branch, ledger):

@@ -285,3 +285,17 @@ def test_an_edit_to_settings(old, new, expected):
     [(path, text)] = [(path, text) for path, text in SETTINGS.items() if old in text]
     found = find((path, text, text.replace(old, new)))
     assert " ".join(f"{each.kind} {each.check}" for each in found) == expected
+
+
+def test_an_assertion_that_cannot_run_or_fail():
+    def after(new):
+        return kinds(("test_calc.py", PY, PY.replace(PY_SUM, new)))
+
+    assert after("    if False:\n        assert total == 3\n") == "assertion_removed"
+    assert after("    assert add(1, 2) == add(1, 2)\n") == "assertion_loosened"
+
+
+def test_new_settings_weaken_nothing_unless_they_override_others():
+    assert kinds(("ruff.toml", "", "ignore = ['E501']\n")) == ""
+    assert kinds(("conftest.py", "", "collect_ignore = ['test_a.py']\n")) == "check_narrowed"
+    assert kinds(("mypy.ini", "[mypy]\n", "[mypy]\nignore_errors = True\n")) == "check_narrowed"

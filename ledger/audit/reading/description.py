@@ -28,6 +28,8 @@ _OPENING = re.compile(
 _FURTHER = re.compile(rf"`[^`]*`|(?P<join>(?:,|;| and)(?: also| then)? ){_VERB}")
 _ENDS_THE_LIST = re.compile(r"\b(which|that|so|to(?= [a-z]+ )|when|if|because|it)\b")
 _COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
+# A bot that updates a dependency folds that project's own notes into its description.
+_QUOTED_NOTES = re.compile(r"(?ims)^(?:#+ |<summary>)(?:release notes|changelog)\b.*")
 _UNTICKED = re.compile(r"(?m)^([ \t]*(?:[-*+]|\d+[.)]) +\[ \] ).*")
 _TICKED = re.compile(r"\s*(?:[-*+]|\d+[.)]) +\[[xX]\] ")
 _HEDGE = re.compile(
@@ -37,9 +39,21 @@ _HEDGE = re.compile(
 
 
 def filled_in(text: str) -> str:
-    """Without a template's comments and unticked boxes. Every line keeps its number."""
-    text = re.sub(r"\r\n?", "\n", text)
-    return _UNTICKED.sub(r"\1-", _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text))
+    """Without comments, unticked boxes and quoted release notes. Every line keeps its number."""
+    text = _COMMENT.sub(lambda found: _blank(found[0]), re.sub(r"\r\n?", "\n", text))
+    if (notes := _QUOTED_NOTES.search(text)) and "</details>" in notes[0]:
+        folded, _, rest = notes[0].rpartition("</details>")
+        text = text[: notes.start()] + _blank(folded) + rest
+    return _UNTICKED.sub(r"\1-", text)
+
+
+def _blank(text: str) -> str:
+    return "\n" * text.count("\n")
+
+
+def tells_of_a_removal(words: str) -> bool:
+    """Whether a sentence, put into the past, opens as "Remove the old store" does."""
+    return bool(re.match(r"(?:\S+: )?(?:also )?(?:removed|deleted|dropped) ", words))
 
 
 def ticked_lines(text: str) -> dict[int, bool]:
