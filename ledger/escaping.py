@@ -2,15 +2,13 @@
 
 import re
 
-from ledger import regex
-
 # Controls, line separators, direction overrides and lone surrogates.
 _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
-_UNSAFE_IN_BLOCK = regex.deferred(f"[{_UNSAFE}]")
-_UNSAFE_IN_LINE = regex.deferred(f"[\t\n{_UNSAFE}]")
-_MARKDOWN = regex.deferred(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<!\w)@")
+_UNSAFE_IN_BLOCK = re.compile(f"[{_UNSAFE}]")
+_UNSAFE_IN_LINE = re.compile(f"[\t\n{_UNSAFE}]")
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<!\w)@")
 # A span must begin a word, as GitHub takes a backtick after a bare URL for part of the link.
-_CODE_SPAN = regex.deferred(r"(?:(?<![^ ])|(?<= \())`([^`]+)`(?![`\w])")
+_CODE_SPAN = re.compile(r"(?:(?<![^ ])|(?<= \())`([^`]+)`(?![`\w])")
 
 
 def _spell(match: re.Match[str]) -> str:

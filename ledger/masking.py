@@ -11,8 +11,6 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple, Self, TypeVar, cast
 from urllib.parse import unquote
 
-from ledger import regex
-
 T = TypeVar("T")
 
 MASK = "***"
@@ -218,7 +216,7 @@ def mask_words(words: Sequence[str]) -> list[str]:
     return _PLAIN.words(words)
 
 
-_HASH_OR_TIME = regex.deferred(r"[0-9a-f]*+|[\d:.TZ-]*+")
+_HASH_OR_TIME = re.compile(r"[0-9a-f]*+|[\d:.TZ-]*+")
 
 
 def _find(text: str) -> list[_Span]:
@@ -240,7 +238,7 @@ def _merged(spans: list[_Span]) -> list[_Span]:
 
 # Secrets that announce themselves, whatever they are called.
 
-_SHAPE = regex.deferred(
+_SHAPE = re.compile(
     r"""(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[23][0-9A-F])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)
         |(?<=^-))(?:
       eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+                                   # JSON web token
@@ -263,10 +261,10 @@ def _by_shape(text: str) -> Iterator[_Span]:
         yield _Span(*found.span(found.lastgroup or 0))
 
 
-_KEY_BEGINS = regex.deferred(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_LINE = regex.deferred(r"(.*?)(?:\r?\n|\\n|(?=-----(?:END|BEGIN) )|\Z)")
-_KEY_DATA = regex.deferred(r"\x1b\[[\d;]*+m|[\w+/=][\w+/=-]*+", re.ASCII)
-_KEY_HEADER = regex.deferred(r"Proc-Type:|DEK-Info:|Version:|Comment:")
+_KEY_BEGINS = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_LINE = re.compile(r"(.*?)(?:\r?\n|\\n|(?=-----(?:END|BEGIN) )|\Z)")
+_KEY_DATA = re.compile(r"\x1b\[[\d;]*+m|[\w+/=][\w+/=-]*+", re.ASCII)
+_KEY_HEADER = re.compile(r"Proc-Type:|DEK-Info:|Version:|Comment:")
 
 
 def _private_keys(text: str) -> Iterator[_Span]:
@@ -289,18 +287,18 @@ def _private_keys(text: str) -> Iterator[_Span]:
 
 # Secrets that are known by their names.
 
-_WORD = regex.deferred(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_SECRET_ENDING = regex.deferred(
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SECRET_ENDING = re.compile(
     r"(?:token|secret|passw(?:or)?d|passphrase|passcode|credentials?|authori[sz]ation|cookie"
     r"|(?:api|access|account|app|auth|client|deploy|encryption|licen[sc]e|master|private|secret"
     r"|service|session|shared|signing|ssh|subscription)key(?:base|data)?|(?:ssh|db|store|key)pass)$"
 )
 _WEAK_WORDS = frozenset({"key", "pass", "pwd", "pw", "auth", "pat", "dsn", "webhook"})
 # A name that begins or ends with one of these is about a secret, and does not hold one.
-_HARMLESS_FIRST = regex.deferred(
+_HARMLESS_FIRST = re.compile(
     "no|is|has|use|with|skip|max|min|num|primary|foreign|public|cache|sort|partition|show|ask"
 )
-_HARMLESS_LAST = regex.deferred(
+_HARMLESS_LAST = re.compile(
     "file|path|dir|sock|url|uri|endpoint|host|port|name|user(name)?|id|type|kind|mode|method|len"
     "|length|size|count|limit|ttl|timeout|expiry|seconds|days|enabled|required|header|prefix"
     "|field|env|var|re|regex|pattern|helper|provider|domain|secure|error"
@@ -322,14 +320,14 @@ def _strength(name: str) -> Literal["strong", "weak"] | None:
     return "weak" if words[-1] in _WEAK_WORDS else None
 
 
-_CUE = regex.deferred(
+_CUE = re.compile(
     r"token|secret|pass|pw|credential|auth|cookie|key|_pat\b|dsn|webhook", re.IGNORECASE | re.ASCII
 )
-_NAME_BACKWARDS = regex.deferred(r"[\w-]*", re.ASCII)
-_NAME_REST = regex.deferred(r"[\w-]{0,60}+(?![\w-])", re.ASCII)
+_NAME_BACKWARDS = re.compile(r"[\w-]*", re.ASCII)
+_NAME_REST = re.compile(r"[\w-]{0,60}+(?![\w-])", re.ASCII)
 _QUOTE = r"""(?:'"'"'|\\{0,3}["'])"""
 _NEXT_LINE = r"[ \t]{0,8}\r?\n[ \t+-]{0,80}"
-_SEPARATOR = regex.deferred(
+_SEPARATOR = re.compile(
     rf"""(?P<tight>=(?![=>~ \t]))
     | (?:{_QUOTE}\]?)?(?:\:[ ]?(?:str|string|String|&str)(?=[ ]=))?
         [ \t]{{0,40}}(?P<spaced>:=|=>|=(?![=~])|:(?!:))[ \t]{{0,40}}(?:[bfr](?=["']))?
@@ -339,17 +337,17 @@ _SEPARATOR = regex.deferred(
     """,
     re.VERBOSE,
 )
-_TAKES_ARGUMENT = regex.deferred(r"(?:\b(?:set|setx|setenv) (?:-\w+ )?\S*|\blogin \S+ )$")
-_SCHEME = regex.deferred(r"(?:Basic|Bearer|Digest|Negotiate|Token|ApiKey|Bot) +(?=\S)", re.I)
-_OPENING_QUOTE = regex.deferred(_QUOTE)
-_BARE = regex.deferred(
+_TAKES_ARGUMENT = re.compile(r"(?:\b(?:set|setx|setenv) (?:-\w+ )?\S*|\blogin \S+ )$")
+_SCHEME = re.compile(r"(?:Basic|Bearer|Digest|Negotiate|Token|ApiKey|Bot) +(?=\S)", re.I)
+_OPENING_QUOTE = re.compile(_QUOTE)
+_BARE = re.compile(
     r"""(?:[^\s"'`\\;&,<\x1b]|["'`](?=\w)|\\(?![nrt"'\\])|[;&,<]++(?=[^\s"'`/])
     (?![\w ]{1,40}=))++""",
     re.VERBOSE,
 )
-_TO_LINE_END = regex.deferred(r"""(?:[^\r\n"'\\]|(?<==)"[^"\s]*+")++""")
-_ENDS_LINE = regex.deferred(r"""[ \t]{0,80}(?:[\r\n#"'`\x1b]|\\[nr"]|\Z)""")
-_PLACEHOLDER = regex.deferred(
+_TO_LINE_END = re.compile(r"""(?:[^\r\n"'\\]|(?<==)"[^"\s]*+")++""")
+_ENDS_LINE = re.compile(r"""[ \t]{0,80}(?:[\r\n#"'`\x1b]|\\[nr"]|\Z)""")
+_PLACEHOLDER = re.compile(
     r"""\W*|\*\*\*.*|REDACTED\W*|\[(?:REDACTED|FILTERED|MASKED)\]|\d{1,5}\W*|\$[A-Z_][A-Z0-9_]*\W*
     | \$[a-z_]+\W* | \$[{(].* | \{.* | <.*> | %\w+% | %s | (?:~|\.\.?|/[a-z]{2,12})/[\w./-]*
     | (?i:true|false|null|none|nil|undefined|yes|no|on|off|str|string|bytes|int|bool|boolean|any
@@ -358,11 +356,11 @@ _PLACEHOLDER = regex.deferred(
         |option|flag|argument|and|or|is|was|to|for|from|in|the|an?|now|with|when|if|must)\W*""",
     re.VERBOSE,
 )
-_CODE = regex.deferred(
+_CODE = re.compile(
     r"[(\[!&*`]|[A-Za-z_][\w.:?]*[(\[<]|[A-Za-z_]+(?:(?:\??\.|::|->|/)[A-Za-z_]\w*)+\W*$"
 )
-_RANDOM = regex.deferred(r"(?=.*\d)(?=.*[A-Za-z])\S{6,}")
-_BEFORE_WHOLE_VALUE = regex.deferred(r"(?:[\w.-]+=)?")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{6,}")
+_BEFORE_WHOLE_VALUE = re.compile(r"(?:[\w.-]+=)?")
 _JUDGED = 200
 """A value is judged by this many characters, so that refusing one takes bounded time."""
 
@@ -453,7 +451,7 @@ def _is_secret_value(name: str, form: str | None, found: re.Match[str]) -> bool:
 
 
 # Options whose names do not say what they take.
-_OPTION = regex.deferred(
+_OPTION = re.compile(
     r"""(?:(?<!\S)(?:-[uU][ ]?|--(?:proxy-)?user[ =])["']?[\w.@+-]{0,80}:(?!//)
       | \b(?:mysql\w{0,8}|mariadb)[ ](?:[^\s|;&]{1,80}[ ]){0,8}?-p
       | \b(?:sshpass|login|mongo\w{0,8})[ ](?:[^\s|;&]{1,80}[ ]){0,8}?-p[ ]
@@ -471,19 +469,19 @@ def _in_options(text: str) -> Iterator[_Span]:
 
 # URLs, where shorter and vaguer names than elsewhere hold secrets.
 
-_URL = regex.deferred(r"""(?:://|\?(?=[\w%.\[\]-]{1,60}=))(?:[^\s"'`<>\\]|'(?=\w))*+""")
-_USER = regex.deferred(r"://([^/?#:\s]{0,300}?)(?::([^/\s]{1,2000}))?@(?![^/?#\s]{0,300}@)")
-_PARAMETER = regex.deferred(r"[?&;#]([^?&;#=]{1,100})=")
-_PARAMETER_VALUE = regex.deferred(r"[^&#]*")
-_ENCODED_VALUE = regex.deferred(r"=([^&#]++)")
-_SECRET_PARAMETER = regex.deferred(
+_URL = re.compile(r"""(?:://|\?(?=[\w%.\[\]-]{1,60}=))(?:[^\s"'`<>\\]|'(?=\w))*+""")
+_USER = re.compile(r"://([^/?#:\s]{0,300}?)(?::([^/\s]{1,2000}))?@(?![^/?#\s]{0,300}@)")
+_PARAMETER = re.compile(r"[?&;#]([^?&;#=]{1,100})=")
+_PARAMETER_VALUE = re.compile(r"[^&#]*")
+_ENCODED_VALUE = re.compile(r"=([^&#]++)")
+_SECRET_PARAMETER = re.compile(
     r"token|secret|signature|passw|passphrase|passcode|credential|authori[sz]ation|assertion"
     r"|sess(ion)?_?id|hmac|samlresponse|(key|sig|auth|pwd|jwt)\d*$|^(access.?)?code$"
 )
-_SECRET_PARAMETER_WORD = regex.deferred(
+_SECRET_PARAMETER_WORD = re.compile(
     r"auth|bearer|hdnea|hdnts|jwt|keys?|otp|pass|pwd?|sas|session|sid|sign?|ticket", re.I
 )
-_ALREADY_HIDDEN = regex.deferred(r"(?:\*\*\*|REDACTED|\$?\{[^{}]*\}|\$[A-Z_]+)\W*")
+_ALREADY_HIDDEN = re.compile(r"(?:\*\*\*|REDACTED|\$?\{[^{}]*\}|\$[A-Z_]+)\W*")
 
 
 def _in_urls(text: str) -> Iterator[_Span]:

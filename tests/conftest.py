@@ -36,6 +36,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("EVIDENCE_ROOT", str(tmp_path / "ledger"))
+    monkeypatch.setenv("EVIDENCE_HELPER", "off")
     monkeypatch.chdir(tmp_path)
     return folder
 

@@ -1,5 +1,6 @@
 """The agent clients, one class each: where it is configured, what it sends, what it accepts."""
 
+import hashlib
 import json
 import os
 import re
@@ -119,8 +120,6 @@ class Codex(Client):
 
     def _is_trusted(self, installed: Installed, config: Data, keys: tuple[str | int, ...]) -> bool:
         """Codex keeps a hash of each hook that the person has reviewed. This only reads it."""
-        import hashlib
-
         _, event, group_index, _, index = keys
         group = installed.read(installed.path).value["hooks"][event][group_index]
         name = re.sub(r"(?<=.)(?=[A-Z])", "_", str(event)).lower()

@@ -3,7 +3,6 @@
 import re
 from functools import lru_cache
 
-from ledger import regex
 from ledger.store.connection import Store
 from ledger.workspace import diff, manifest, names
 from ledger.workspace.checkpoints import Checkpoint
@@ -11,7 +10,7 @@ from ledger.workspace.git.command import Git, GitError
 from ledger.workspace.git.locate import locate
 from ledger.workspace.manifest import Entry
 
-_CACHES = regex.deferred(
+_CACHES = re.compile(
     r"""(?:^|/)(?:
         (?: __pycache__ | \.(?:pytest|mypy|ruff|import_linter)_cache | \.hypothesis | \.tox | \.nox
           | htmlcov | \.nyc_output | \.turbo | \.gradle | \.git | node_modules

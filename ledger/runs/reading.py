@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from ledger import regex
 from ledger.runs import commands, exits, junit, runners, tasks
 from ledger.runs.checks import Case, Check
 from ledger.runs.exits import Exit, Signs
@@ -38,9 +37,9 @@ _ECHO = r"^(?:(?:[^\s>$]{1,80} )?[^\s>$]{0,80}[$>]|\++|task: \[\S+\]) (\S.{0,400
 _WARNING = r"^(\S+:\d+:(\d+:)? )?warning(\[\w+\])?: |^ +\d+:\d+ +warning  "
 _MAX_ECHOES = 200
 _MAX_LINE = 2000
-_COLOURS = regex.deferred(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|\(B)")
+_COLOURS = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|\(B)")
 # What turbo, pnpm and bun, mise and concurrently, and docker put before each line of a task.
-_PREFIX = regex.deferred(
+_PREFIX = re.compile(
     r"^(?:(?P<name>[^\s:]+:\S+:|\S+ [\w:-]+:|\[[^\]\s]+\]|[\w.-]+ +\|)(?: |$)"
     r"|(?P<layer>#\d+) [\d.]+ )(?P<rest>.*)",
     re.MULTILINE,

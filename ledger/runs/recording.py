@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ledger import clock, masking, regex
+from ledger import clock, masking
 from ledger.escaping import storable
 from ledger.log import entries, facts
 from ledger.masking import Masker
@@ -27,7 +28,7 @@ MAX_NAME_LENGTH = 1000
 MAX_FILTERS = 20
 MAX_OWN_FILES = 1000
 
-_CLIENT_CUT = regex.deferred(r"(?i)\b(lines|tokens|chars|characters) truncated|output truncated")
+_CLIENT_CUT = re.compile(r"(?i)\b(lines|tokens|chars|characters) truncated|output truncated")
 
 
 class Output:

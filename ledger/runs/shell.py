@@ -8,8 +8,6 @@ import re
 from bisect import bisect_right
 from typing import Literal
 
-from ledger import regex
-
 MAX_CHARACTERS = 20_000
 """Of a line without its here-documents. A longer one is not split."""
 MAX_STEPS = 300
@@ -19,7 +17,7 @@ UNKNOWN = "$(unknown)"
 _MAX_NESTING = 20
 _SUBSTITUTION = r"(?: [$<]\( (?: [^()]++ | \( (?: [^()]++ | \([^()]*+\) )*+ \) )*+ \) | `[^`]*+` )"
 _QUOTED = rf"""(?: '[^']*+' | "(?: {_SUBSTITUTION} | [^"\\] | \\. )*+" )"""
-_TOKEN = regex.deferred(
+_TOKEN = re.compile(
     rf"""
       (?P<blank> [ \t\r]+ | \\\n | \#[^\n]* )
     | (?P<duplicate> [\d*]?[<>]&[\d-] )
@@ -30,8 +28,8 @@ _TOKEN = regex.deferred(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_PART = regex.deferred(rf"{_SUBSTITUTION} | {_QUOTED} | \\.", re.VERBOSE | re.DOTALL)
-_HERE_DOCUMENT = regex.deferred(r"""(?<!<)<<-? ?["'\\]?([A-Za-z_]\w*)""")
+_PART = re.compile(rf"{_SUBSTITUTION} | {_QUOTED} | \\.", re.VERBOSE | re.DOTALL)
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? ?["'\\]?([A-Za-z_]\w*)""")
 _OPENS = ("if", "for", "while", "until", "case")
 _CLOSES = ("}", "fi", "done", "esac")
 _CONTINUES = ("then", "else", "elif", "do")

@@ -2,8 +2,6 @@
 
 import re
 
-from ledger import regex
-
 _SUFFIXES = {
     "python": "py pyi",
     "javascript": "js jsx mjs cjs ts tsx mts cts vue svelte",
@@ -36,11 +34,11 @@ _CONFIGURATION = {
     "c": r"CMakeLists\.txt",
     "": r"(GNUm|M|m)akefile | \.?[Jj]ustfile | \.?mise\.toml | Taskfile\.ya?ml",
 }
-_ANY_CONFIGURATION = regex.deferred(
+_ANY_CONFIGURATION = re.compile(
     "|".join(f"(?P<{language or 'any'}>{files})" for language, files in _CONFIGURATION.items()),
     re.VERBOSE,
 )
-_TEST_FILE = regex.deferred(
+_TEST_FILE = re.compile(
     r"""(^|/) (
       test_[^/]*\.py | tests\.py | [^/]*_(test|spec)\.(py|go|rb|exs|dart) | [^/]*\.bats
     | ([^/]*[._-])?(test|spec)\.[cm]?[jt]sx? | (__tests__/.*|test/[^/]*)\.[cm]?[jt]sx?
@@ -48,9 +46,9 @@ _TEST_FILE = regex.deferred(
     )$""",
     re.VERBOSE,
 )
-_FOREIGN = regex.deferred(r"(^|/)(site-packages|vendor|third_party|testdata|(__)?fixtures(__)?)/")
-_TEST_SUPPORT = regex.deferred(r"(^|/)(tests?|__(tests|snapshots|mocks)__|spec|testdata)/|\.snap$")
-_DOCUMENTATION = regex.deferred(
+_FOREIGN = re.compile(r"(^|/)(site-packages|vendor|third_party|testdata|(__)?fixtures(__)?)/")
+_TEST_SUPPORT = re.compile(r"(^|/)(tests?|__(tests|snapshots|mocks)__|spec|testdata)/|\.snap$")
+_DOCUMENTATION = re.compile(
     r"(?i:\.(md|mdx|rst|adoc|png|jpe?g|gif|svg|webp|pdf))$|(^|/)docs?/.*\.txt$"
     r"|(^|/)(README|LICEN[CS]E|CHANGE(LOG|S)|NOTICE|AUTHORS|TODO|CODEOWNERS)(\.txt)?$"
 )

@@ -3,9 +3,7 @@
 import re
 from typing import Literal
 
-from ledger import regex
-
-_SECRET_NAME = regex.deferred(
+_SECRET_NAME = re.compile(
     r"""
       \.env.* | .*\.env | .*\.env\.(?!d\.ts$)[^.]*(?<!\.[jt]s)(?<!\.py)
     | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
@@ -19,7 +17,7 @@ _SECRET_NAME = regex.deferred(
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-_BACKUP = regex.deferred(r"(~|\.(bak|backup|old|orig|save|tmp))$")
+_BACKUP = re.compile(r"(~|\.(bak|backup|old|orig|save|tmp))$")
 _SECRET_FOLDERS = frozenset(
     {".ssh", ".aws", ".gnupg", ".kube", ".docker", ".envs", ".secrets", "secrets"}
 )

@@ -80,7 +80,6 @@ def test_recognising_a_command_imports_nothing_heavy():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert sorted(name for name in loaded if name.startswith("ledger")) == [
-        "ledger.regex",
         "ledger.runs",
         "ledger.runs.commands",
         "ledger.runs.shell",
