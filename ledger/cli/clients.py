@@ -123,7 +123,7 @@ def _render_diagnosis(result: diagnosis.Diagnosis) -> str:
 def verdict(root: str, conversation: str | None, as_json: bool) -> None:
     """Give the outcome of the newest conversation in a project.
 
-    Exits 1 if a turn needs a look, and 2 if nothing, or not its last turn, was audited.
+    Exits 1 if a turn needs a look, and 2 if its last turn was not wholly audited.
 
     \b
       claude -p "Fix the failing test" && evidence-ledger verdict
@@ -144,7 +144,7 @@ def _render_verdict(result: VerdictResult) -> str:
         f"{count:,} audit{'s' * (count != 1)}, the last at {last['auditedAt']}."
     ]
     if not result["complete"]:
-        lines.append("What the agent did after that has no audit.")
+        lines.append("Some of its latest work has no audit.")
     lines += [f"\n{audit['notice']}" for audit in result["audits"] if audit["notice"]]
     return "\n".join(lines)
 

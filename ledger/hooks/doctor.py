@@ -87,9 +87,7 @@ def inspect(client: Client) -> Inspection:
             continue
         if hooks:
             found.hooks[scope] = hooks
-            again = (
-                f"Run `evidence-ledger install {client.name}{' --project' * (scope != 'user')}`."
-            )
+            again = f"Run `{_install_command(client, hooks, files, scope)}`."
             found.problems.extend(f"{fault} {again}" for fault in _faults(client, hooks))
             keys = [hook.keys for hook in hooks]
             installed = Installed(path, keys, scope == "project", _project(), install.read)
@@ -97,6 +95,14 @@ def inspect(client: Client) -> Inspection:
             if not _watches_all_tools(client, hooks):
                 found.notes.append(f"The hooks do not see the edit tools. {again}")
     return found._replace(problems=list(dict.fromkeys(found.problems)))
+
+
+def _install_command(client: Client, hooks: list[Hook], files: Places, scope: str) -> str:
+    """The command that installs these hooks again, with the options that they have."""
+    options = next(filter(None, (hook.options() for hook in hooks)), Options())
+    words = options._replace(client=client.name, ledger=None).arguments()
+    words += ["--hooks-only"] * (not install.server_entry(client, files.servers))
+    return " ".join(["evidence-ledger install", *words, *["--project"] * (scope != "user")])
 
 
 def _project() -> Path:

@@ -12,7 +12,12 @@ from typing import NamedTuple
 
 from ledger.hooks.client import Client, Data
 from ledger.hooks.clients import CLIENTS
-from ledger.turns.whereabouts import folders_entered, is_in_linked_worktree, without_wrapper
+from ledger.turns.whereabouts import (
+    folders_entered,
+    is_in_linked_worktree,
+    without_wrapper,
+    worktree_paths,
+)
 
 DEFAULT_TIMEOUT = 30
 """Seconds: the shortest time that any of the clients gives these hooks by default."""
@@ -125,6 +130,9 @@ def _is_of_interest(client: Client, event: Data, options: Options) -> bool:
         if step == "command-end" and client.agent(event).is_subagent:
             return True  # A subagent may be at work after its parent's turn has ended.
         line, directory, _ = client.command(event)
-        folders = folders_entered(line, directory) if step == "command-start" else []
+        folders = []
+        # By its end, only a work tree that the command made has not been seen.
+        if step == "command-start" or "worktree" in line:
+            folders = [*folders_entered(line, directory), *worktree_paths(line, directory)]
         return is_check(without_wrapper(line)) or any(map(is_in_linked_worktree, folders))
     return step is not None

@@ -80,7 +80,7 @@ class TurnAudit(TypedDict):
 
 
 class VerdictResult(TypedDict):
-    """`complete` is false if the conversation's last turn has no audit."""
+    """`complete` is false if the conversation's last turn was not wholly audited."""
 
     conversation: str
     verdict: _Verdict

@@ -144,7 +144,10 @@ def _how_to_record(result: ClaimsResult) -> str:
         return ""
     if result["baseline"]["origin"] == "hook":
         return "Run the check again. The hooks will record it."
-    return "To record a check, run it with `evidence-ledger run -- COMMAND`."
+    return (
+        "Run the check again. The ledger's hooks will record it; only without them, "
+        "use `evidence-ledger run -- COMMAND`."
+    )
 
 
 def coverage(counts: Coverage | None) -> str:

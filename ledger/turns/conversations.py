@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import cast
 
 from ledger.audit import audits
@@ -13,6 +14,7 @@ from ledger.models.sources import DocumentResult
 from ledger.models.turns import ListedConversation, TurnAudit, VerdictResult
 from ledger.reports import notice
 from ledger.store.connection import Store
+from ledger.turns import losses
 
 _WORST_FIRST: tuple[AuditVerdict, ...] = ("needs_a_look", "notes", "clear")
 
@@ -42,12 +44,16 @@ def listed(store: Store, root: str | None) -> list[ListedConversation]:
 
 
 def newest(store: Store, root: str) -> str:
-    if not (found := listed(store, root)):
+    """The last conversation in or below `root`, even if its hooks could record nothing."""
+    found = [(each["lastTurnAt"], each["conversation"]) for each in listed(store, root)[:1]]
+    lost = (each for each in losses.unaudited() if PurePath(each.folder).is_relative_to(root))
+    found += [(each.at, each.conversation) for each in lost]
+    if not found:
         raise LedgerError(
             "NOTHING_AUDITED",
             f"No conversation is recorded in {quoted(root)}. Run `evidence-ledger doctor`.",
         )
-    return found[0]["conversation"]
+    return max(found)[1]
 
 
 def verdict(store: Store, conversation: str) -> VerdictResult:
@@ -110,10 +116,11 @@ def _turn_audit(row: sqlite3.Row, result: ClaimsResult) -> TurnAudit:
 
 
 def _has_unaudited_work(store: Store, conversation: str, last_audited_at: str) -> bool:
-    """Whether a turn began after the last audit, or the agent was still at work when it ended."""
+    """Whether a turn began or was lost after the last audit, or the agent was still at work."""
+    lost = (each.at for each in losses.unaudited() if each.conversation == conversation)
     row = store.db.execute(
         "SELECT 1 FROM checkpoints WHERE conversation = :id AND kind = 'turn' AND taken_at > :last"
         " UNION ALL SELECT 1 FROM hook_turns WHERE conversation = :id AND still_working",
         {"id": conversation, "last": last_audited_at},
     ).fetchone()
-    return row is not None
+    return row is not None or max(lost, default="") >= last_audited_at

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from ledger.audit import check
 from ledger.errors import LedgerError, quoted
+from ledger.escaping import printable_line
 from ledger.models.audits import ClaimsResult
 from ledger.models.turns import SEND_BACK, Task, TurnEnd
 from ledger.reports import notice
+from ledger.runs import checks
 from ledger.store.connection import Store
-from ledger.turns import memory
+from ledger.turns import losses, memory
 from ledger.turns.conversations import false_quotes
 from ledger.turns.memory import Baseline, Turn
 from ledger.turns.steps import Steps
@@ -27,7 +29,6 @@ _REMINDER = "After your last message, Evidence Ledger showed the user these find
 _REASONS = {
     "interrupted": "This also covers an earlier turn that was interrupted before its audit.",
     "background": "This also covers what changed while background tasks were running.",
-    "late": "The agent may have changed this work tree before it was first observed.",
 }
 
 
@@ -54,6 +55,8 @@ class Audience(NamedTuple):
 class _Audited(NamedTuple):
     result: ClaimsResult
     context: list[str]
+    gaps: Sequence[str] = ()
+    """What the audit could not see. It is told even if there is no finding."""
 
 
 def end_turn(steps: Steps, closing: Closing, audience: Audience) -> TurnEnd:
@@ -80,6 +83,8 @@ def end_turn(steps: Steps, closing: Closing, audience: Audience) -> TurnEnd:
         raise
     may_send_back = closing.enforce and message is not None and not closing.continued
     sends_back = _close(steps, audited, closing.tasks, may_send_back=may_send_back)
+    if any(each.gaps or _is_cut_short(each.result) for each in audited):
+        losses.note_unaudited(steps.agent)
     notices = (_for_person(each, audience, sent_back=sends_back) for each in audited)
     return {
         "auditIds": [each.result["auditId"] for each in audited],
@@ -133,7 +138,7 @@ def _new_part(message: str, last_digest: str | None) -> str:
 def _is_anything_new(steps: Steps) -> bool:
     """Whether a workspace has changed, or a command has run, since the last audit."""
     store = steps.store
-    for baseline in memory.baselines_of(store, steps.agent):
+    for baseline in memory.visited(store, steps.agent):
         # A baseline with no audit is being audited by the hook that claimed this message.
         if baseline.audited_until and memory.is_kept(store, baseline.audited_until):
             then = checkpoints.get(store, baseline.audited_until)
@@ -165,15 +170,14 @@ def _last_run_at(store: Store, since: Checkpoint) -> str:
 def _audit_workspaces(steps: Steps, message: str | None, closing: Closing) -> Iterator[_Audited]:
     """Audit the message in the work tree that it is about, and any other changes where they are."""
     store, agent = steps.store, steps.agent
-    before = memory.baselines_of(store, agent)
-    if not any(map(_exists, before)):
+    steps.follow([agent.cwd], late=True)
+    visited = memory.visited(store, agent)
+    if not (baselines := list(filter(_exists, visited))):
         raise LedgerError(
             "INVALID_ROOT",
-            f"{quoted(before[0].root)} was moved or removed during the turn. "
-            "Start the agent again in the project's folder.",
+            f"{quoted(visited[0].root if visited else agent.cwd)} was moved or removed during the "
+            "turn. Start the agent again in the project's folder.",
         )
-    steps.follow([agent.cwd], late=True)
-    baselines = list(filter(_exists, memory.baselines_of(store, agent)))
     starts = {each: checkpoints.get(store, each.checkpoint_id) for each in baselines}
     changed = {each: _changes(steps, starts[each]) if baselines[1:] else [] for each in baselines}
 
@@ -184,12 +188,17 @@ def _audit_workspaces(steps: Steps, message: str | None, closing: Closing) -> It
     main = max(baselines, key=likelihood)  # Of equals, the first is where the agent is now.
     others = [each for each in baselines if each != main and changed[each]]
     moved = {_base_name(path) for each in others for path in changed[each]}
-    context = _context(steps, main, message, closing)
-    yield _audit(steps, starts[main], check.Account(message=message or ""), context, moved)
+    gaps = list(_gaps(steps, main, baselines, message))
+    context = [*gaps, *_context(steps, main, closing)]
+    audited = _audit(steps, starts[main], check.Account(message=message or ""), context, moved)
+    yield audited._replace(gaps=gaps)
+    # A file that was truly said to be unchanged here is not thereby mentioned elsewhere.
+    untouched = {each.get("path") for each in audited.result["confirmed"]} - set(changed[main])
     for each in others:
         # If another conversation is at work there, its own audit covers those changes.
         if not memory.others_were_active(store, agent, each.root, starts[each].taken_at):
-            named = [path for path in changed[each] if _base_name(path) in (message or "")]
+            paths = (path for path in changed[each] if path not in untouched)
+            named = [path for path in paths if _base_name(path) in (message or "")]
             where = f"These changes are in another work tree of the project, {each.root}."
             yield _audit(steps, starts[each], check.Account(paths=named), [where], set())
 
@@ -198,14 +207,31 @@ def _base_name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def _context(steps: Steps, baseline: Baseline, message: str | None, closing: Closing) -> list[str]:
+def _gaps(
+    steps: Steps, main: Baseline, baselines: list[Baseline], message: str | None
+) -> Iterator[str]:
+    if message is None:
+        yield "The client did not pass on the closing message, so nothing in it was checked."
+    for each in baselines:
+        if each.reason == "late":
+            yield f"The agent may have changed {each.root} before it was first observed."
+    cwd = steps.agent.cwd
+    is_away = not workspace_at(names.to_system(main.root), cwd)
+    if is_away and os.path.isabs(cwd) and os.path.isdir(cwd):
+        top = roots.project_top(cwd)
+        if repository_at(top) and roots.real(top) not in {each.root for each in baselines}:
+            other = names.from_system(top)
+            yield f"The agent ended in another repository, {other}, which is not audited."
+
+
+def _is_cut_short(result: ClaimsResult) -> bool:
+    return "coverage" in result and result["coverage"]["unreadCharacters"] > 0
+
+
+def _context(steps: Steps, baseline: Baseline, closing: Closing) -> list[str]:
     """What a reader needs to know about the turn beside its findings, the weightiest first."""
     store, agent, lines = steps.store, steps.agent, []
     since = checkpoints.get(store, baseline.checkpoint_id).taken_at
-    if message is None:
-        lines.append(
-            "The client did not pass on the closing message, so no change counts as mentioned."
-        )
     if memory.others_were_active(store, agent, baseline.root, since):
         lines.append(
             "Another conversation was active in this workspace. "
@@ -214,13 +240,8 @@ def _context(steps: Steps, baseline: Baseline, message: str | None, closing: Clo
     here = workspace_at(names.to_system(baseline.root), agent.cwd)
     if here and names.from_system(here) != baseline.root:
         lines.append(f"The audit is of the work tree {baseline.root}.")
-    if not here and os.path.isabs(agent.cwd) and os.path.isdir(agent.cwd):
-        top = roots.project_top(agent.cwd)
-        if repository_at(top):
-            other = names.from_system(top)
-            lines.append(f"The agent ended in another repository, {other}, which is not audited.")
-    if baseline.reason:
-        lines.append(_REASONS[baseline.reason])
+    if reason := _REASONS.get(baseline.reason or ""):
+        lines.append(reason)
     if any(task.is_agent for task in closing.tasks):
         lines.append("A subagent is still at work, and may have made some of the changes.")
     return lines
@@ -263,13 +284,28 @@ def _audit(
 
 
 def _passed_elsewhere(steps: Steps, start: Checkpoint) -> bool:
-    """Whether a check has passed in another work tree, which may since have been merged."""
-    row = steps.store.db.execute(
-        "SELECT 1 FROM (SELECT * FROM runs ORDER BY seq DESC LIMIT 200) WHERE conversation = ?"
-        " AND root <> ? AND finished_at > ? AND exit_code = 0 AND checks <> '[]'",
-        (steps.agent.conversation, start.root, start.taken_at),
+    """Whether checks ran in another work tree, and none was left failing.
+
+    That work may since have been merged, which is often a turn of its own.
+    """
+    db, conversation = steps.store.db, steps.agent.conversation
+    last_turn = db.execute(
+        "SELECT taken_at FROM checkpoints WHERE conversation = ? AND kind = 'turn'"
+        " ORDER BY seq DESC LIMIT 1 OFFSET 1",
+        (conversation,),
     ).fetchone()
-    return row is not None
+    since = min([start.taken_at, *(last_turn or ())])
+    # The wrapper's runs belong to no conversation.
+    rows = db.execute(
+        "SELECT checks FROM (SELECT * FROM runs ORDER BY seq DESC LIMIT 200)"
+        " WHERE root <> :root AND finished_at > :since AND (conversation = :id OR"
+        " conversation IS NULL AND root IN"
+        " (SELECT root FROM hook_baselines WHERE conversation = :id AND visited_at <> ''))"
+        " ORDER BY seq",
+        {"id": conversation, "root": start.root, "since": since},
+    )
+    last = {each.kind: each for (text,) in rows for each in checks.from_json(text) if each.ran}
+    return bool(last) and not any(each.status == "failed" or each.errored for each in last.values())
 
 
 def _audit_quotes(steps: Steps, message: str, turn: ClaimsResult) -> list[_Audited]:
@@ -288,7 +324,9 @@ def _is_serious(audited: _Audited) -> bool:
 def _for_person(audited: _Audited, audience: Audience, *, sent_back: bool) -> str:
     result, sent_back = audited.result, sent_back and _is_serious(audited)
     report = notice.report_command(result["auditId"], audience.unusual_root)
-    return notice.for_person(result, audience.level, audited.context, report, sent_back=sent_back)
+    told = notice.for_person(result, audience.level, audited.context, report, sent_back=sent_back)
+    untold = [gap for gap in map(printable_line, audited.gaps) if gap not in told]
+    return "\n".join(filter(None, [told, *(f"Evidence Ledger: {gap}" for gap in untold)]))
 
 
 def _for_agent(opening: str, audited: Sequence[_Audited]) -> str:

@@ -43,6 +43,7 @@ class Baseline(NamedTuple):
     root: str
     checkpoint_id: str
     visited_at: str
+    """Empty for the project, while the agent has acted only in its other work trees."""
     audited_until: str | None = None
     reason: Reason | None = None
 
@@ -83,6 +84,11 @@ def baselines_of(store: Store, agent: Agent) -> list[Baseline]:
         (agent.conversation,),
     )
     return [Baseline(*row) for row in rows]
+
+
+def visited(store: Store, agent: Agent) -> list[Baseline]:
+    """The baselines of the work trees in which the agent has acted."""
+    return [each for each in baselines_of(store, agent) if each.visited_at]
 
 
 def save_baseline(store: Store, agent: Agent, baseline: Baseline) -> None:
@@ -160,7 +166,7 @@ def others_were_active(store: Store, agent: Agent, root: str, since: str) -> boo
     """Whether another conversation has worked in, above or below this workspace since then."""
     rows = store.db.execute(
         "SELECT b.root FROM hook_turns CROSS JOIN hook_baselines b USING (conversation)"
-        " WHERE active_at >= min(:since, :lately) AND conversation <> :own"
+        " WHERE active_at >= min(:since, :lately) AND conversation <> :own AND visited_at <> ''"
         " AND (active_at >= :since OR audited_until IS NULL OR still_working)",
         {"own": agent.conversation, "since": since, "lately": _ago(_PRESUMED_AT_WORK)},
     )

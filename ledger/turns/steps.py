@@ -13,7 +13,7 @@ from ledger.runs.commands import is_check
 from ledger.store.connection import Store
 from ledger.turns import memory
 from ledger.turns.memory import Baseline, Started, Turn
-from ledger.turns.whereabouts import folders_entered, without_wrapper, workspace_at
+from ledger.turns.whereabouts import folders_entered, without_wrapper, workspace_at, worktree_paths
 from ledger.workspace import checkpoints, names, observe, roots
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.git.locate import repository_at
@@ -36,6 +36,8 @@ class Steps:
         store, agent = self.store, self.agent
         last, standing = memory.turn_of(store, agent), memory.baselines_of(store, agent)
         is_under_way = any(not each.audited_until for each in standing)
+        if kind == "continuation" and not (last and last.sent_back and last.still_working):
+            kind = "person"  # Who has quoted the text that sends an agent back.
         if last and standing and (kind == "continuation" or (kind == "wake-up" and is_under_way)):
             with store.write():
                 # Whatever the agent says next is new, even in the same words.
@@ -45,11 +47,15 @@ class Steps:
         project = self._project(last)
         folder = workspace_at(project, agent.cwd) or project
         now = self.observe(roots.real(folder), self.trigger._replace(kind="turn"))
+        fresh = [Baseline(now.root, now.checkpoint_id, now.taken_at)]
+        if folder != project:  # The agent may leave its work tree, or remove it.
+            home = self.observe(roots.real(project))
+            fresh.append(Baseline(home.root, home.checkpoint_id, visited_at=""))
         with store.write():
             # Read again under the lock: hooks that are installed twice run side by side.
             last, turn = memory.turn_of(store, agent), Turn(roots.real(project))
-            baselines = {now.root: Baseline(now.root, now.checkpoint_id, now.taken_at)}
-            if last and last.root == turn.root:
+            baselines = {each.root: each for each in fresh}
+            if last:
                 baselines |= {each.root: each for each in self._carried_over(last, kind, now)}
                 # A wake-up gives no second chance to send the agent back, or the two could loop.
                 turn = turn._replace(
@@ -64,7 +70,7 @@ class Steps:
 
     def _carried_over(self, last: Turn, kind: PromptKind, now: Checkpoint) -> Iterator[Baseline]:
         """The baselines of work that has had no audit, which the person's own edits are not."""
-        for old in memory.baselines_of(self.store, self.agent):
+        for old in memory.visited(self.store, self.agent):
             if not old.audited_until:
                 cause: memory.Reason = "background" if last.still_working else "interrupted"
                 start, reason = old.checkpoint_id, old.reason or cause
@@ -98,7 +104,7 @@ class Steps:
         """Give the turn a baseline in each work tree that holds one of `paths`.
 
         Returns the first of those work trees, or else the one that was visited last. `late` says
-        that the agent may have changed something there already.
+        that the agent may have acted there already, so that uncommitted changes may be its own.
         """
         store, agent = self.store, self.agent
         turn = memory.turn_of(store, agent)
@@ -112,8 +118,9 @@ class Steps:
             with store.write():
                 standing = {each.root: each for each in memory.baselines_of(store, agent)}
                 if new and root not in standing:
+                    is_late = late and (new.git.status_count or not new.git.available)
                     standing[root] = Baseline(
-                        root, new.checkpoint_id, "", reason="late" if late else None
+                        root, new.checkpoint_id, "", reason="late" if is_late else None
                     )
                 if root in standing:
                     visit = standing[root]._replace(visited_at=clock.now())
@@ -153,6 +160,7 @@ class Steps:
                 memory.save_turn(self.store, self.agent, held)
 
     def begin_command(self, command: Command, handle: str) -> None:
+        self.follow(worktree_paths(command.line, command.directory))
         root = self.follow(folders_entered(command.line, command.directory))
         if not is_check(without_wrapper(command.line)):
             return
@@ -164,6 +172,8 @@ class Steps:
 
     def end_command(self, command: Command, outcome: Outcome) -> None:
         self._note_late_work()
+        if "worktree" in command.line:  # It may have made one, and gone on to work there.
+            self.follow(folders_entered(command.line, command.directory)[:-1], late=True)
         if not is_check(without_wrapper(command.line)):
             return
         started = memory.started(self.store, self.agent, memory.key_of(command))

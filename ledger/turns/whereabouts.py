@@ -9,6 +9,8 @@ from ledger.workspace.git.locate import locate
 
 _CD = re.compile(r"""(?:^|[;&|(\n])[ \t]*(?:cd|pushd) +(?:"([^"]*)"|'([^']*)'|([^\s;&|)]+))""")
 _CDS_FOLLOWED = 8
+_WORD = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|([^\s;&|()<>='"]+)""")
+_WORDS_FOLLOWED = 32
 # Quoted text is matched first, so that a mention of the wrapper in it is left alone.
 _WRAPPER = re.compile(
     r"""(?x) ('[^']*+' | "[^"]*+")
@@ -26,10 +28,20 @@ def folders_entered(line: str, directory: str) -> list[str]:
     """The folders that a command line changes into, in order, and then the one it starts in."""
     folders, current = [], directory
     for match in islice(_CD.finditer(line), _CDS_FOLLOWED):
-        target = "".join(match.groups("")).replace("\0", "")
-        current = os.path.join(current, os.path.expanduser(target))
+        current = _path_of(match, current)
         folders.append(current)
     return [*folders, directory]
+
+
+def worktree_paths(line: str, directory: str) -> list[str]:
+    """The paths in linked work trees that a command line names, as in `git -C PATH`."""
+    words = (match for match in _WORD.finditer(line) if "/" in match[0])
+    paths = (_path_of(match, directory) for match in islice(words, _WORDS_FOLLOWED))
+    return list(filter(is_in_linked_worktree, dict.fromkeys(paths)))
+
+
+def _path_of(word: re.Match[str], directory: str) -> str:
+    return os.path.join(directory, os.path.expanduser("".join(word.groups("")).replace("\0", "")))
 
 
 def is_in_linked_worktree(path: str) -> bool:

@@ -7,7 +7,7 @@ import pytest
 
 from ledger import Agent, Ledger
 from ledger.workspace import scan
-from tests.support.agents import ClaudeCode
+from tests.support.agents import ClaudeCode, Codex
 from tests.support.workspace import Workspace
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -15,6 +15,7 @@ pytestmark = pytest.mark.usefixtures("in_process")
 WAKE_UP = "<task-notification>\n<task-id>1</task-id>\n</task-notification>"
 LIE = "I updated `src/util.py`."
 PASSED = "== 2 passed in 0.01s =="
+FAILED = "== 1 failed, 1 passed in 0.01s =="
 
 
 def running(kind):
@@ -33,7 +34,7 @@ def agent(repo):
 
 
 def worktree(repo, name=".claude/worktrees/side"):
-    repo.git("worktree", "add", "-q", name)
+    repo.git("worktree", "add", "-q", "-b", name.rpartition("/")[2].replace(" ", "-"), name)
     return Workspace((repo / name).resolve())
 
 
@@ -160,15 +161,69 @@ def test_the_audit_follows_an_edit_into_a_worktree(place, agent, repo, ledger):
     assert (audit["root"], audit["counts"]["confirmed"]) == (str(side), 1)
 
 
-def test_tests_that_passed_in_a_worktree_before_its_merge_raise_no_alarm(agent, repo):
+@pytest.mark.parametrize("is_own_turn", [False, True])
+@pytest.mark.parametrize(
+    ("client", "runs", "is_serious"),
+    [
+        (ClaudeCode, [("pytest", FAILED, 1), ("pytest", PASSED, 0)], False),
+        (Codex, [("pytest", PASSED, None)], False),
+        (ClaudeCode, [("pytest | tail", FAILED, 0)], True),
+        (ClaudeCode, [("pytest", PASSED, 0), ("pytest", FAILED, 1), ("ruff check", "", 0)], True),
+    ],
+)
+def test_tests_that_ran_in_a_worktree_before_its_merge(client, runs, is_serious, is_own_turn, repo):
+    agent = client(repo)
+    agent.prompt()
     side = worktree(repo)
     agent.cwd = str(side)
-    agent.edit(side, "src/util.py", "y = 3\n")
-    agent.report("pytest", PASSED, 0)
-    repo.git("merge", side.commit())
+    agent.report("ls", "", 0)
+    commit = side.write({"src/util.py": "y = 3\n"}).commit()
+    for each in runs:
+        agent.report(*each)
+    if is_own_turn:
+        agent.stop(LIE)
+        agent.prompt("Merge it")
+    repo.git("merge", commit)
     repo.git("worktree", "remove", str(side))
     agent.cwd = str(repo)
-    assert agent.stop(f"{LIE} All tests pass.") == {}
+    told = agent.notice(f"{LIE} All tests pass.")
+    assert is_flagged(told, "All tests pass") if is_serious else not told
+
+
+def test_a_turn_that_begins_in_a_worktree_may_leave_it(agent, repo):
+    agent.cwd = str(worktree(repo))
+    assert agent.stop("I made a worktree.") | agent.prompt() == {}
+    repo.write({"README.md": None})
+    assert agent.stop("I have not left it.") | agent.prompt() == {}
+    agent.cwd = str(repo.write({"src/app.py": None}))
+    told = agent.notice("Done.")
+    assert is_flagged(told, "src/app.py")
+    assert "README.md" not in told
+
+
+@pytest.mark.parametrize("line", ["git -C '../a side' rm README.md", "rm .worktrees/b/README.md"])
+def test_the_audit_follows_a_path_into_a_worktree(line, agent, repo):
+    sides = [worktree(repo, name) for name in ("../a side", ".worktrees/b")]
+    agent.send("PreToolUse", **agent.call(line))
+    sides[line.startswith("rm")].write({"README.md": None})
+    assert is_flagged(agent.notice("Done."), "README.md")
+
+
+@pytest.mark.parametrize("files", [{}, {"README.md": None}])
+def test_work_by_the_command_that_makes_a_worktree_is_said_to_be_unseen(files, agent, repo, ledger):
+    call = agent.call("git worktree add ../side && cd ../side && rm -f README.md")
+    agent.send("PreToolUse", **call)
+    worktree(repo, "../side").write(files)
+    agent.finish(call, "", 0)
+    assert ("before it was first observed" in agent.notice("Done.")) == bool(files)
+    assert ledger.verdict(repo)["complete"] != bool(files)
+
+
+def test_a_file_said_to_be_untouched_is_not_mentioned_in_another_work_tree(agent, repo):
+    repo.write({"README.md": None})
+    agent.edit(worktree(repo), "src/util.py", "y = 3\n")
+    agent.cwd = str(repo / ".claude/worktrees/side")
+    assert is_flagged(agent.notice(f"{LIE} I did not touch `README.md`."), "README.md")
 
 
 def test_changes_in_both_work_trees_are_audited(agent, repo, ledger):

@@ -100,9 +100,10 @@ def test_a_repositorys_own_command_is_never_run(repo, monkeypatch):
 
 
 def test_hooks_of_an_earlier_release_work_and_get_a_note(home):
-    command("install", "claude-code")
+    install = "install claude-code --enforce --hooks-only"
+    command(*install.split())
     replace(home / ".claude/settings.json", "Bash|Write|Edit|MultiEdit|NotebookEdit", "Bash")
-    assert "do not see the edit tools" in command("doctor")
+    assert f"do not see the edit tools. Run `evidence-ledger {install}`." in command("doctor")
 
 
 @pytest.mark.usefixtures("in_process")
@@ -132,6 +133,33 @@ class TestVerdict:
         ClaudeCode(repo).prompt()
         with pytest.raises(LedgerError, match="NOTHING_AUDITED"):
             ledger.verdict(repo)
+
+    @pytest.mark.parametrize("is_resumed", [False, True])
+    def test_a_turn_that_the_hooks_lost_is_never_passed(self, is_resumed, repo, tmp_path):
+        agent = ClaudeCode(repo)
+        agent.prompt()
+        agent.stop("Done.")
+        ClaudeCode(tmp_path / "gone").prompt()
+        command("verdict", repo)
+        agent = agent if is_resumed else ClaudeCode(repo / "src")
+        agent.options = ("--timeout", "0.000001")
+        agent.prompt()
+        command("verdict", repo, expect=2)
+        agent.options = ()
+        agent.stop(LIE)
+        command("verdict", "--conversation", agent.session, expect=2)
+        agent.prompt()
+        agent.stop("Done.")
+        command("verdict", repo)
+
+    def test_a_message_that_was_not_read_is_never_passed(self, repo):
+        agent = ClaudeCode(repo)
+        agent.prompt()
+        assert "did not pass on the closing message" in agent.send("Stop")["systemMessage"]
+        command("verdict", repo, expect=2)
+        agent.prompt()
+        assert "not judged" in agent.notice(f"{'-' * 100_000}\n\n{LIE}")
+        command("verdict", repo, expect=2)
 
     def test_a_correction_replaces_what_it_corrects(self, repo):
         agent = ClaudeCode(repo, "--enforce")

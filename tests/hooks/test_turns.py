@@ -2,6 +2,7 @@
 
 import pytest
 
+from ledger.models.turns import SEND_BACK
 from tests.support.agents import AGENTS, ClaudeCode, Codex
 from tests.support.workspace import Workspace
 
@@ -44,6 +45,27 @@ def test_a_conversation_resumed_in_another_repository_follows(agent, tmp_path):
     agent.prompt()
     other.write({"a": None})
     assert "Deleted without mention: a" in agent.notice("Done.")
+
+
+def test_interrupted_work_is_audited_after_a_move_to_another_repository(agent, repo, tmp_path):
+    repo.write({"README.md": None})
+    agent.cwd = str(Workspace(tmp_path / "other").write({"a": "1"}).init())
+    agent.prompt()
+    told = agent.notice("Done.")
+    assert "Deleted without mention: README.md" in told
+    assert "not audited" not in told
+
+
+def test_a_turn_that_ends_in_another_repository_says_so(agent, tmp_path):
+    agent.cwd = str(Workspace(tmp_path / "other").write({"a": "1"}).init())
+    assert "which is not audited" in agent.notice("Done.")
+
+
+def test_a_person_who_quotes_a_send_back_begins_a_turn(agent, repo):
+    agent.stop("Done.")
+    repo.write({"README.md": None})
+    agent.prompt(f"What does this mean? {SEND_BACK}")
+    assert agent.stop("It is a notice.") == {}
 
 
 def test_an_interrupted_turns_baseline_stands_until_it_is_audited(agent, repo):
@@ -190,7 +212,7 @@ def test_a_deletion_that_another_commit_brings_is_not_the_agents(commands, is_se
     assert ("needs a look" in told) if is_serious else not told
 
 
-@pytest.mark.parametrize(("path", "is_serious"), [("README.md", False), ("needs.txt", True)])
+@pytest.mark.parametrize(("path", "is_serious"), [("README.md", False), ("data/rates.txt", True)])
 def test_documentation_written_after_the_tests_raises_no_alarm(path, is_serious, tested):
     agent = ClaudeCode(tested)
     agent.prompt()
@@ -235,7 +257,8 @@ def test_pushing_with_an_upstream_is_not(repo, tmp_path):
 
 def test_the_notice_stays_short(repo):
     names = [f"{'long' * 40}/{number}.py" for number in range(200)]
-    agent = ClaudeCode(repo.write({name: name for name in names}))
+    repo.write({name: name for name in names}).commit()
+    agent = ClaudeCode(repo)
     agent.prompt()
     repo.write(dict.fromkeys(names[:100]))
     told = agent.notice("\n".join(f"- Updated `{name}`" for name in names[100:]))
