@@ -2,7 +2,12 @@
 
 import os
 import sys
+import threading
 import time
+
+# A shorter wait only polls: a place in the queue takes a thread, which outlives a wait that fails.
+_WORTH_A_QUEUE = 1.0
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05
 
 if sys.platform == "win32":
     import msvcrt
@@ -19,6 +24,9 @@ if sys.platform == "win32":
         finally:
             os.close(descriptor)
 
+    def _wait(descriptor: int, timeout: float, pause: float) -> None:
+        time.sleep(min(pause, timeout))  # Its C runtime keeps no queue.
+
 else:
     import fcntl
 
@@ -26,6 +34,23 @@ else:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
     _give_up = os.close
+
+    def _wait(descriptor: int, timeout: float, pause: float) -> None:
+        """Sleep in the system's queue, so that a crowd starves neither the holder nor a waiter."""
+        if timeout < _WORTH_A_QUEUE:
+            time.sleep(min(pause, timeout))
+            return
+
+        def queue(twin: int) -> None:
+            # Twins share a lock. If the wait was given up, this is the last, and closing frees it.
+            try:
+                fcntl.flock(twin, fcntl.LOCK_EX)
+            finally:
+                os.close(twin)
+
+        waiter = threading.Thread(target=queue, args=(os.dup(descriptor),), daemon=True)
+        waiter.start()
+        waiter.join(timeout)
 
 
 class FileLock:
@@ -44,7 +69,7 @@ class FileLock:
 
     def acquire(self, timeout: float) -> bool:
         """Wait up to `timeout` seconds, and say whether the lock is now held."""
-        deadline = time.monotonic() + timeout
+        deadline, pause = time.monotonic() + timeout, _SHORTEST_PAUSE
         descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
             while not self.held:
@@ -52,9 +77,10 @@ class FileLock:
                     _take(descriptor)
                     self._descriptor = descriptor
                 except (BlockingIOError, PermissionError):
-                    if time.monotonic() >= deadline:
+                    if (left := deadline - time.monotonic()) <= 0:
                         break
-                    time.sleep(0.002)
+                    _wait(descriptor, left, pause)
+                    pause = min(pause * 1.5, _LONGEST_PAUSE)
         finally:
             if not self.held:
                 os.close(descriptor)
