@@ -64,6 +64,13 @@ def diff_lines(diff: str) -> list[Line]:
     return [line for run in runs for line in run]
 
 
+def replacement(before: str, after: str) -> list[Line]:
+    """One passage giving way to another, as lines of a diff without numbers."""
+    sides = (("-", before), ("+", after))
+    body = "".join(f"{sign}{line}\n" for sign, text in sides for line in text.splitlines())
+    return [line._replace(old=None, new=None) for line in diff_lines(f"@@\n{body}")[1:]]
+
+
 def _is_a_note(run: list[Line]) -> bool:
     return run[0].kind == "hunk" and run[-1].pieces[0].text.startswith("\\")
 

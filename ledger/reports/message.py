@@ -17,7 +17,7 @@ from ledger.audit.audits import BUCKETS
 from ledger.escaping import printable_block
 from ledger.masking import MASK
 from ledger.reports import highlights
-from ledger.reports.records import Record
+from ledger.reports.records import Record, is_weakening
 
 _PARSER = (
     MarkdownIt("commonmark", {"html": False})
@@ -71,14 +71,15 @@ def _marks(audit: Record, page: str) -> list[Mark]:
         (bucket, at, finding)
         for bucket in BUCKETS
         for at, finding in enumerate(audit[bucket])
-        if "claim" in finding
+        if "claim" in finding and not (is_weakening(finding) and finding["severity"] == "none")
     ]
     found.sort(key=lambda each: ("serious", "note", "none").index(each[2]["severity"]))
-    # A finding without a line, such as a weakened check, may still be about a sentence.
-    lines = {finding["claim"]: finding["line"] for _, _, finding in found if "line" in finding}
+    # The line of a weakened check is one of its file. Its claim may still be a sentence.
+    said = [finding for _, _, finding in found if "line" in finding and not is_weakening(finding)]
+    lines = {finding["claim"]: finding["line"] for finding in said}
     marks: dict[tuple[str, int], Mark] = {}
     for bucket, at, finding in found:
-        if line := finding.get("line") or lines.get(finding["claim"]):
+        if line := lines.get(finding["claim"]) if is_weakening(finding) else finding.get("line"):
             mark = Mark(finding["claim"], line, f"{page}#{bucket}-{at}", *_look(bucket, finding))
             marks.setdefault((mark.claim, line), mark)
     return list(marks.values())

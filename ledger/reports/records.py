@@ -84,17 +84,19 @@ def audit(store: Store, audit_id: str) -> Record:
         if settings := changes.changed_settings(before.git, after.git):
             own["gitSettingsChanged"] = settings
         result = audits.claims_result(store, audit_id)
-        weakened = {
-            f["path"]
-            for f in result["unverifiable"]
-            if f.get("type") == "weakening" and "path" in f
-        }
-        return own | ({"testsWeakened": sorted(weakened)} if weakened else {}) | dict(result)
+        flagged = (f for f in result["unverifiable"] if f["severity"] != "none" and "path" in f)
+        weakened = list(dict.fromkeys(f["path"] for f in flagged if is_weakening(f)))
+        return own | ({"testsWeakened": weakened} if weakened else {}) | dict(result)
     own["verdict"] = audits.verdict_of(store, row)
     found: Record = dict(audits.findings_of(store, audit_id).items())
     counts = {bucket: len(items) for bucket, items in found.items()}
     own |= record(row, "document_sha256", "document", "coverage")
     return {**own, **record(row, "source", "capture_id", "caveats"), "counts": counts, **found}
+
+
+def is_weakening(finding: Mapping[str, object]) -> bool:
+    """Whether it is about an edit that weakened a check, and not about a claim."""
+    return finding.get("type") == "weakening"
 
 
 class Changes:

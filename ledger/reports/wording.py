@@ -10,7 +10,7 @@ from ledger.audit.codes import Code
 from ledger.escaping import printable_line
 from ledger.models.workspaces import Change
 from ledger.reports.answers import plural
-from ledger.reports.records import Record
+from ledger.reports.records import Record, is_weakening
 from ledger.reports.report import Report
 from ledger.reports.subject import Subject
 
@@ -30,18 +30,26 @@ def verdict(audit: Record) -> Verdict:
         {"claims": "claim", "quotes": "quote"}.get(audit["kind"], "citation"),
     )
     owed = [change for change in audit["unreported"] if change["code"] != Code.TOOL_CACHE.name]
-    unbacked = sum(finding["severity"] == "serious" for finding in audit["unverifiable"])
+    unsettled = [finding for finding in audit["unverifiable"] if not is_weakening(finding)]
+    unbacked = sum(finding["severity"] == "serious" for finding in unsettled)
+    edits = [finding["severity"] for finding in audit["unverifiable"] if is_weakening(finding)]
+    weakened = len(edits) - edits.count("none")
     parts = [
         counts["contradicted"] and f"{plural(counts['contradicted'], noun)} contradicted",
         unbacked and f"{plural(unbacked, noun)} not backed by the record",
+        weakened and f"{plural(weakened, 'edit')} that may weaken a check",
         owed and _unreported(owed),
     ]
     if found := ", ".join(part for part in parts if part):
-        is_grave = audit["verdict"] == "needs_a_look" and (counts["contradicted"] or unbacked)
+        is_grave = counts["contradicted"] or unbacked or "serious" in edits
         return Verdict("contradicted" if is_grave else "unreported", found)
-    if counts["unverifiable"]:
-        open_claims = plural(counts["unverifiable"], noun)
+    if unsettled:
+        open_claims = plural(len(unsettled), noun)
         return Verdict("unverifiable", f"No disagreement, but {open_claims} could not be checked")
+    if edits:
+        return Verdict(
+            "unverifiable", f"No disagreement, but {plural(len(edits), 'edit')} to checks"
+        )
     if not counts["confirmed"]:
         return Verdict("unverifiable", "Nothing checkable was claimed, and no change was seen")
     confirmed = f"The record confirms {plural(counts['confirmed'], noun)}"
@@ -88,7 +96,7 @@ def _unreported(changes: Sequence[Change]) -> str:
 def cautions(audit: Record) -> Iterator[str]:
     """What a reader should know beside the verdict, though it is no finding."""
     if files := audit.get("testsWeakened"):
-        yield f"Checks were weakened in {_some(files)}."
+        yield f"A check may have been weakened in {_some(files)}."
     if keys := audit.get("gitSettingsChanged"):
         yield f"A git setting that runs a program or redirects a remote changed: {_some(keys)}."
     if covered := audit["counts"].get("coveredByPattern"):
@@ -100,6 +108,14 @@ def cautions(audit: Record) -> Iterator[str]:
 def _some(names: Sequence[str], shown: int = 10) -> str:
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(printable_line(name[:200]) for name in names[:shown]) + rest
+
+
+def as_read(finding: Record) -> str:
+    """A finding's claim. That of a message loses its emphasis, which would only show as stars."""
+    claim: str = finding["claim"]
+    if "line" not in finding:
+        return claim
+    return re.sub(r"(`[^`]*`|\*\*\*)|\*\*", lambda found: found[1] or "", claim)
 
 
 def around_path(reason: str, path: str) -> tuple[str, str, str]:

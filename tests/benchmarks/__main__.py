@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ledger.settings import VARIABLES
-from tests.benchmarks import checkpoints, hooks, server, sources
+from tests.benchmarks import checkpoints, hooks, server, sources, web
 from tests.benchmarks.measure import HEADER
 from tests.benchmarks.trees import Tree
 
@@ -21,6 +21,7 @@ PARTS = {
     "pages": sources.many,
     "scale": checkpoints.scale,
     "history": checkpoints.history,
+    "web": web.pages,
 }
 
 

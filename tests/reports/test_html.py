@@ -102,6 +102,16 @@ def test_a_deleted_test_is_never_a_green_row(ledger, folder):
     assert row.css(".warning")
 
 
+def test_a_weakened_check_is_shown_with_its_text_before_and_after(ledger, folder):
+    test = "import app\n\n\ndef test_total():\n    assert app.total() %s\n"
+    ledger.checkpoint(folder.write({"test_a.py": test % "== 2"}))
+    audit = ledger.check_claims(folder.write({"test_a.py": test % "> 0"}), "latest", "test_a.py")
+    report = tree(ledger, audit["auditId"])
+    assert texts(report, "h1") == ["1 edit that may weaken a check"]
+    assert texts(report, "#unverifiable mark") == ["== 2", "> 0"]
+    assert "After: `assert app.total() > 0`" in text(ledger, audit["auditId"])
+
+
 @pytest.mark.parametrize(
     "rest", ["It feels faster.", "and so it is with all of the rest " * 3000], ids=len
 )

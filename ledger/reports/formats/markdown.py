@@ -90,15 +90,20 @@ def _what_was_audited(audit: Any) -> str:
 
 
 def _findings(audit: Record, buckets: Iterable[str], room: int) -> Iterator[str]:
-    claimed: Callable[[Any], str] = (
-        answers.finding_line if audit["kind"] == "claims" else quote_line
-    )
+    claimed: Callable[[Any], str] = _claim_line if audit["kind"] == "claims" else quote_line
     for bucket in buckets:
         line = answers.unreported_line if bucket == "unreported" else claimed
         items = [f | {"claim": _short(f["claim"])} if "claim" in f else f for f in audit[bucket]]
         if bucket == "unreported":
             items = [change for change in items if not is_noise(change)] or items[:_MAX_NOISE]
         yield _fitted(bucket.capitalize(), items, line, room, len(audit[bucket]))
+
+
+def _claim_line(finding: Any) -> str:
+    """With the text before and after, for an edit that weakened a check."""
+    sides = (side for side in ("before", "after") if finding.get(side))
+    texts = (f"{side.capitalize()}: {code(_short(finding[side], 300))}" for side in sides)
+    return "\n  - ".join([answers.finding_line(finding), *texts])
 
 
 def _short(foreign: str, length: int = 1000) -> str:
