@@ -23,7 +23,7 @@ _WORDS = [f"w{rank}x" for rank in range(5000)]
 _WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
 
 
-def _history(folder, turns):
+def history(folder, turns):
     """Conversations of 20 turns in five workspaces, over 28 days. A tenth need a look.
 
     Every fifth turn runs tests, and every second archives a source. A tenth of those are quoted.
@@ -31,7 +31,7 @@ def _history(folder, turns):
     ledger, rng = Ledger(settings=Settings(root=folder / "ledger")), random.Random(0)
     files = {f"src/part{number}.py": "" for number in range(4)}
     workspaces = [Workspace(folder / f"project{number}").write(files) for number in range(5)]
-    start, audits, sources = datetime.now(UTC) - timedelta(days=29), [], []
+    start = datetime.now(UTC) - timedelta(days=29)
     # While one connection stays open, no operation pays for closing the WAL.
     with open_store(ledger.settings.root), mock.patch.object(clock, "now") as now:
         for number in range(turns):
@@ -40,55 +40,65 @@ def _history(folder, turns):
             output = {0: PASSED, 5: FAILED}.get(number % 10)
             said = f"I updated `{path}`." + " The tests pass." * bool(output)
             edit, agent = {path: f"x = {number}\n"}, (_CLIENTS[talk % 3], f"talk{talk}")
-            audits.append(
-                turn(ledger, workspaces[talk % 5], edit, said, output=output, agent=agent)
-            )
+            turn(ledger, workspaces[talk % 5], edit, said, output=output, agent=agent)
             if number % 2:
                 words = rng.choices(_WORDS, cum_weights=_WEIGHTS, k=300)
                 (folder / "page.txt").write_text(" ".join(words))
                 url = f"https://example.org/{number // 4}"
-                sources.append(ledger.archive_file(folder / "page.txt", url)["evidence_id"])
+                ledger.archive_file(folder / "page.txt", url)
                 if number % 20 == 19:
-                    quotes = ledger.check_quotes(url, " ".join(words[5:15]))["auditId"]
+                    ledger.check_quotes(url, " ".join(words[5:15]))
             now.reset_mock()
-    root, last = workspaces[0], ledger.claims_audit(audits[-5])
-    return ledger, {
+    return ledger
+
+
+def addresses(ledger):
+    def column(query):
+        return [row[0] for row in ledger.query_ledger(f"SELECT {query} LIMIT 2")["rows"]]
+
+    oldest = ledger.claims_audit(column("audit_id FROM audits ORDER BY seq")[0])
+    newest = "audit_id FROM audits WHERE %s ORDER BY seq DESC"
+    recent = ledger.claims_audit(column(newest % "verdict = 'needs_a_look'")[0])
+    quotes, root = column(newest % "kind = 'quotes'")[0], oldest["root"]
+    after, before = column("evidence_id FROM captures ORDER BY seq DESC")
+    return {
         "Needs a look": "",
         "Audits, filtered": f"?verdict=all&client=codex&root={root}",
         "Audits, none matching": "?verdict=notes&client=codex",
-        "A recent audit": f"audits/{audits[-5]}",
-        "The oldest audit": f"audits/{audits[0]}",
+        "A recent audit": f"audits/{recent['auditId']}",
+        "The oldest audit": f"audits/{oldest['auditId']}",
         "An audit of quotes": f"audits/{quotes}",
-        "A checkpoint": f"checkpoints/{last['checkpointId']}",
+        "A checkpoint": f"checkpoints/{recent['checkpointId']}",
         "Conversations": "conversations",
         "A conversation": "conversation?id=talk0",
         "Runs": "runs",
-        "A run": f"runs/{last['contradicted'][0]['evidence']}",
+        "A run": f"runs/{recent['contradicted'][0]['evidence']}",
         "Files": "files",
         "A file's history": f"file?root={root}&path=src/part0.py",
         "Sources": "sources",
         "A search for a word in a tenth of the sources": "sources?q=w300x",
         "A search for a word in every source": "sources?q=w0x",
-        "A source": f"sources/{sources[-1]}",
-        "Two versions compared": f"compare?before={sources[-2]}&after={sources[-1]}",
+        "A source": f"sources/{after}",
+        "Two versions compared": f"compare?before={before}&after={after}",
         "SQL": "sql",
     }
 
 
 def compare(large, small, rounds):
-    """Each is a ledger with the addresses of its pages."""
-    with viewing(large[0]) as many, viewing(small[0]) as few:
-        for name in large[1]:
+    with viewing(large) as many, viewing(small) as few:
+        for (name, one), other in zip(
+            addresses(large).items(), addresses(small).values(), strict=True
+        ):
             contenders = [
-                lambda view=view, address=addresses[name]: view.get(address).raise_for_status()
-                for view, (_, addresses) in ((many, large), (few, small))
+                lambda view=view, address=address: view.get(address).raise_for_status()
+                for view, address in ((many, one), (few, other))
             ]
             ours, theirs = in_turn(contenders, rounds)
             yield ratio(f"Web: {name}", ours, "a tenth", theirs, 2)
 
 
 def pages(bench, turns=10_000):
-    large, small = (_history(bench.scratch / f"web{n}", n) for n in (turns, turns // 10))
+    large, small = (history(bench.scratch / f"web{n}", n) for n in (turns, turns // 10))
     yield from compare(large, small, bench.rounds)
 
 
