@@ -44,6 +44,8 @@ class Site:
                 "PORT_UNAVAILABLE",
                 f"Port {port} cannot be used. Leave out --port, or pass another.",
             ) from error
+        # Connections inherit this. Without it a page's body waits 40 ms behind its headers.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port: int = self._socket.getsockname()[1]
         self._token, self._ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         self._is_ticket_used = False

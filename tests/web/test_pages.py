@@ -259,3 +259,12 @@ def test_forgetting_a_source_takes_a_message_that_names_it(site, ledger, folder)
     ledger.archive_source(url)
     audit = turn(ledger, folder, {}, f"See {url} for more.")
     assert ledger.forget(url)["audits"] == [audit]
+
+
+def test_an_audit_of_a_range_of_commits_can_be_browsed(view, ledger, repo):
+    base = repo.git("rev-parse", "HEAD")
+    repo.write({"src/app.py": "x = 2\n"}).commit()
+    audit = ledger.check_range(repo, base, message="I changed src/app.py.")["auditId"]
+    shown = next(tree for address, tree in crawl(view).items() if address.endswith(audit))
+    assert texts(shown, ".message .confirmed mark") == ["I changed src/app.py."]
+    assert texts(shown, ".file .add") == ["x = 2"]
