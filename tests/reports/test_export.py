@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger, LedgerError
+from ledger.log.heads import NEW_KEY
 from ledger.system.folders import is_inside
 from tests.support.processes import call, client, refusal, run, run_json, unprivileged
 from tests.support.reports import TEXT_FORMATS, data
@@ -168,7 +169,7 @@ def test_mcp_callers_get_contents_only_of_their_own_project(work, folder, out, m
         assert b"conf/site.ini" in report
         assert (b"tls = " in report) == is_shown
         assert (b"printed by the suite" in report) == (is_shown and form != "md")
-        assert bool(result["warnings"]) != is_shown
+        assert any(each != NEW_KEY for each in result["warnings"]) != is_shown
 
 
 @pytest.mark.anyio
