@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         SourceDiff,
         SourceMetadata,
         SourceText,
+        StampResult,
         SyncResult,
         UnsentCapture,
     )
@@ -99,6 +100,7 @@ __all__ = [
     "SourceDiff",
     "SourceMetadata",
     "SourceText",
+    "StampResult",
     "Status",
     "SyncResult",
     "Task",

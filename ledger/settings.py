@@ -46,6 +46,8 @@ class Settings(NamedTuple):
     proxy: str = Secret()
     ca_file: str = ""
     notices: str = "normal"
+    tsa_url: str = Secret()
+    tsa_roots: str = ""
 
     @property
     def max_file_bytes(self) -> int:
@@ -58,6 +60,7 @@ class Settings(NamedTuple):
             "workspaces": os.pathsep.join(map(str, self.workspaces)),
             "allow_hosts": ",".join(sorted(hosts)),
             "proxy": re.sub("//.*@", "//…@", self.proxy),
+            "tsa_url": re.sub(r"(?<=//).*(?=@)|(?<=\?).*", "…", self.tsa_url),
             "github_token": "set" if self.github_token else "",
         }
         return {name: str(values[variable.field]) for name, variable in VARIABLES.items()}
@@ -161,7 +164,7 @@ def _read_config() -> dict[str, str]:
             value = (os.pathsep if name == "EVIDENCE_WORKSPACES" else ",").join(map(str, value))
         values[name] = str(value)
     # A relative path would follow the working directory into the agent's workspace.
-    for name in ("EVIDENCE_ROOT", "SSL_CERT_FILE"):
+    for name in ("EVIDENCE_ROOT", "SSL_CERT_FILE", "EVIDENCE_TSA_ROOTS"):
         if given := values.get(name, "").strip():
             values[name] = str(path.parent / _expanded(given))
     return values
@@ -247,6 +250,12 @@ VARIABLES = {
     "EVIDENCE_ALLOW_HOSTS": Variable("allow_hosts", _hosts, "host:port pairs separated by commas"),
     "EVIDENCE_PROXY": Variable("proxy", _proxy, "a URL like http://proxy.example:3128"),
     "SSL_CERT_FILE": Variable("ca_file", lambda text: str(_folder(text)), "a PEM file"),
+    "EVIDENCE_TSA_URL": Variable(
+        "tsa_url",
+        lambda text: Secret(_matching(r"https?://[^/?#\s]+\S*")(text)),
+        "an http or https URL",
+    ),
+    "EVIDENCE_TSA_ROOTS": Variable("tsa_roots", lambda text: str(_folder(text)), "a PEM file"),
     "EVIDENCE_NOTICES": Variable(
         "notices", _matching("serious|normal|all"), "serious, normal or all"
     ),

@@ -309,17 +309,28 @@ class SourceOperations(Operations):
         `backfill` holds ids from `unsent_captures` to queue first. A remote fault is not raised:
         `ok` is false, and `lastError` has the remedy. `approve_repository` agrees to writing to a
         repository that holds other things than evidence.
-        """
-        from ledger.sync import drain
 
+        If `EVIDENCE_TSA_URL` is set, the head is stamped first. A failure of that does not stop
+        the rest: `ok` is false, and `warnings` has the remedy.
+        """
+        from ledger.sync import drain, state
+        from ledger.upkeep import stamping
+
+        state.require_settings(self.settings)
         with self._open() as store:
-            return drain.drain(
+            stamp, failure = stamping.attempt(store, self.settings, self._progress)
+            result = drain.drain(
                 store,
                 self.settings,
                 as_list(backfill),
                 self._progress,
                 approve_repository=approve_repository,
             )
+        result["stamp"] = stamp
+        if failure:
+            result["ok"] = False
+            result["warnings"].append(failure)
+        return result
 
     def unsent_captures(self) -> list[UnsentCapture]:
         """What a backfill would send: the captures made before GitHub was set up."""

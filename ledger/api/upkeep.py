@@ -6,6 +6,7 @@ import os
 from datetime import timedelta
 
 from ledger.api.base import Operations
+from ledger.models.sources import StampResult
 from ledger.models.upkeep import (
     BackupResult,
     ForgetResult,
@@ -30,6 +31,7 @@ class UpkeepOperations(Operations):
         key: str | None = None,
         remote: bool = False,
         workspaces: bool = True,
+        tsa_roots: str | os.PathLike[str] | None = None,
     ) -> VerifyResult:
         """Check the whole ledger against its log.
 
@@ -38,20 +40,24 @@ class UpkeepOperations(Operations):
             key: The verifier key that signed it, in place of the ledger's own.
             remote: Also check against the newest head that `sync` published.
             workspaces: Read each workspace that still exists, to check its stat cache.
+            tsa_roots: A PEM file that the newest stamp must be under. Without it, a stamp counts
+                if it is under `EVIDENCE_TSA_ROOTS`, and is otherwise only a caveat.
 
         Returns:
             `ok`, and `problems`. Damage, even to the database, is listed there and not raised.
 
         Raises:
-            LedgerError: INVALID_HEAD or INVALID_KEY; with `remote`, a `REMOTE_*` code.
+            LedgerError: INVALID_HEAD, INVALID_KEY or INVALID_FILE; with `remote`, a `REMOTE_*`
+                code.
         """
-        from ledger.upkeep.verification import anchors, whole
+        from ledger.upkeep.verification import anchors, times, whole
 
         return whole.verify(
             self.settings,
             None if head is None else anchors.read_head(head),
             None if key is None else anchors.read_key(key),
             remote=remote,
+            trust=times.Trust.of(self.settings, tsa_roots),
             access=self._access if workspaces else Access(scan=()),
             progress=self._progress,
         )
@@ -89,6 +95,23 @@ class UpkeepOperations(Operations):
 
         with self._open() as store:
             return heads.describe(store)
+
+    def stamp(self) -> StampResult:
+        """Have the authority at `EVIDENCE_TSA_URL` timestamp the head, and log its reply.
+
+        Only a hash is sent, and nothing at all if the last stamp still covers every record.
+
+        Returns:
+            The `time` by which the log's first `size` entries existed, and the `authority`.
+
+        Raises:
+            LedgerError: TSA_NOT_CONFIGURED; NOTHING_TO_STAMP; INVALID_FILE for the roots; or
+                STAMP_FAILED if no reply came that `EVIDENCE_TSA_ROOTS` vouches for.
+        """
+        from ledger.upkeep import stamping
+
+        with self._open() as store:
+            return stamping.stamp(store, self.settings, self._progress)
 
     def backup(self, folder: str | os.PathLike[str], *, with_key: bool = True) -> BackupResult:
         """Copy the ledger as it is at one moment, while others go on writing.

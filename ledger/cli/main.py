@@ -34,6 +34,7 @@ _SECTIONS = {
     "Upkeep": {
         "verify": "upkeep",
         "head": "upkeep",
+        "stamp": "upkeep",
         "backup": "upkeep",
         "forget": "upkeep",
         "prune": "upkeep",

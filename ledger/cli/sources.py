@@ -16,6 +16,7 @@ from ledger.errors import LedgerError, quoted
 from ledger.escaping import printable_line
 from ledger.reports import answers, source_answers
 from ledger.reports.answers import plural
+from ledger.upkeep.answers import stamping
 
 if TYPE_CHECKING:
     from ledger.models.sources import BatchResult, SyncResult
@@ -247,7 +248,8 @@ def sync(backfill: bool, yes: bool, as_json: bool) -> None:
     """Send waiting captures and the signed head to GitHub.
 
     URLs (with secrets masked), hashes and notes go to the private repository that GITHUB_OWNER,
-    GITHUB_REPO and GITHUB_TOKEN name. Archived bytes and workspaces never do.
+    GITHUB_REPO and GITHUB_TOKEN name. Archived bytes and workspaces never do. If
+    EVIDENCE_TSA_URL is set, the head is stamped too.
 
     Exits 1 while anything is left to send.
     """
@@ -278,6 +280,8 @@ def _render(result: SyncResult) -> str:
         f"Sent {plural(result['sent'], 'capture')} to {result['repository']} "
         f"({result['branch']}); {result['waiting']:,} waiting."
     ]
+    if result["stamp"]:
+        lines.append(stamping(result["stamp"]))
     if head := result["head"]:
         lines.append(f"The head at size {head['size']:,} is published as {head['path']}.")
     if result["neverQueued"]:

@@ -1,4 +1,4 @@
-"""`verify`, `head`, `backup`, `forget`, `prune` and `import`."""
+"""`verify`, `head`, `stamp`, `backup`, `forget`, `prune` and `import`."""
 
 from __future__ import annotations
 
@@ -32,6 +32,11 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Only show what would be
 @click.option("--remote", is_flag=True, help="Likewise, for the newest head that sync published.")
 @click.option("--key", metavar="KEY", help="The verifier key to trust, or a file that holds it.")
 @click.option(
+    "--tsa-roots",
+    metavar="FILE",
+    help="The root certificates that stamps must be under.  [default: EVIDENCE_TSA_ROOTS]",
+)
+@click.option(
     "--skip-workspaces", is_flag=True, help="Do not read workspaces to check the stat cache."
 )
 @json_option
@@ -40,6 +45,7 @@ def verify(
     head_file: str | None,
     remote: bool,
     key: str | None,
+    tsa_roots: str | None,
     skip_workspaces: bool,
     as_json: bool,
 ) -> None:
@@ -62,7 +68,7 @@ def verify(
     else:
         saved = None if head_file is None else read_text(head_file)
         result = open_ledger().verify(
-            head=saved, key=key, remote=remote, workspaces=not skip_workspaces
+            head=saved, key=key, remote=remote, workspaces=not skip_workspaces, tsa_roots=tsa_roots
         )
     show(result, answers.verification, as_json)
     sys.exit(0 if result["ok"] else 1)
@@ -85,6 +91,18 @@ def head(only_key: bool, as_json: bool) -> None:
     text = f"{result['key']}\n" if only_key else result["head"]
     # As bytes, since a signed note is UTF-8 with line feeds on every system.
     click.echo((json.dumps(result, indent=2) + "\n" if as_json else text).encode(), nl=False)
+
+
+@click.command()
+@json_option
+def stamp(as_json: bool) -> None:
+    """Have a timestamp authority sign the head of the log.
+
+    That proves to anyone who trusts the authority that all records so far existed by now.
+    EVIDENCE_TSA_URL names an RFC 3161 authority, and EVIDENCE_TSA_ROOTS a PEM file with its root
+    certificate. Only a hash is sent.
+    """
+    show(open_ledger().stamp(), answers.stamping, as_json)
 
 
 @click.command()

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from ledger.errors import LedgerError
 
-Kind = Literal["capture", "extraction", "checkpoint", "run", "audit", "sync", "removal"]
+Kind = Literal["capture", "extraction", "checkpoint", "run", "audit", "sync", "removal", "stamp"]
 
 
 class Fact(NamedTuple):
@@ -33,6 +33,7 @@ FACTS: dict[Kind, Fact] = {
     "audit": Fact("audit_id", "audits", ("findings",)),
     "sync": Fact("sync_id", "sync_results"),
     "removal": Fact("removal_id", "removals", ("removed_entries",)),
+    "stamp": Fact("stamp_id", "stamps"),
 }
 
 canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode

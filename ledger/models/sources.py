@@ -46,12 +46,23 @@ class PublishedHead(TypedDict):
     path: str
 
 
+class StampResult(TypedDict):
+    """The log's first `size` entries existed no later than `time`, by the authority's clock."""
+
+    time: str
+    size: int
+    authority: str
+    new: bool
+    """False if the last stamp still covers every record, so that nothing was sent."""
+
+
 class SyncResult(SyncSummary):
     """What one `sync` did, and where that leaves things. `ok` means that nothing is left."""
 
     ok: bool
     sent: int
     head: PublishedHead | None
+    stamp: StampResult | None
     warnings: list[str]
 
 

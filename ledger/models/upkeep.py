@@ -81,6 +81,7 @@ ProblemCode = Literal[
     "SIGNATURE_INVALID",
     "HEAD_NOT_EXTENDED",
     "HEAD_MISSING",
+    "STAMP_INVALID",
     "BUNDLE_DAMAGED",
     "MEMBER_CHANGED",
     "MEMBER_MISSING",
@@ -110,12 +111,21 @@ class HeadCheck(TypedDict):
     signerChecked: bool
 
 
+class StampCheck(TypedDict):
+    """A trusted authority's word that this many `entries` existed no later than `time`."""
+
+    time: str
+    authority: str
+    entries: int
+
+
 class VerifyResult(TypedDict):
     ok: bool
     problemCount: int
     problems: list[Problem]
     checked: Checked
     heads: list[HeadCheck]
+    stamps: list[StampCheck]
     caveats: list[str]
 
 

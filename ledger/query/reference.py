@@ -31,6 +31,7 @@ FURTHER = (
     "redirects",
     "removals",
     "source_index",
+    "stamps",
 )
 
 

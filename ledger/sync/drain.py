@@ -152,4 +152,11 @@ def drain(
         failure = session.rejection.as_failure(clock.now())
     summary["lastError"] = failure or summary["lastError"]
     ok = not failure and not summary["waiting"]
-    return {"ok": ok, "sent": session.sent, "head": head, "warnings": session.warnings, **summary}
+    return {
+        "ok": ok,
+        "sent": session.sent,
+        "head": head,
+        "stamp": None,
+        "warnings": session.warnings,
+        **summary,
+    }

@@ -9,6 +9,7 @@ from ledger.escaping import markdown_sentence
 from ledger.reports.answers import paragraphs, plural, section
 
 if TYPE_CHECKING:
+    from ledger.models.sources import StampResult
     from ledger.models.upkeep import (
         BackupResult,
         Export,
@@ -17,10 +18,12 @@ if TYPE_CHECKING:
         Problem,
         PruneResult,
         Removal,
+        StampCheck,
         VerifyResult,
     )
 
 _NOUNS = {"extraction": "extracted text", "sync": "sync result"}
+_MOST_STAMPS = 10
 _NOT_COMPACTED = (
     "**Erased rows may still be in the database's files**, as another program is reading them or "
     "the disk is too full to rebuild them. Close it or free some space, then run "
@@ -37,6 +40,7 @@ def verification(result: VerifyResult) -> str:
     return paragraphs(
         f"Verification {verdict}. Checked {amounts}.",
         *map(_head, result["heads"]),
+        _stamps(result["stamps"]),
         section("Problems", result["problems"], _problem, result["problemCount"]),
         section("What this does not cover", result["caveats"], markdown_sentence),
     )
@@ -54,6 +58,22 @@ def _head(head: HeadCheck) -> str:
         f"The log is unchanged since the {head['source']} head of {_entries(head['size'])}, "
         f"signed by {signer}, apart from additions and logged removals."
     )
+
+
+def _stamps(stamps: list[StampCheck]) -> str:
+    lines = [_existed(each["entries"], each["time"], each["authority"]) for each in stamps]
+    if len(lines) > _MOST_STAMPS:
+        lines[_MOST_STAMPS - 1 : -1] = [f"{len(lines) - _MOST_STAMPS:,} more stamps are in --json."]
+    return paragraphs(*lines)
+
+
+def _existed(entries: int, time: str, authority: str) -> str:
+    return f"{_entries(entries)} existed no later than {time}, as stamped by {code(authority)}."
+
+
+def stamping(result: StampResult) -> str:
+    existed = _existed(result["size"], result["time"], result["authority"])
+    return existed if result["new"] else f"Nothing is new since the last stamp. {existed}"
 
 
 def _problem(problem: Problem) -> str:

@@ -12,6 +12,7 @@ import pytest
 
 from ledger import Ledger
 from tests.support import web
+from tests.support.authority import answering
 from tests.support.github import simulating
 from tests.support.processes import run
 from tests.support.workspace import Workspace
@@ -22,13 +23,14 @@ TEST_FILE = "def test_tides():\n    assert 2 * 6 == 12\n"
 
 def populate(folder):
     """Make `folder`/ledger through the API and the command, from a workspace in `folder`/work."""
-    with web.serving() as site, simulating() as github:
+    with web.serving() as site, simulating() as github, answering(folder / "tsa") as tsa:
         github.push({"README.md": "# Index\n"})
         environ = {
             **{name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ},
             **{f"GIT_{role}_NAME": "Test" for role in ("AUTHOR", "COMMITTER")},
             **{f"GIT_{role}_EMAIL": "test@example.invalid" for role in ("AUTHOR", "COMMITTER")},
             **github.environ,
+            **tsa.environ,
             "GIT_CONFIG_NOSYSTEM": "1",
             **dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(folder / "home")),
             "EVIDENCE_ROOT": str(folder / "ledger"),

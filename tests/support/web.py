@@ -50,6 +50,8 @@ class _Request(BaseHTTPRequestHandler):
         with suppress(OSError):  # The ledger hangs up on what it refuses.
             respond(self) if respond else self.reply("No such page", "text/plain", 404)
 
+    do_POST = do_GET  # noqa: N815
+
     def reply(self, body, content_type=HTML, status=200, headers=()):
         body = body.encode() if isinstance(body, str) else body
         self.send_response(status)

@@ -17,6 +17,7 @@ FACTS = {
     "audit": ("audit_id", "audits", "findings"),
     "sync": ("sync_id", "sync_results"),
     "removal": ("removal_id", "removals", "removed_entries"),
+    "stamp": ("stamp_id", "stamps"),
 }
 LISTINGS = ("status", "branches", "tags", "ignored", "settings")
 RECORD = "path, type, sha256, size_bytes, executable, target, unseen, stamp, watched"

@@ -54,3 +54,15 @@ removed_entries = table(
     integer("position", "The entry.", sa.ForeignKey("log_entries.position"), primary_key=True),
     text("removal_id", "The removal.", sa.ForeignKey("removals.removal_id"), index=True),
 )
+
+stamps = table(
+    "stamps",
+    "fact",
+    "One row per RFC 3161 timestamp of the log's head. Never removed.",
+    text("stamp_id", "The stamp's id.", primary_key=True),
+    integer("size", "It covers the entries whose `position` is below this.", index=True),
+    text("stamped_at", "They existed no later than this, by the authority's clock."),
+    text("authority", "The subject of the certificate that signed it."),
+    text("head", "The signed head whose SHA-256 was stamped."),
+    text("reply", "The authority's whole reply, in base64."),
+)

@@ -11,7 +11,14 @@ from ledger.errors import LedgerError
 from ledger.escaping import storable
 
 if TYPE_CHECKING:
-    from ledger.models.upkeep import Checked, HeadCheck, Problem, ProblemCode, VerifyResult
+    from ledger.models.upkeep import (
+        Checked,
+        HeadCheck,
+        Problem,
+        ProblemCode,
+        StampCheck,
+        VerifyResult,
+    )
 
 GARBAGE = (
     sqlite3.Error,
@@ -40,6 +47,7 @@ class Tally:
         self.problems: list[Problem] = []
         self.caveats: list[str] = []
         self.heads: list[HeadCheck] = []
+        self.stamps: list[StampCheck] = []
         self.checked: Checked = {"entries": 0, "blobs": 0, "workspaces": 0}
 
     def add(self, code: ProblemCode, subject: str, reason: str) -> None:
@@ -62,5 +70,6 @@ class Tally:
             "checked": self.checked,
             # With anything wrong, agreeing with a head proves nothing.
             "heads": [] if self.problems else self.heads,
+            "stamps": [] if self.problems else self.stamps,
             "caveats": self.caveats,
         }

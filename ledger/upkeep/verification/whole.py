@@ -11,7 +11,7 @@ from ledger.log.notes import Note, VerifierKey
 from ledger.progress import Progress, cancellable
 from ledger.settings import Settings
 from ledger.store.connection import Store, open_store
-from ledger.upkeep.verification import anchors, contents, database
+from ledger.upkeep.verification import anchors, contents, database, times
 from ledger.upkeep.verification.tally import Tally
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.roots import Access
@@ -31,6 +31,7 @@ def verify(
     key: VerifierKey | None,
     *,
     remote: bool,
+    trust: times.Trust,
     access: Access,
     progress: Progress,
 ) -> VerifyResult:
@@ -52,6 +53,9 @@ def verify(
                     anchors.check_head(store, tally, "saved", saved, signer)
                 if published:
                     anchors.check_head(store, tally, "remote", published, signer)
+            if chains is not None:
+                with tally.surviving("the stamps"):
+                    times.check_ledger(store, tally, trust)
         if chains is not None:
             with tally.surviving("the blobs"):
                 contents.check_blobs(store, tally, progress)
