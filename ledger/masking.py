@@ -6,8 +6,10 @@ telling name is not found, unless it is passed to `Masker` as a known value.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple, Self, TypeVar, cast
 from urllib.parse import unquote
 
@@ -217,13 +219,26 @@ def mask_words(words: Sequence[str]) -> list[str]:
 
 
 _HASH_OR_TIME = re.compile(r"[0-9a-f]*+|[\d:.TZ-]*+")
+_COLOURS = re.compile(r"((?:\x1b\[[\d;:]{0,60}+[mK])++)")
 
 
 def _find(text: str) -> list[_Span]:
     if _HASH_OR_TIME.fullmatch(text):  # Most of a ledger's cells.
         return []
+    # The rules read what a terminal shows: colours often stand between a name and its value.
+    pieces = _COLOURS.split(text)
+    shown = "".join(pieces[::2])
     rules = (_by_shape, _by_name, _in_urls, _in_options, _private_keys)
-    return _merged([span for rule in rules for span in rule(text)])
+    spans = _merged([span for rule in rules for span in rule(shown)])
+    if len(pieces) == 1:
+        return spans
+    ends = list(accumulate(map(len, pieces[::2])))
+    skipped = list(accumulate(map(len, pieces[1::2]), initial=0))
+
+    def place(index: int) -> int:
+        return index + skipped[bisect_right(ends, index)]
+
+    return [_Span(place(span.start), place(span.end - 1) + 1, span.counts) for span in spans]
 
 
 def _merged(spans: list[_Span]) -> list[_Span]:
@@ -263,7 +278,7 @@ def _by_shape(text: str) -> Iterator[_Span]:
 
 _KEY_BEGINS = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(r"(.*?)(?:\r?\n|\\n|(?=-----(?:END|BEGIN) )|\Z)")
-_KEY_DATA = re.compile(r"\x1b\[[\d;]*+m|[\w+/=][\w+/=-]*+", re.ASCII)
+_KEY_DATA = re.compile(r"[\w+/=][\w+/=-]*+", re.ASCII)
 _KEY_HEADER = re.compile(r"Proc-Type:|DEK-Info:|Version:|Comment:")
 
 
@@ -273,7 +288,7 @@ def _private_keys(text: str) -> Iterator[_Span]:
         is_first = True
         for line in _KEY_LINE.finditer(text, begins.end(), begins.end() + CONTEXT // 2):
             found = _KEY_DATA.finditer(text, *line.span(1))
-            runs = [run for run in found if run[0].strip("+/=-_") and run[0][0] != "\x1b"]
+            runs = [run for run in found if run[0].strip("+/=-_")]
             if runs and not _KEY_HEADER.search(line[1]):
                 data = [r for r in runs if len(runs) == 1 or len(r[0]) >= 32 or r[0][-1] == "="]
                 if not data:
@@ -337,6 +352,15 @@ _SEPARATOR = re.compile(
     """,
     re.VERBOSE,
 )
+# A value that ends a line, a cell or a call: after Markdown, in a table, in SQL, in XML and so on.
+_NEARBY = re.compile(
+    rf"""(?: ["'`*]{{0,3}}+(?:[ ]?(?:[:：|]|\?=)\**+|[ ]value=)[ \t]{{0,40}}+["'`]?
+      | ["'`*]{{0,3}}+(?:,|[ ]is)?[ ]["'`] | :(?:[ ][|>]-?)?{_NEXT_LINE} | (?P<bare>[ \t]{{1,40}}+)
+    )(?P<value>[^\s"'`*|:;,(){{}}\[\]<>=\\]{{8,200}}+={{0,2}}+)["'`]?[ \t]{{0,40}}+
+    (?:[\r\n|);]|/?>|\.?\Z|\.\s)""",
+    re.VERBOSE,
+)
+_IDENTIFIER = re.compile(r"[^a-z]*$|.*\.|.*[a-z]{3}[/_-]|.*(?:[A-Z][a-z]{2,}+\d*+){2}")
 _TAKES_ARGUMENT = re.compile(r"(?:\b(?:set|setx|setenv) (?:-\w+ )?\S*|\blogin \S+ )$")
 _SCHEME = re.compile(r"(?:Basic|Bearer|Digest|Negotiate|Token|ApiKey|Bot) +(?=\S)", re.I)
 _OPENING_QUOTE = re.compile(_QUOTE)
@@ -373,14 +397,29 @@ def _by_name(text: str) -> Iterator[_Span]:
         if not rest:
             continue
         position = rest.end()
-        separator = _SEPARATOR.match(text, position)
-        if not separator:
+        separator, nearby = _SEPARATOR.match(text, position), _NEARBY.match(text, position)
+        if not separator and not nearby:
             continue
         before = _NAME_BACKWARDS.match(text[max(cue.start() - 60, 0) : cue.start()][::-1])
         start = cue.start() - (before.end() if before else 0)
-        if span := _named_value(text, start, separator):
+        span = _named_value(text, start, separator) if separator else None
+        if not span and nearby and _is_secret_nearby(text[start:position], nearby):
+            span = _Span(*nearby.span("value"))
+        if span:
             position = span.end
             yield span
+
+
+def _is_secret_nearby(name: str, found: re.Match[str]) -> bool:
+    """Where nothing plainly assigns it, a value must itself look like a secret."""
+    value = found["value"]
+    if _strength(name) != "strong" or name.startswith(("test", "Test")):
+        return False
+    if found["bare"] and not name.isupper():
+        return False
+    return bool(_RANDOM.fullmatch(value)) and not (
+        _PLACEHOLDER.fullmatch(value) or _IDENTIFIER.match(value) or _HASH_OR_TIME.fullmatch(value)
+    )
 
 
 def _named_value(text: str, name_start: int, separator: re.Match[str]) -> _Span | None:

@@ -50,6 +50,10 @@ def test_each_kind_of_secret_is_hidden_and_counted_once(kind, prefix):
         '[["X-Auth-Token","%s"],["Server","x"]]',
         "redis://:%s@cache",
         "See [it](https://example.org/?sig=%s).",
+        "\x1b[1mDB_PASSWORD\x1b[0m=\x1b[32m%s\x1b[0m",
+        "{ password: \x1b[32m'%s'\x1b[39m }",
+        '\x1b[34;1m"token"\x1b[0m\x1b[1;39m: \x1b[0m\x1b[0;32m"%s"\x1b[0m',
+        "DB_\x1b[01;31m\x1b[KPASS\x1b[m\x1b[KWORD=%s",
     ],
 )
 @pytest.mark.parametrize("value", ["swordfish", "s3cr3t-Value"])
@@ -81,6 +85,30 @@ def test_only_the_value_goes(template, value):
 )
 def test_hashes_tests_code_and_prose_stay_readable(text):
     assert mask_counted(text) == (text, 0)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "**Password:** %s",
+        "- **Password**: `%s`\n- User: bob",
+        "The admin's password is `%s`. Change it.",
+        "| `DB_PASSWORD` | %s |",
+        "ENV API_KEY %s",
+        "API_KEY ?= %s",
+        "DB_PASSWORD            %s\n",
+        '#define API_KEY "%s"',
+        "CREATE USER bob WITH PASSWORD '%s';",
+        "monkeypatch.setenv('API_KEY', '%s')",
+        '<add key="ApiKey" value="%s" />',
+        "+password: >-\n+  %s\n",
+    ],
+)
+def test_beside_a_name_only_what_looks_like_a_secret_goes(template):
+    for secret in ("hunter22", "Xy7Qw9Zk3Lm5", "S3cr3t!Pw"):
+        assert mask(template % secret) == template % "***"
+    for name in ("required", "OAuth2Client", "src/oauth2.py", "4be91c7d", "S3_BUCKET", "load_v2_x"):
+        assert mask(template % name) == template % name
 
 
 def test_a_key_is_hidden_inside_a_string_and_without_its_end():

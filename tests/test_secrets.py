@@ -13,10 +13,12 @@ from click.testing import CliRunner
 
 from ledger import LedgerError, masking
 from ledger.cli.main import cli
+from ledger.reports.export import EXTENSIONS
 from tests.support.processes import call, client, refusal
 from tests.support.secrets import ALL, SECRETS, leaked
 from tests.support.upkeep import column, files_holding
 from tests.support.web import site
+from tests.support.web_view import crawl, viewing
 
 __all__ = ["site"]
 
@@ -36,8 +38,11 @@ def seeded(site, ledger, repo, monkeypatch):
         repo.write({"compose.yml": ALL.replace(SECRETS["private-key"].text, "")})
         (repo.path.parent / "printed").write_text(ALL)
         program = "print(open('../printed').read())"
+        repo.commit(ONE_LINE)
         ledger.run([sys.executable, "-c", program, "--pass", SECRETS["user-option"].value])
-        audit = ledger.check_claims(repo, baseline, (), [f"I ran {ONE_LINE}"])["auditId"]
+        audit = ledger.check_claims(repo, baseline, (), [f"I ran {ONE_LINE}"], message=ALL)[
+            "auditId"
+        ]
         source = ledger.archive_source(site.url(path), ALL)["evidence_id"]
     assert all(files_holding(ledger.settings.root, secret.value) for secret in SECRETS.values())
     return {"checkpoint": baseline, "audit": audit, "source": source}
@@ -48,16 +53,23 @@ def plain(text):
     return unquote(re.sub(r"\\|</?(mark|span|del|ins)[^>]*>", "", text))
 
 
+def unpacked(data):
+    if zipfile.is_zipfile(io.BytesIO(data)):
+        bundle = zipfile.ZipFile(io.BytesIO(data))
+        data = b"".join(map(bundle.read, bundle.namelist()))
+    return data.decode(errors="replace")
+
+
 def test_no_export_shows_any_and_each_says_how_many_it_masked(seeded, ledger):
     for subject in (*seeded.values(), "sources", "all"):
-        for form in ("md", "html", "json", "csv", "warc"):
+        for form in EXTENSIONS.keys() - {"bundle"}:
             result = ledger.export_report(subject, form, report := io.BytesIO())
             text = report.getvalue().decode()
             assert leaked(plain(text)) == [], (subject, form)
             if "***" in text:
                 notice = f"Masked {result['secretsMasked']} secret"
                 assert any(warning.startswith(notice) for warning in result["warnings"])
-                assert notice in text or form in ("csv", "warc")
+                assert notice in text or form in ("csv", "warc", "sarif", "github")
     assert ledger.export_report(seeded["audit"], "json")["secretsMasked"] == len(SECRETS)
 
 
@@ -81,6 +93,20 @@ def test_a_page_that_holds_one_is_named_where_its_bytes_go_out(site, ledger):
         ledger.export_report(source, "bundle")
     ledger.export_report(source, "html", report := io.BytesIO())
     assert leaked(plain(report.getvalue().decode())) == []
+
+
+def test_no_page_or_download_of_the_web_view_shows_any(seeded, ledger):
+    with viewing(ledger) as view:
+        pages = crawl(view)
+        links = [a for tree in pages.values() for a in tree.css("a[href]")]
+        offered = {a.attributes["href"] for a in links if "unmasked" not in a.text()}
+        downloads = [view.get(link) for link in offered if re.search("/reports/|download", link)]
+        for table in column(ledger, "SELECT name FROM sqlite_schema WHERE type = 'table'"):
+            downloads.append(view.get("sql.csv", q=f"SELECT * FROM {table}"))
+    assert sum("/reports/" in str(each.url) and each.is_success for each in downloads) > 6
+    shown = {address: tree.html for address, tree in pages.items()}
+    for address, text in (shown | {each.url: unpacked(each.content) for each in downloads}).items():
+        assert leaked(plain(text)) == [], address
 
 
 def test_no_command_shows_any(seeded):

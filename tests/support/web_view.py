@@ -1,8 +1,10 @@
 """Serve the web view in this process, and fill a ledger with a conversation worth browsing."""
 
+import re
 import threading
 from contextlib import contextmanager
 from types import SimpleNamespace
+from urllib.parse import urldefrag
 from uuid import uuid4
 
 import httpx
@@ -36,6 +38,8 @@ CLIENT = "def charge(card, amount):\n    return %s\n"
 CONFIG = '[gateway]\nurl = "https://pay.example.org"\ntimeout_seconds = 5\nverify_tls = %s\n'
 PLAN = "# Refunds\n\nRefund in full within 30 days.\n"
 
+NOT_PAGES = re.compile(r"/reports/|download|/sql\?|\.csv")
+
 
 class View:
     """A reader who follows links."""
@@ -59,6 +63,23 @@ class View:
 
 def link(tree, words):
     return next(a.attributes["href"] for a in tree.css("a") if words in a.text())
+
+
+def crawl(view):
+    """Every page that links lead to, by its address. Each link must lead to its anchor."""
+    start = view.get().url.path
+    pages, waiting = {}, [(start, "")]
+    while waiting:
+        address, anchor = waiting.pop()
+        if address not in pages:
+            pages[address] = tree = view.page(address)
+            for target, part in (urldefrag(a.attributes["href"]) for a in tree.css("a[href]")):
+                if not (
+                    target.startswith("http") or NOT_PAGES.search(target) or "since=" in target
+                ):
+                    waiting.append((target or address, part))
+        assert not anchor or pages[address].css_first(f'[id="{anchor}"]'), (address, anchor)
+    return pages
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
-from urllib.parse import urldefrag
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
@@ -17,26 +16,7 @@ from tests.support.reports import MARKUP, texts
 from tests.support.secrets import SECRETS
 from tests.support.sql_page import cookbook
 from tests.support.web import page
-from tests.support.web_view import PLAN, link, turn
-
-NOT_PAGES = re.compile(r"/reports/|download|/sql\?|\.csv")
-
-
-def crawl(view):
-    """Every page that links lead to, by its address. Each link must lead to its anchor."""
-    start = view.get().url.path
-    pages, waiting = {}, [(start, "")]
-    while waiting:
-        address, anchor = waiting.pop()
-        if address not in pages:
-            pages[address] = tree = view.page(address)
-            for target, part in (urldefrag(a.attributes["href"]) for a in tree.css("a[href]")):
-                if not (
-                    target.startswith("http") or NOT_PAGES.search(target) or "since=" in target
-                ):
-                    waiting.append((target or address, part))
-        assert not anchor or pages[address].css_first(f'[id="{anchor}"]'), (address, anchor)
-    return pages
+from tests.support.web_view import PLAN, crawl, link, turn
 
 
 def database(ledger):
