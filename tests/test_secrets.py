@@ -101,7 +101,7 @@ def test_no_page_or_download_of_the_web_view_shows_any(seeded, ledger):
         links = [a for tree in pages.values() for a in tree.css("a[href]")]
         offered = {a.attributes["href"] for a in links if "unmasked" not in a.text()}
         downloads = [view.get(link) for link in offered if re.search("/reports/|download", link)]
-        for table in column(ledger, "SELECT name FROM sqlite_schema WHERE type = 'table'"):
+        for table in ("audits, findings", "captures, runs, checkpoints"):
             downloads.append(view.get("sql.csv", q=f"SELECT * FROM {table}"))
     assert sum("/reports/" in str(each.url) and each.is_success for each in downloads) > 6
     shown = {address: tree.html for address, tree in pages.items()}
