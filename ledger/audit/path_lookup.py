@@ -35,6 +35,8 @@ _EVERYTHING = "A claim of the whole workspace accounts for nothing. Name the fil
 _NO_PATH = ("none", "n/a", "nothing", "null")
 # The time to match a glob grows exponentially with its wildcards.
 _MAX_WILDCARDS = 6
+# Looking at each folder above a path takes time and memory in the square of their number.
+_MAX_DEPTH = 64
 
 
 def resolve(claim: str, span: Span) -> Target:
@@ -71,7 +73,8 @@ def _place(text: str, span: Span) -> _Place:
     if (inside := _inside(path, root)) is not None:
         return _Place(inside, True)
     # It may lead in through a link. Only the part outside the root is resolved.
-    for outer in reversed([path, *names.parents(path)][-64:-1]):
+    top = "/".join(path.split("/")[:_MAX_DEPTH])
+    for outer in reversed([top, *names.parents(top)][:-1]):
         # Without the slash, Windows would take `C:` for the current folder on that drive.
         real = names.from_system(span.real_path(names.to_system(outer + "/")))
         if (inside := _inside(real.replace(os.sep, "/"), root)) is not None:
@@ -175,6 +178,8 @@ def _unrecorded(text: str, place: _Place, span: Span) -> Target:
     path = place.path
     if path is None:
         return Target("unverifiable", reason=f"It is outside the workspace {span.root}.")
+    if path.count("/") > _MAX_DEPTH:
+        return Target("unverifiable", reason="It is too deep to look for. Name a folder above it.")
     if not place.anchored and (outside := _at_the_top(path, span)):
         return outside
     prefix = span.pair.after.git.prefix

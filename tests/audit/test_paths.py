@@ -1,6 +1,7 @@
 """Claimed paths, as agents type them."""
 
 import time
+import tracemalloc
 
 import pytest
 
@@ -306,3 +307,16 @@ def test_a_pattern_never_covers_a_hook_that_is_kept_in_the_work_tree(ledger, rep
     ledger.checkpoint(repo)
     result = ledger.check_claims(repo.write({".husky/pre-push": "x"}), claimed_paths=".husky")
     assert buckets(result)["unreported"] == [".husky/pre-push"]
+
+
+@pytest.mark.parametrize("start", ["", "/", "./", "../"])
+def test_a_very_deep_claim_is_unverifiable_in_little_memory(ledger, folder, start):
+    ledger.checkpoint(folder.write({"a.py": ""}))
+    ledger.check_claims(folder, "latest", "a.py")  # loads the code
+    tracemalloc.start()
+    try:
+        result = ledger.check_claims(folder, "latest", start + "a/" * 10_000 + "b.py")
+        assert tracemalloc.get_traced_memory()[1] < 20 << 20
+    finally:
+        tracemalloc.stop()
+    assert len(result["unverifiable"]) == 1
