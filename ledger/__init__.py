@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         SyncResult,
         UnsentCapture,
     )
+    from ledger.models.team import ShareResult, TeamVerifyResult
     from ledger.models.turns import (
         Agent,
         Command,
@@ -97,6 +98,7 @@ __all__ = [
     "RunResult",
     "SearchResult",
     "Settings",
+    "ShareResult",
     "SourceDiff",
     "SourceMetadata",
     "SourceText",
@@ -104,6 +106,7 @@ __all__ = [
     "Status",
     "SyncResult",
     "Task",
+    "TeamVerifyResult",
     "TurnEnd",
     "TypedClaim",
     "UnreportedChange",
@@ -122,6 +125,7 @@ _MODULES = (
     "models.workspaces",
     "models.audits",
     "models.sources",
+    "models.team",
     "models.turns",
     "models.upkeep",
     "query.running",

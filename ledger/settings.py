@@ -48,6 +48,7 @@ class Settings(NamedTuple):
     notices: str = "normal"
     tsa_url: str = Secret()
     tsa_roots: str = ""
+    name: str = ""
 
     @property
     def max_file_bytes(self) -> int:
@@ -258,6 +259,9 @@ VARIABLES = {
     "EVIDENCE_TSA_ROOTS": Variable("tsa_roots", lambda text: str(_folder(text)), "a PEM file"),
     "EVIDENCE_NOTICES": Variable(
         "notices", _matching("serious|normal|all"), "serious, normal or all"
+    ),
+    "EVIDENCE_NAME": Variable(
+        "name", _matching(r"[^\x00-\x1f\ud800-\udfff]{1,100}"), "one line of up to 100 characters"
     ),
     "GITHUB_OWNER": Variable("github_owner", *_GITHUB_NAME),
     "GITHUB_REPO": Variable("github_repo", *_GITHUB_NAME),

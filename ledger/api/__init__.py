@@ -8,6 +8,7 @@ from ledger.api.browsing import BrowsingOperations
 from ledger.api.ranges import RangeOperations
 from ledger.api.reading import ReadingOperations
 from ledger.api.sources import SourceOperations
+from ledger.api.team import TeamOperations
 from ledger.api.turns import TurnOperations
 from ledger.api.upkeep import UpkeepOperations
 from ledger.api.workspaces import WorkspaceOperations
@@ -23,6 +24,7 @@ class Ledger(
     ReadingOperations,
     BrowsingOperations,
     UpkeepOperations,
+    TeamOperations,
 ):
     """One ledger. Any number of threads and processes may use the same one at once.
 

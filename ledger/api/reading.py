@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import BinaryIO
 
 from ledger.api.base import Operations
@@ -68,10 +69,10 @@ class ReadingOperations(Operations):
         Raises:
             LedgerError: As `query_ledger` does, both here and during the iteration.
         """
-        from ledger.query.running import Rows
+        from ledger.query.running import converse
 
         allowed = limits.Limits(timeout, max_memory_mb, max_rows)
-        return Rows(self.settings.root, sql, allowed, self._progress)
+        return Rows(partial(converse, self.settings.root), sql, allowed, self._progress)
 
     def export_report(
         self,

@@ -36,6 +36,7 @@ _SECTIONS = {
         "head": "upkeep",
         "stamp": "upkeep",
         "backup": "upkeep",
+        "share": "team",
         "forget": "upkeep",
         "prune": "upkeep",
         "import": "upkeep",

@@ -3,7 +3,9 @@
 import json
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 import click
 
@@ -34,30 +36,30 @@ _WIDEST_COLUMN = 70
     show_default=True,
 )
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
+@click.option("--team", metavar="DIR", help="Ask all the ledgers in a team folder, on DuckDB.")
 @click.option("--max-rows", type=int, help="Stop after this many rows.  [default: no limit]")
 @click.option(
     "--timeout",
     type=float,
-    default=limits.SECONDS,
-    show_default=True,
     metavar="SECONDS",
-    help="How long the query may work. Waiting for a pager does not count.",
+    help="How long the query may work. Waiting for a pager does not count.  "
+    f"[default: {limits.SECONDS:g}; {limits.TEAM_SECONDS:g} with --team]",
 )
 @click.option(
     "--max-memory",
     type=int,
-    default=limits.MEMORY_MB,
-    show_default=True,
     metavar="MIB",
-    help="How much memory SQLite may use, sorts included.",
+    help="How much memory the query may use, sorts included.  "
+    f"[default: {limits.MEMORY_MB}; {limits.TEAM_MEMORY_MB} with --team]",
 )
 def sql(
     query: str,
     output_format: str,
     as_json: bool,
+    team: str | None,
     max_rows: int | None,
-    timeout: float,
-    max_memory: int,
+    timeout: float | None,
+    max_memory: int | None,
 ) -> None:
     """Ask the ledger a question in read-only SQL.
 
@@ -69,13 +71,15 @@ def sql(
     Examples:
       evidence-ledger sql "PRAGMA table_info(captures)"
       evidence-ledger sql "SELECT url, sha256 FROM sources" --format csv
+      evidence-ledger sql --team /mnt/team/ledgers "SELECT owner, count(*) FROM audits GROUP BY 1"
     """
     write = {"table": _table, "json": _json, "csv": _csv}["json" if as_json else output_format]
     statement = read_text(query) if query == "-" else query
     # No progress bar, which would be drawn among the rows.
-    with Ledger(settings=load_settings(), origin="command").stream_query(
-        statement, max_rows=max_rows, timeout=timeout, max_memory_mb=max_memory
-    ) as rows:
+    ledger = Ledger(settings=load_settings(), origin="command")
+    ask = ledger.stream_query if team is None else partial(ledger.query_team, team)
+    given: dict[str, Any] = {"max_rows": max_rows, "timeout": timeout, "max_memory_mb": max_memory}
+    with ask(statement, **{name: v for name, v in given.items() if v is not None}) as rows:
         try:
             write(rows)
         finally:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ledger.cli.shared import confirm, json_option, open_ledger, read_text, say, show, yes_option
+from ledger.cli.team import verify_team
 from ledger.escaping import printable_line
 from ledger.masking import mask_record
 from ledger.reports.answers import plural
@@ -39,6 +40,9 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Only show what would be
 @click.option(
     "--skip-workspaces", is_flag=True, help="Do not read workspaces to check the stat cache."
 )
+@click.option(
+    "--team", metavar="DIR", help="Check a team folder instead. --key may then list many keys."
+)
 @json_option
 def verify(
     bundle: str | None,
@@ -47,6 +51,7 @@ def verify(
     key: str | None,
     tsa_roots: str | None,
     skip_workspaces: bool,
+    team: str | None,
     as_json: bool,
 ) -> None:
     """Check the ledger, or a bundle, against its log.
@@ -63,6 +68,10 @@ def verify(
         raise click.UsageError("--head and --remote check a ledger. A bundle takes only --key.")
     if key and (key == "-" or os.path.isfile(key)):
         key = read_text(key)
+    if team is not None:
+        if bundle or head_file or remote or tsa_roots:
+            raise click.UsageError("A team folder takes only --key.")
+        verify_team(team, key, as_json)
     if bundle is not None:
         result = open_ledger().verify_bundle(bundle, key)
     else:

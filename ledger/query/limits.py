@@ -13,6 +13,8 @@ from ledger.store.connection import Store
 
 SECONDS = 5.0
 MEMORY_MB = 256
+TEAM_SECONDS = 60.0
+TEAM_MEMORY_MB = 2048
 ROWS = 10_000
 """For a result that is held in memory. A stream has no limit of rows unless it is given one."""
 
@@ -70,16 +72,9 @@ def explained(store: Store, sql: str, limits: Limits, code: str, reason: str) ->
             "on a pair of checkpoints), or run `evidence-ledger sql` with a longer --timeout.",
         )
     if code == "SQLITE_NOMEM":
-        return LedgerError(
-            "QUERY_TOO_LARGE",
-            f"The query needs over {limits.memory_mb} MiB of memory. Sort or group fewer rows, "
-            "or run `evidence-ledger sql` with a higher --max-memory.",
-        )
+        return out_of_memory(limits)
     if code == "SQLITE_TOOBIG":
-        return LedgerError(
-            "QUERY_TOO_LARGE",
-            f"A value or a row is over {MAX_ROW_BYTES >> 20} MiB. Select part of it with substr().",
-        )
+        return row_too_large()
     if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return connection.damaged_error()
     if code.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")):
@@ -94,6 +89,21 @@ def explained(store: Store, sql: str, limits: Limits, code: str, reason: str) ->
         return LedgerError("INVALID_QUERY", "The query has a placeholder. Write its value instead.")
     advice = _advice(store, sql, reason)
     return LedgerError("INVALID_QUERY", f"{printable_line(reason).rstrip('.')}. {advice}")
+
+
+def out_of_memory(limits: Limits) -> LedgerError:
+    return LedgerError(
+        "QUERY_TOO_LARGE",
+        f"The query needs over {limits.memory_mb} MiB of memory. Sort or group fewer rows, "
+        "or run `evidence-ledger sql` with a higher --max-memory.",
+    )
+
+
+def row_too_large() -> LedgerError:
+    return LedgerError(
+        "QUERY_TOO_LARGE",
+        f"A value or a row is over {MAX_ROW_BYTES >> 20} MiB. Select part of it with substr().",
+    )
 
 
 def ended_early() -> LedgerError:

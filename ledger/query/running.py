@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from ledger.errors import LedgerError
 from ledger.progress import Progress
 from ledger.query import worker
 from ledger.query.limits import Limits, ended_early, explained, vetted
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 _MAX_HELD_CHARACTERS = 64 << 20
 
+Messages = Generator[tuple[str, Any], None, None]
+
 
 class Rows:
     """A running query: its `columns`, and its rows to iterate over once. Use it in a `with`.
@@ -28,12 +32,14 @@ class Rows:
     QUERY_TOO_LARGE. `truncated` is set once a row past the limit has been seen.
     """
 
-    def __init__(self, root: Path, sql: str, limits: Limits, progress: Progress) -> None:
+    def __init__(
+        self, start: Callable[[str, Limits], Messages], sql: str, limits: Limits, progress: Progress
+    ) -> None:
         limits.require_sound()
         self._limit = limits.rows
         self._progress = progress
         self._count = 0
-        self._messages = _converse(root, vetted(sql), limits)
+        self._messages = start(vetted(sql), limits)
         self.truncated = False
         try:
             self.columns: list[str] = next(self._received("columns"))
@@ -75,24 +81,29 @@ def collect(rows: Rows) -> QueryResult:
     return {"columns": rows.columns, "rows": held, "truncated": rows.truncated or room < 0}
 
 
-def _converse(root: Path, sql: str, limits: Limits) -> Generator[tuple[str, Any]]:
-    """The worker's `columns` and `rows` messages. Any end other than `done` raises."""
+def converse(root: Path, sql: str, limits: Limits) -> Messages:
+    """Put a query to one ledger."""
     # The store stays open throughout, so the worker is never the connection that closes the WAL.
     with open_store(root) as store:
         request = {"address": store.address_for_reading(), "sql": sql, **limits._asdict()}
-        with closing(_worker_messages(request)) as messages:
-            for kind, value in messages:
-                if kind == "done":
-                    return
-                if kind == "failed":
-                    raise explained(store, sql, limits, *value)
-                yield kind, value
+        yield from ask(worker.__file__, request, partial(explained, store, sql, limits))
+
+
+def ask(script: str, request: dict[str, Any], explain: Callable[..., LedgerError]) -> Messages:
+    """A worker's `columns` and `rows` messages. Any end other than `done` raises."""
+    with closing(_worker_messages(script, request)) as messages:
+        for kind, value in messages:
+            if kind == "done":
+                return
+            if kind == "failed":
+                raise explain(*value)
+            yield kind, value
     raise ended_early()
 
 
-def _worker_messages(request: dict[str, Any]) -> Generator[list[Any]]:
+def _worker_messages(script: str, request: dict[str, Any]) -> Generator[list[Any]]:
     # -I keeps the working directory, which belongs to the audited agent, off the import path.
-    command = [sys.executable, "-I", "-S", worker.__file__]
+    command = [sys.executable, "-I", "-S", script]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdin is not None
         assert process.stdout is not None

@@ -50,7 +50,7 @@ def _is_read(action: int, first: str | None, second: str | None) -> bool:
     return action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE)
 
 
-class _Channel:
+class Channel:
     """The pipe to the caller, and the clock, which stops while the caller is not reading."""
 
     def __init__(self, seconds: float) -> None:
@@ -124,7 +124,7 @@ def _connect(address: str, memory_mb: int, denied: list[int]) -> sqlite3.Connect
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     request = json.load(sys.stdin.buffer)
-    channel = _Channel(request["seconds"])
+    channel = Channel(request["seconds"])
     denied: list[int] = []
     try:
         cursor = _connect(request["address"], request["memory_mb"], denied).execute(request["sql"])

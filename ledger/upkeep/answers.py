@@ -41,7 +41,7 @@ def verification(result: VerifyResult) -> str:
         f"Verification {verdict}. Checked {amounts}.",
         *map(_head, result["heads"]),
         _stamps(result["stamps"]),
-        section("Problems", result["problems"], _problem, result["problemCount"]),
+        section("Problems", result["problems"], problem_line, result["problemCount"]),
         section("What this does not cover", result["caveats"], markdown_sentence),
     )
 
@@ -76,7 +76,7 @@ def stamping(result: StampResult) -> str:
     return existed if result["new"] else f"Nothing is new since the last stamp. {existed}"
 
 
-def _problem(problem: Problem) -> str:
+def problem_line(problem: Problem) -> str:
     return f"{problem['code']} {code(problem['subject'])}: {markdown_sentence(problem['reason'])}"
 
 
@@ -88,7 +88,7 @@ def backup(result: BackupResult) -> str:
         if result["holdsKey"]
         else "It does not hold a private key. To verify it against a head, pass the ledger's "
         "verifier key as --key.",
-        section("Problems", result["problems"], _problem),
+        section("Problems", result["problems"], problem_line),
     )
 
 
@@ -135,6 +135,8 @@ def _beyond_reach(result: ForgetResult) -> str:
 
 def _export(export: Export) -> str:
     place = code(export["path"]) if export["path"] else "standard output"
+    if export["format"] == "team":
+        return f"{place}: a team folder. The next `evidence-ledger share` to it withdraws this"
     return f"{place}: {code(export['subject'])} as {export['format']}, {export['exportedAt']}"
 
 

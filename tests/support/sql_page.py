@@ -9,9 +9,9 @@ PAGE = CHECKOUT / "docs" / "sql.md"
 MARK = "<!-- Generated from ledger/store/schema by `python -m tests.support.sql_page`. -->"
 
 
-def cookbook():
-    """Each query, by its heading."""
-    written = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
+def cookbook(section="Cookbook"):
+    """Each query of a section, by its heading."""
+    written = PAGE.read_text(encoding="utf-8").partition(f"\n## {section}")[2].partition("\n## ")[0]
     return dict(re.findall(r"(?ms)^### (.+?)$.*?^```sql\n(.*?)^```", written))
 
 

@@ -1,0 +1,86 @@
+"""Run a caller's SQL over a team folder, in a worker process that can read nothing else."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from ledger.errors import LedgerError
+from ledger.escaping import printable_line
+from ledger.query import limits, running
+from ledger.query.limits import Limits
+from ledger.team import folder as layout
+from ledger.team.tables import TABLES, VIEWS
+
+_WORKER = str(Path(__file__).with_name("worker.py"))
+_SEE_THE_SCHEMA = "`SHOW TABLES` and `DESCRIBE NAME` list what is shared."
+
+
+def converse(folder: Path, sql: str, allowed: Limits) -> running.Messages:
+    with layout.coded_faults(folder, "read"):
+        files = {table: layout.parts_of(folder, table) for table in _tables_named(sql)}
+    views = {table: _over(table, paths) for table, paths in files.items()}
+    views |= {name: view.sql for name, view in VIEWS.items() if files.keys() >= set(view.tables)}
+    request = {
+        "imports": [_installed_in("ledger"), _installed_in("duckdb")],
+        "folder": str(folder),
+        "files": [path for paths in files.values() for path in paths],
+        "views": views,
+        "sql": sql,
+        **allowed._asdict(),
+    }
+    yield from running.ask(_WORKER, request, partial(_explained, allowed))
+
+
+def _installed_in(package: str) -> str:
+    """The worker starts with a bare import path, and gets only these folders."""
+    spec = find_spec(package)
+    assert spec
+    assert spec.origin
+    return str(Path(spec.origin).absolute().parents[1])
+
+
+def _tables_named(sql: str) -> list[str]:
+    """Listing a table's files takes time. A query that names none may be asking what there is."""
+    words = set(re.findall(r"\w+", sql.lower()))
+    words.update(table for name in words & VIEWS.keys() for table in VIEWS[name].tables)
+    return [table for table in TABLES if table in words] or list(TABLES)
+
+
+def _over(table: str, paths: list[str]) -> str:
+    """The paths are of one fixed shape, so they need no escaping."""
+    if paths:
+        return f"FROM read_parquet({paths}, hive_types = {{'ledger': 'VARCHAR'}})"
+    columns = TABLES[table].columns | {"ledger": "VARCHAR"}
+    return f"SELECT {', '.join(f'NULL::{sort} AS {n}' for n, sort in columns.items())} LIMIT 0"
+
+
+def _explained(allowed: Limits, code: str, reason: str) -> LedgerError:
+    """`code` is the worker's own, or the name of DuckDB's exception."""
+    said = printable_line(" ".join(reason.partition("\n\nLINE ")[0].split())).rstrip(".")
+    if code == "TIME":
+        advice = "Narrow it, or pass a longer --timeout."
+        return LedgerError(
+            "QUERY_TIMEOUT", f"The query was stopped after {allowed.seconds:g} s. {advice}"
+        )
+    if code in ("OutOfMemoryException", "MemoryError"):
+        return limits.out_of_memory(allowed)
+    if code == "SQLITE_TOOBIG":
+        return limits.row_too_large()
+    if code in ("REFUSED", "PermissionException") or "configuration has been locked" in reason:
+        return LedgerError(
+            "QUERY_REFUSED",
+            "Only the team folder's tables can be read: no writes, settings, extensions or other "
+            "files. Send one SELECT statement.",
+        )
+    if code == "IOException" or re.search(r"[0-9]{6}\.parquet|TProtocolException", reason):
+        return LedgerError(
+            "QUERY_FAILED",
+            f"A shared file could not be read ({said}). Try again once the folder has synced. "
+            "`evidence-ledger verify --team` names the files that are damaged.",
+        )
+    is_a_name = code in ("CatalogException", "BinderException")
+    advice = _SEE_THE_SCHEMA if is_a_name else "Team queries are in DuckDB's dialect."
+    return LedgerError("INVALID_QUERY", f"{said}{'' if said.endswith('?') else '.'} {advice}")
