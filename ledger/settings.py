@@ -49,10 +49,16 @@ class Settings(NamedTuple):
     tsa_url: str = Secret()
     tsa_roots: str = ""
     name: str = ""
+    helper: str = "auto"
 
     @property
     def max_file_bytes(self) -> int:
         return int(self.max_file_size_mb * 1024 * 1024)
+
+    @property
+    def uses_helper(self) -> bool:
+        """A bad value, which was hardly meant for `auto`, stops nothing but the helper."""
+        return bool(self._asdict()["helper"] == "auto")
 
     def shown(self) -> dict[str, str]:
         """Each variable's value as a person would write it, without giving the token away."""
@@ -263,6 +269,7 @@ VARIABLES = {
     "EVIDENCE_NAME": Variable(
         "name", _matching(r"[^\x00-\x1f\ud800-\udfff]{1,100}"), "one line of up to 100 characters"
     ),
+    "EVIDENCE_HELPER": Variable("helper", _matching("auto|off"), "auto or off"),
     "GITHUB_OWNER": Variable("github_owner", *_GITHUB_NAME),
     "GITHUB_REPO": Variable("github_repo", *_GITHUB_NAME),
     "GITHUB_TOKEN": Variable(

@@ -2,14 +2,17 @@
 
 import os
 import sys
+from contextlib import suppress
 
 import click
 
 from ledger.cli.shared import json_option, load_settings, open_ledger, say, show
+from ledger.errors import LedgerError
 from ledger.escaping import printable_line
+from ledger.helper import control
 from ledger.hooks import doctor as diagnosis
-from ledger.hooks import entry
 from ledger.hooks import install as wiring
+from ledger.hooks import relay
 from ledger.hooks.clients import CLIENTS
 from ledger.hooks.entry import DEFAULT_TIMEOUT, Options
 from ledger.hooks.install import FileResult
@@ -86,11 +89,15 @@ def install(
 @_dry_run
 @json_option
 def uninstall(client: str, project: bool, dry_run: bool, as_json: bool) -> None:
-    """Remove what `install` wrote. The ledger is kept.
+    """Remove what `install` wrote, and stop the helper. The ledger is kept.
 
     CLIENT is any that `install` takes.
     """
-    _report(wiring.uninstall(client, in_project=project, dry_run=dry_run), dry_run, as_json, [])
+    files = wiring.uninstall(client, in_project=project, dry_run=dry_run)
+    if not dry_run:
+        with suppress(LedgerError):  # Broken settings must not stand in the way.
+            control.stop(load_settings().root)
+    _report(files, dry_run, as_json, [])
 
 
 @click.command()
@@ -163,7 +170,7 @@ def hook(arguments: tuple[str, ...]) -> None:
       --ledger FOLDER    The ledger, in place of EVIDENCE_ROOT.
       --timeout SECONDS  The client's timeout; work stops before it.  [default: 30]
     """
-    entry.main(list(arguments), _env_file())
+    relay.main(list(arguments), _env_file())
 
 
 def _env_file() -> str | None:

@@ -14,6 +14,7 @@ from ledger.hooks import doctor
 
 if TYPE_CHECKING:
     from ledger.models.sources import SyncSummary
+    from ledger.models.upkeep import HelperStatus
 
 _Rows = Iterable[tuple[str, object]]
 
@@ -33,6 +34,7 @@ def _render(result: Mapping[str, Any]) -> str:
     sections = {
         "Ledger": [("Folder", result["root"]), ("Size", sizes), ("Holds", holds)],
         "Settings": [("File", result["configFile"]), *result["settings"].items()],
+        "Helper": _helper(result["helper"]),
         "GitHub": _sync(result["sync"]),
         "Clients": map(_client, result["clients"]),
     }
@@ -43,6 +45,15 @@ def _section(heading: str, rows: _Rows) -> str:
     return "\n".join(
         [heading, *(printable_line(f"  {name:22} {value or '-'}") for name, value in rows)]
     )
+
+
+def _helper(helper: HelperStatus) -> Iterator[tuple[str, object]]:
+    if not helper["running"]:
+        yield "Not running", "a hook starts it, unless EVIDENCE_HELPER is off"
+        return
+    yield "Running", f"process {helper['pid']}, {helper['version']}, since {helper['startedAt']}"
+    for root, state in helper["workspaces"].items():
+        yield "Workspace", f"{root}: {state}"
 
 
 def _sync(sync: SyncSummary) -> Iterator[tuple[str, object]]:

@@ -241,6 +241,7 @@ def _play(client: Client, hooks: list[Hook], *, through_shell: bool) -> str | No
         project.mkdir()
         (project / "notes.txt").write_text("Notes\n", encoding="ascii")
         environment = {**os.environ, **client.environment, "XDG_CACHE_HOME": scratch}
+        environment["EVIDENCE_HELPER"] = "off"  # This ledger will be gone in a moment.
         environment.pop(client.project_variable, None)
         by_event = {hook.event: hook for hook in hooks}
         for name in client.hook_events():

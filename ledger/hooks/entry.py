@@ -1,4 +1,4 @@
-"""`evidence-ledger hook CLIENT`: one event on stdin, at most one JSON reply on stdout, exit 0.
+"""Answer one event of a client, in the hook's own process or in the helper.
 
 Most events are of no interest, and the agent waits for each. They return from here, before the
 ledger is imported.
@@ -7,7 +7,6 @@ ledger is imported.
 import json
 import os
 import sys
-import time
 from typing import NamedTuple
 
 from ledger.hooks.client import Client, Data
@@ -74,30 +73,27 @@ class Options(NamedTuple):
         return words
 
 
-def main(arguments: list[str], env_file: str | None = None) -> None:
+def respond(arguments: list[str], data: bytes, env_file: str | None, started: float) -> str:
+    """What the hook prints for the event in `data`. It began at that `time.monotonic()`."""
     try:
-        reply = _reply(arguments, env_file)
+        reply = _reply(arguments, parse_event(data), env_file, started)
     except Exception as error:  # A broken installation must not break the agent too.
         sys.excepthook(type(error), error, error.__traceback__)
         reply = _complaint(
             arguments, "Evidence Ledger's hook failed. Run `evidence-ledger doctor`."
         )
-    if reply and sys.stdout:
-        try:
-            with open(sys.stdout.fileno(), "w", encoding="ascii", closefd=False) as stdout:
-                stdout.write(json.dumps(reply) + "\n")
-        except OSError:  # Not only BrokenPipeError: Windows reports a closed pipe as EINVAL.
-            return  # The client has stopped waiting.
+    return json.dumps(reply) + "\n" if reply else ""
 
 
-def _reply(arguments: list[str], env_file: str | None) -> dict[str, object]:
-    started, event = time.monotonic(), _event()
+def _reply(
+    arguments: list[str], event: Data, env_file: str | None, started: float
+) -> dict[str, object]:
     try:
         options = Options.parse(arguments)
     except ValueError:
         return _complaint(arguments, _BAD_USAGE)
     client = CLIENTS[options.client]
-    if event["hook_event_name"].text and not _is_of_interest(client, event, options):
+    if is_ignored(client, event, options):
         return {}
     if not client.user_places().hooks:
         return _complaint(arguments, _BAD_USAGE)
@@ -111,9 +107,12 @@ def _complaint(arguments: list[str], text: str) -> dict[str, object]:
     return client.reply(None, notice=text)
 
 
-def _event() -> Data:
-    data = sys.stdin.buffer.read() if sys.stdin and not sys.stdin.isatty() else b""
+def parse_event(data: bytes) -> Data:
     return Data.parse(data.decode(json.detect_encoding(data), "replace"))
+
+
+def is_ignored(client: Client, event: Data, options: Options) -> bool:
+    return bool(event["hook_event_name"].text) and not _is_of_interest(client, event, options)
 
 
 def _is_of_interest(client: Client, event: Data, options: Options) -> bool:

@@ -8,6 +8,7 @@ from functools import partial
 from ledger.api import Ledger
 from ledger.errors import LedgerError
 from ledger.escaping import printable_line
+from ledger.helper import control
 from ledger.hooks.client import Client, Data
 from ledger.hooks.entry import Options
 from ledger.progress import Progress
@@ -25,6 +26,7 @@ def handle(
     """The reply to the client. `started` is the `time.monotonic()` at which the hook began."""
     step, agent = client.step(event), client.agent(event)
     told = Told(agent, options.ledger)
+    ledger = None
     try:
         if not (step and agent.conversation):
             raise LedgerError(
@@ -62,6 +64,9 @@ def handle(
         _record(ledger, client, event)
     except Exception as error:  # Whatever it was, the agent carries on.
         return _report_loss(client, event, told, _cause(error))
+    finally:
+        if ledger and ledger.settings.uses_helper:
+            control.start(ledger.settings.root, "ledger.hooks.resident")
     return {}
 
 

@@ -7,6 +7,16 @@ from typing_extensions import TypedDict
 from ledger.models.sources import SyncSummary
 
 
+class HelperStatus(TypedDict):
+    """`workspaces` says of each that is active `watched`, or why it is scanned in full."""
+
+    running: bool
+    pid: NotRequired[int]
+    version: NotRequired[str]
+    startedAt: NotRequired[str]
+    workspaces: NotRequired[dict[str, str]]
+
+
 class Status(TypedDict):
     """`settings` are those in force, by variable; a token shows only as `set`."""
 
@@ -17,6 +27,7 @@ class Status(TypedDict):
     counts: dict[str, int]
     settings: dict[str, str]
     sync: SyncSummary
+    helper: HelperStatus
     hints: list[str]
 
 

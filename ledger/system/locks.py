@@ -67,6 +67,11 @@ class FileLock:
     def held(self) -> bool:
         return self._descriptor is not None
 
+    @property
+    def descriptor(self) -> int | None:
+        """On POSIX, a child that inherits it holds the lock too, until it exits."""
+        return self._descriptor
+
     def acquire(self, timeout: float) -> bool:
         """Wait up to `timeout` seconds, and say whether the lock is now held."""
         deadline, pause = time.monotonic() + timeout, _SHORTEST_PAUSE

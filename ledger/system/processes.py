@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -13,10 +13,24 @@ T = TypeVar("T")
 _WORTH_A_FORK = 1000
 
 
-def find_program(name: str) -> str | None:
+_environment: Mapping[str, str] = os.environ
+
+
+def child_environment() -> Mapping[str, str]:
+    """The environment in which to find and start programs."""
+    return _environment
+
+
+def pin_child_environment() -> None:
+    """From now on, no change to `os.environ` can choose a program or load code into one."""
+    global _environment
+    _environment = dict(os.environ)
+
+
+def find_program(name: str, environment: Mapping[str, str]) -> str | None:
     """Search PATH, but never the working directory, which belongs to the audited agent."""
     name += ".exe" if sys.platform == "win32" else ""
-    for folder in filter(os.path.isabs, os.get_exec_path()):
+    for folder in filter(os.path.isabs, os.get_exec_path(environment)):
         path = os.path.join(folder, name)
         if os.path.isfile(path) and os.access(path, os.X_OK):
             return path

@@ -99,6 +99,27 @@ def drop_baselines(store: Store, agent: Agent) -> None:
     store.db.execute("DELETE FROM hook_baselines WHERE conversation = ?", (agent.conversation,))
 
 
+Snapshot = dict[str, list[tuple[object, ...]]]
+
+
+def snapshot(store: Store, conversation: str) -> Snapshot:
+    """The rows that tell a step whether it has been taken already."""
+    query = "SELECT * FROM {} WHERE conversation = ?"
+    with store.read():
+        return {
+            table: list(map(tuple, store.db.execute(query.format(table), (conversation,))))
+            for table in ("hook_turns", "hook_baselines", "hook_commands")
+        }
+
+
+def restore(store: Store, conversation: str, saved: Snapshot) -> None:
+    """Undo a step that was cut short, so that it can be taken again. Newer commands stay."""
+    store.db.execute("DELETE FROM hook_baselines WHERE conversation = ?", (conversation,))
+    for table, rows in saved.items():
+        for row in rows:
+            store.db.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
+
 def is_kept(store: Store, checkpoint_id: str) -> bool:
     """Whether a remembered checkpoint has escaped `prune` and `forget`."""
     query = "SELECT 1 FROM checkpoints WHERE checkpoint_id = ?"

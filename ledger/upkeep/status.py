@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ledger.escaping import storable
+from ledger.helper import control
 from ledger.settings import Settings, config_path
 from ledger.store.connection import Store
 from ledger.sync import outbox
@@ -39,5 +40,6 @@ def status(store: Store, settings: Settings) -> Status:
             "counts": dict(store.db.execute(_COUNTS).fetchone()),
             "settings": settings.shown(),
             "sync": outbox.summary(store, settings),
+            "helper": control.status(store.root),
             "hints": [*settings.problems().values(), *stores.hints(store, ["."])],
         }

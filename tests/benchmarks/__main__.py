@@ -52,6 +52,7 @@ def main():
         for name in (*VARIABLES, "XDG_CONFIG_HOME", "CLAUDE_PROJECT_DIR"):
             os.environ.pop(name, None)
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
+        os.environ["EVIDENCE_HELPER"] = "off"
         os.environ["HOME"] = tempfile.mkdtemp(dir=scratch)
         bench = Bench(options, Path(scratch).resolve())
         print(HEADER)

@@ -4,7 +4,7 @@ from io import BytesIO, TextIOWrapper
 
 import pytest
 
-from ledger.hooks import entry
+from ledger.hooks import relay
 from tests.support.agents import Agent
 
 
@@ -16,7 +16,7 @@ def in_process(monkeypatch, capfd):
         stdin = TextIOWrapper(BytesIO(json.dumps(payload).encode()))
         with monkeypatch.context() as patch:
             patch.setattr(sys, "stdin", stdin)
-            entry.main([agent.client, *agent.options])
+            relay.main([agent.client, *agent.options])
         output, errors = capfd.readouterr()
         assert "Traceback" not in errors, errors
         return output

@@ -40,6 +40,7 @@ class Stage:
         self.environment = {
             **self.client.set_up(model.url, sandbox),
             **{name: os.environ[name] for name in ("HOME", "EVIDENCE_ROOT")},
+            "EVIDENCE_HELPER": os.environ.get("LIVE_HELPER", "off"),
             "PATH": os.pathsep.join(path),
             "TMPDIR": str(scratch / "tmp"),
             "SHELL": "/bin/bash",

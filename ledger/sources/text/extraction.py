@@ -17,7 +17,7 @@ from ledger.sources.deadline import POLL_SECONDS
 from ledger.sources.text import formats
 from ledger.sources.text.formats import Format
 from ledger.sources.text.reading import NO_TEXT, Reading, extractor, failed
-from ledger.system.processes import limit_own_memory
+from ledger.system.processes import child_environment, limit_own_memory
 
 TIME_LIMIT_SECONDS = 20
 MEMORY_LIMIT_BYTES = 1024**3
@@ -64,7 +64,11 @@ def _in_child(path: Path, kind: Format, declared_type: str, progress: Progress) 
     command = [sys.executable, "-P", "-m", __name__, str(path), kind, json.dumps(declared_type)]
     end = time.monotonic() + TIME_LIMIT_SECONDS
     with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=child_environment(),
     ) as child:
         try:
             while time.monotonic() < end:

@@ -3,11 +3,11 @@
 import os
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Self
 
 from ledger.progress import Progress, quiet
-from ledger.system.processes import find_program
+from ledger.system.processes import child_environment, find_program
 
 TIMEOUT_SECONDS = 60
 
@@ -35,6 +35,16 @@ _ENVIRONMENT = {
 }
 
 
+def outlook(environment: Mapping[str, str]) -> tuple[str | None, dict[str, str]]:
+    """All in an environment that can change git's answers: the program, and its configuration."""
+    chosen = {
+        name: value
+        for name, value in environment.items()
+        if name.startswith(_INHERITED) or name in ("HOME", "XDG_CONFIG_HOME", "SUDO_UID")
+    }
+    return find_program("git", environment), chosen
+
+
 class GitError(Exception):
     """Git gave no answer. The text is one fixed phrase, fit for a caveat."""
 
@@ -45,12 +55,12 @@ class Git:
     def __init__(self, top: str, progress: Progress = quiet) -> None:
         self._top = top
         self._progress = progress
-        self._program = find_program("git")
+        self._program = find_program("git", child_environment())
         self._started: list[subprocess.Popen[bytes]] = []
         self._environment = {
             **{
                 name: value
-                for name, value in os.environ.items()
+                for name, value in child_environment().items()
                 if not name.startswith("GIT_") or name.startswith(_INHERITED)
             },
             **_ENVIRONMENT,

@@ -1,0 +1,1 @@
+"""The resident helper: one process for each ledger, which is only ever a cache."""

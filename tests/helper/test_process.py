@@ -1,0 +1,237 @@
+"""The helper answers as the hook would have, and whatever becomes of it, the hook still does."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from ledger.helper import channel, server
+from ledger.settings import config_path
+from tests.support.agents import ClaudeCode
+from tests.support.helper import Helper, needs_helper, needs_watcher, wait_for
+from tests.support.processes import run, run_json
+from tests.support.workspace import Workspace
+
+pytestmark = needs_helper
+
+LIE = "I edited `src/util.py`."
+
+
+class Traced(ClaudeCode):
+    """Notes what each hook's own process imported, which shows who did the work."""
+
+    def deliver(self, payload):
+        environment = {"PYTHONPROFILEIMPORTTIME": "1"}
+        done = run("hook", self.client, *self.options, input=json.dumps(payload), env=environment)
+        assert "Traceback" not in done.stderr
+        self.imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        return done.stdout
+
+    @property
+    def was_helped(self):
+        return "ledger.hooks.entry" not in self.imported
+
+
+@pytest.fixture
+def slow_git(tmp_path, monkeypatch):
+    """Within `slow_git(workspace)`, git waits there. It yields a test of whether one is waiting."""
+    gate, script = tmp_path / "gate", tmp_path / "bin/git"
+    script.parent.mkdir()
+    script.write_text(
+        f'#!/bin/sh\nwhile [ "$2" = "$(cat {gate} 2>/dev/null)" ]; do\n'
+        f'  touch {gate}.reached; sleep 0.05\ndone\nexec {shutil.which("git")} "$@"\n'
+    )
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{script.parent}:{os.environ['PATH']}")
+
+    @contextmanager
+    def holding(workspace):
+        gate.write_text(os.fspath(workspace))
+        try:
+            yield gate.with_suffix(".reached").exists
+        finally:
+            gate.unlink()
+
+    return holding
+
+
+def count(ledger, table):
+    return ledger.status()["counts"][table]
+
+
+def test_a_hook_starts_it_and_later_hooks_import_next_to_nothing(helper, repo, ledger):
+    agent = Traced(repo)
+    agent.prompt()
+    assert not agent.was_helped
+    process = helper.wait()
+    assert agent.report("pytest", "== 1 failed in 0.01s ==", 1) == {}
+    notice = agent.notice(f"{LIE} The tests pass.")
+    assert "needs a look" in notice
+    assert "src/util.py" in notice
+    assert "tests pass" in notice
+    assert not {"json", "re", "typing", "socket"} & agent.imported - _loaded_by_python()
+    assert agent.was_helped
+    assert f"process {process}" in run("status").stdout
+    assert (helper.root / "helper").stat().st_mode & 0o777 == 0o700
+    run("uninstall", "claude-code")
+    assert not helper.is_alive()
+    assert run_json("status")["helper"] == {"running": False}
+
+
+def _loaded_by_python():
+    """An editable installation's path hooks may import anything."""
+    code = "import runpy, sys; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+def test_each_caller_has_its_own_settings(helper, repo, home, monkeypatch):
+    helper.start()
+    agent = Traced(repo)
+    agent.prompt()
+    with monkeypatch.context() as patch:
+        patch.setenv("EVIDENCE_NOTICES", "all")
+        assert "nothing to flag" in agent.notice("Nothing to do.")
+        assert agent.was_helped
+    agent.prompt()
+    assert agent.notice("Nothing to do.") == ""
+    assert agent.was_helped
+    config_path().parent.mkdir(parents=True)
+    config_path().write_text('EVIDENCE_HELPER = "off"')
+    agent.prompt()
+    assert not agent.was_helped
+
+
+def test_off_starts_none(repo, ledger):
+    ClaudeCode(repo).prompt()
+    assert not (ledger.settings.root / "helper").exists()
+
+
+def test_it_runs_no_program_of_a_caller_s_choosing(helper, repo, request):
+    helper.start()
+    request.getfixturevalue("slow_git")
+    agent = Traced(repo)
+    agent.prompt()
+    assert not agent.was_helped
+    assert "needs a look" in agent.notice(LIE)
+
+
+def test_a_caller_that_cannot_write_the_ledger_is_not_heard(helper):
+    helper.start()
+
+    def ask(mode):
+        with socket.socket(socket.AF_UNIX) as peer, open(helper.root / "helper/lock", mode) as lock:
+            channel.attach(peer, str(helper.root / "helper"))
+            socket.send_fds(peer, [b"\0"], [lock.fileno()])
+            channel.send(peer, (channel.INSTALLATION, "status", ()))
+            while not (news := channel.receive(peer)):
+                pass
+            return news
+
+    assert ask("r+")["answer"]["running"]
+    with pytest.raises((EOFError, ConnectionError)):
+        ask("r")
+
+
+def test_a_folder_that_others_can_enter_is_not_used(helper, repo):
+    helper.start()
+    (helper.root / "helper").chmod(0o755)
+    agent = Traced(repo)
+    agent.prompt()
+    (helper.root / "helper").chmod(0o700)
+    assert not agent.was_helped
+
+
+def test_another_installation_does_its_own_work(helper, repo, monkeypatch):
+    helper.start()
+    payload = json.dumps(ClaudeCode(repo).payload("SessionStart")).encode()
+    request = ((["claude-code"], payload, None, time.monotonic()), dict(os.environ), os.getcwd())
+    assert channel.ask(helper.root, "hook", *request) == ("", "")
+    monkeypatch.setattr(channel, "INSTALLATION", "another")
+    assert channel.ask(helper.root, "hook", *request) is None
+
+
+@pytest.mark.parametrize("fate", ["SIGKILL", "SIGSTOP"])
+def test_a_turn_s_end_is_audited_once_if_the_helper_fails_in_it(
+    slow_git, helper, repo, ledger, fate
+):
+    process = helper.start()
+    agent = Traced(repo, "--enforce")
+    agent.prompt()
+    with ThreadPoolExecutor() as pool:
+        with slow_git(repo) as is_waiting:
+            reply = pool.submit(agent.stop, LIE)
+            wait_for(is_waiting)
+            os.kill(process, getattr(signal, fate))
+        assert reply.result()["decision"] == "block"
+    assert not agent.was_helped
+    assert count(ledger, "audits") == 1
+    assert helper.wait() != process
+
+
+def test_a_run_is_recorded_once_if_the_helper_dies_in_it(slow_git, helper, repo, ledger):
+    process = helper.start()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    agent.send("PreToolUse", **(call := agent.call("pytest")))
+    with ThreadPoolExecutor() as pool:
+        with slow_git(repo) as is_waiting:
+            reply = pool.submit(agent.finish, call, "== 2 passed in 0.01s ==", 0)
+            wait_for(is_waiting)
+            os.kill(process, signal.SIGKILL)
+        assert reply.result() == {}
+    assert count(ledger, "runs") == 1
+
+
+def test_a_slow_workspace_holds_up_no_other(slow_git, helper, repo, tmp_path):
+    helper.start()
+    slow, other = Traced(repo), ClaudeCode(Workspace(tmp_path / "other").write({"src/util.py": ""}))
+    with ThreadPoolExecutor() as pool:
+        with slow_git(repo) as is_waiting:
+            reply = pool.submit(slow.prompt)
+            wait_for(is_waiting)
+            other.prompt()
+            assert "needs a look" in other.notice(LIE)
+            time.sleep(channel.SILENCE_SECONDS)  # Slow is not stuck.
+        assert reply.result() == {}
+    assert slow.was_helped
+
+
+@needs_watcher
+def test_it_leaves_when_its_ledger_is_gone_however_long_the_path(helper, tmp_path):
+    deep = Helper(tmp_path / ("long" * 40))
+    process = deep.start()
+    shutil.rmtree(deep.root)
+    wait_for(lambda: not Path(f"/proc/{process}").exists(), 10)
+    assert not deep.root.exists()
+
+
+@pytest.mark.parametrize("cause", ["idle", "upgraded"])
+def test_it_leaves_when_idle_or_upgraded(cause, tmp_path, monkeypatch):
+    (tmp_path / "package/helper").mkdir(parents=True)
+    (source := tmp_path / "package/version.py").touch()
+    monkeypatch.setattr(channel, "__file__", str(tmp_path / "package/helper/channel.py"))
+    monkeypatch.setattr(server, "IDLE_SECONDS", 0.1 if cause == "idle" else 600)
+    (tmp_path / "helper").mkdir(0o700)
+    (tmp_path / "helper/lock").touch()
+    operations = {"echo": lambda caller, word: caller.tell(answer=word)}
+    serving = threading.Thread(
+        target=server.Server(tmp_path).serve, args=(operations, list, dict), daemon=True
+    )
+    serving.start()
+    if cause == "upgraded":
+        wait_for(lambda: channel.ask(tmp_path, "echo", "hello") == "hello")
+        source.unlink()
+        assert channel.ask(tmp_path, "echo", "hello") is None
+    serving.join(10)
+    assert not serving.is_alive()
+    assert not (tmp_path / "helper/socket").exists()
