@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 def sharing(result: ShareResult) -> str:
     withdrawn = f" and withdrew {result['withdrawn']:,}" if result["withdrawn"] else ""
     return paragraphs(
-        f"Shared {plural(result['added'], 'new record')}{withdrawn}, as {_name(result)}. "
-        f"Wrote {plural(result['filesWritten'], 'file')} in {code(result['folder'])}.",
+        f"Shared {plural(result['added'], 'new record')}{withdrawn}. {code(result['folder'])} is "
+        f"up to date for {_name(result)}.",
         "" if result["owner"] else "The rows have no owner. Set EVIDENCE_NAME, and share again.",
         section(
             "Shallow or deleted clones, whose `repository` is their remote or NULL",

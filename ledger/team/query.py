@@ -73,9 +73,9 @@ def _explained(allowed: Limits, code: str, reason: str) -> LedgerError:
         return LedgerError(
             "QUERY_REFUSED",
             "Only the team folder's tables can be read: no writes, settings, extensions or other "
-            "files. Send one SELECT statement.",
+            f"files. Send one SELECT statement. {_SEE_THE_SCHEMA}",
         )
-    if code == "IOException" or re.search(r"[0-9]{6}\.parquet|TProtocolException", reason):
+    if code == "IOException" or re.search(f"{layout.PARTITION}/|TProtocolException", reason):
         return LedgerError(
             "QUERY_FAILED",
             f"A shared file could not be read ({said}). Try again once the folder has synced. "

@@ -72,26 +72,27 @@ def test_every_public_name_is_there_even_without_rows(shared):
     assert ask(shared, "SELECT url, ledger FROM sources") == []
 
 
-@pytest.mark.parametrize(
-    "sql",
-    [
-        "FROM read_text('{outside}')",
-        "FROM read_text('../outside.txt')",
-        "FROM glob('../*')",
-        "COPY (SELECT 1) TO '{inside}'",
-        "EXPLAIN ANALYZE COPY (SELECT 1) TO '{inside}'",
-        "SELECT 1; COPY (SELECT 1) TO '{inside}'",
-        "FROM enable_logging(storage = 'file', storage_path = 'log')",
-        "SET enable_external_access = true",
-        "DROP VIEW findings",
-    ],
-)
-def test_a_query_reads_only_the_folder_and_writes_nothing(shared, tmp_path, sql):
+ESCAPES = [
+    "FROM read_text('{outside}')",
+    "FROM read_text('../outside.txt')",
+    "FROM glob('../*')",
+    "COPY (SELECT 1) TO '{inside}'",
+    "EXPLAIN ANALYZE COPY (SELECT 1) TO '{inside}'",
+    "SELECT 1; COPY (SELECT 1) TO '{inside}'",
+    "FROM enable_logging(storage = 'file', storage_path = 'log')",
+    "SET enable_external_access = true",
+    "DROP VIEW findings",
+]
+
+
+def test_a_query_reads_only_the_folder_and_writes_nothing(shared, tmp_path):
     (outside := tmp_path / "outside.txt").write_text("private")
     inside = next(shared.glob("checkpoints/*/*")).relative_to(shared).as_posix()
     before = {path: path.is_file() and path.read_bytes() for path in shared.rglob("*")}
 
-    assert refusal(shared, sql.format(outside=outside, inside=inside)).code == "QUERY_REFUSED"
+    for sql in ESCAPES:
+        error = refusal(shared, sql.format(outside=outside, inside=inside))
+        assert error.code == "QUERY_REFUSED", sql
     assert {path: path.is_file() and path.read_bytes() for path in shared.rglob("*")} == before
 
 
