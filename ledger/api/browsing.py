@@ -123,13 +123,16 @@ class BrowsingOperations(Operations):
 
         return self._page(turns.run, run_id)
 
-    def browse_files(self, search: str = "", root: str | None = None, page: int = 1) -> Page:
+    def browse_files(
+        self, search: str = "", root: str | None = None, page: int = 1, *, deleted: bool = False
+    ) -> Page:
         """List the files that checkpoints have seen, deleted ones too, by path.
 
         Args:
-            search: Only paths that hold this text.
+            search: Only paths that hold this text. Git's own hooks and settings need a search.
             root: Only those of this workspace, spelt as the ledger records it.
             page: Which page, from 1.
+            deleted: Only files that are gone.
 
         Returns:
             `files`, and the known `roots`.
@@ -139,7 +142,7 @@ class BrowsingOperations(Operations):
         """
         from ledger.reports.browsing import files
 
-        return self._page(files.list_files, search, root, page)
+        return self._page(files.list_files, search, root, deleted, page)
 
     def browse_file(self, root: str, path: str, page: int = 1) -> Page:
         """Read a file's history, the newest change first.

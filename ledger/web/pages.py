@@ -119,8 +119,10 @@ class _Pages:
         return self._render("run.html", run=self._ledger.browse_run(request.path_params["name"]))
 
     def files(self, request: Request) -> Response:
-        asked = {"q": _text(request, "q"), "root": _text(request, "root")}
-        found = self._ledger.browse_files(asked["q"], asked["root"] or None, _number(request))
+        asked = {name: _text(request, name) for name in ("q", "root", "deleted")}
+        found = self._ledger.browse_files(
+            asked["q"], asked["root"] or None, _number(request), deleted=bool(asked["deleted"])
+        )
         return self._render("files.html", found=found, asked=asked)
 
     def file(self, request: Request) -> Response:

@@ -40,6 +40,14 @@ def test_every_page_fits_a_phone_and_loads_only_its_own_files(browser, view, add
         assert not browser.heard("Log.entryAdded")
 
 
+def test_a_wide_query_s_rows_stay_low_and_print_whole(browser, view, story):
+    address = view.site.url("sql?q=SELECT+*+FROM+audits")
+    browser.open(address, width=390)
+    assert browser.value("document.querySelector('#result td').offsetHeight") < 250
+    browser.open(address, width=700, media="print")
+    assert browser.value("document.documentElement.scrollWidth") <= 700
+
+
 def test_the_keyboard_filters_opens_a_turn_and_goes_back(browser, view, story):
     def press_on(selector):
         browser.tab_to(selector)

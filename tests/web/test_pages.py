@@ -124,6 +124,12 @@ def test_a_file_s_history_tells_a_turn_s_edits_from_others(view, ledger, folder)
     assert view.get(history.css(".button")[-1].attributes["href"]).content == exact
 
 
+def test_files_are_the_project_s_own_and_can_be_narrowed_to_the_deleted(view, story):
+    assert texts(view.page("files"), "a.path")[0] == "config/production.toml"
+    assert texts(view.page("files", deleted="on"), "a.path") == ["docs/refunds.md"]
+    assert texts(view.page("files", q=".git/conf"), "a.path") == [".git/config"]
+
+
 def test_sources_are_searched_marked_and_compared(view, story, monkeypatch):
     found = view.page("sources", q="seven")
     assert texts(found, ".listed mark") == ["seven"]

@@ -26,7 +26,7 @@ _EVENTS = f"""
 """
 
 
-def list_files(store: Store, search: str, root: str | None, page: int) -> Record:
+def list_files(store: Store, search: str, root: str | None, deleted: bool, page: int) -> Record:
     """`Ledger.browse_files`."""
     rows, place = paging.rows(
         store,
@@ -36,8 +36,9 @@ def list_files(store: Store, search: str, root: str | None, page: int) -> Record
         " AND (:root IS NULL OR chain_id IN (SELECT chain_id FROM chains WHERE root = :root))"
         " GROUP BY path, chain_id ORDER BY path, chain_id"
         ") CROSS JOIN file_versions USING (version_id) CROSS JOIN chains USING (chain_id)"
-        " WHERE type <> 'directory'",
-        {"search": search, "root": root},
+        " WHERE type <> 'directory' AND (is_gone OR NOT :deleted)"
+        " AND (NOT watched OR is_gone OR :search <> '')",
+        {"search": search, "root": root, "deleted": deleted},
         page,
         _FILES_A_PAGE,
     )

@@ -64,6 +64,7 @@ def environment(*packages: str) -> jinja2.Environment:
         "size": wording.size,
         "split_code": split_code,
         "split_ids": split_ids,
+        "uncoded": lambda warning: re.sub(r"^[A-Z][A-Z_0-9]+: ", "", warning),
         "uncoloured": _uncoloured,
     }
     environment.tests |= {
