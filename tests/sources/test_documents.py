@@ -19,6 +19,11 @@ from tests.support.web import page, pdf
 
 Q = "the pier will open soon"
 A, B = "https://a.example/x", "https://b.example/y"
+WORKS = f"""## References
+
+Kim, B. (2019). A book. Harbour Press.
+Lee, A. (2018). Tides. {B}
+Lee, A., & Roy, C. (2020). Piers. {A}"""
 PROSE = "<p>The harbour board has measured the tide at the pier every hour since 1931.</p>" * 16
 
 
@@ -60,6 +65,15 @@ def quotations(content, name="report.md"):
         f'She said "{Q}" [3].\n\n## Sources\n\n1. {B}\n3. {A}\n4. {B}',
         f'She said "{Q}" [2].\n\n## Sources\n\n1. {B}\n1. {A}',
         f'She said "{Q}" [1].\n\nSources: [1] {A} [2] {B}',
+        f'She said "{Q}" [1, p. 4].\n\n[1] {A}',
+        f'She said "{Q}" [Source 1].\n\n[1] {A}',
+        f'She said "{Q}" [Lee2020].\n\n[Kim19] {B}\n\n[Lee2020] The Post. {A}',
+        f'She said "{Q}" [2].\n\n## Sources\n\n1. Times\n   - {B}\n2. Post\n   - URL: {A}',
+        f'She said "{Q}" [2].\n\n[1] The Times\n\n{B}\n\n[2] The Post\n\n{A}',
+        f'She said "{Q}" (Lee et al., 2020, p. 4).\n\n{WORKS}',
+        f'Lee and Roy (2020) write that "{Q}".\n\n{WORKS}',
+        f"> {Q} (Lee 2020)\n\n{WORKS}",
+        f"Sie sagte: »{Q}« ({A}).",
         f'In her words, "{Q}" ({A}).',
         f'"{Q}," she told [the Post]({A}).',
         f'"{Q}," she said in [a statement]({A}).',
@@ -100,6 +114,17 @@ def test_a_quotation_and_its_plain_citation(text):
         f'The report does not say "{Q}" ({A}).',
         f'She is misquoted as saying "{Q}" ({A}).',
         f'She said "{Q}" (see also {A}).',
+        f'She said "{Q}" [1][2].\n\n[1] {A}\n[2] Kim, A book, 2019.',
+        f'She said "{Q}" [1, 2].\n\n[1] {A}\n[2] Kim, A book, 2019.',
+        f"> {Q} [1, 2]\n\n[1] {A}\n[2] Kim, A book, 2019.",
+        f'She said "{Q}" (Kim, 2019; Lee, 2020).\n\n{WORKS}',
+        f'— Ann Lee, "{Q}", {A}',
+        f'Work goes on.\n\nSource: "{Q}", {A}',
+        f'Work goes on (Lee, "{Q}", {A}).',
+        f'Work goes on. See "{Q}" ({A}).',
+        f'Click "{Q}" ([help]({A})).',
+        f'## Further reading\n\n- "{Q}" - {A}',
+        f"{Q}.\n\n— [The Post]({A})",
         f'For example, "{Q}" ({A}).',
         f'The article "{Q}" ({A}) is good.',
         f'## Sources\n\n- Post, "{Q}", {A}',
@@ -141,6 +166,10 @@ def test_what_is_no_quotation(text):
         (f'She said "the "new" pier is shut" ({A}).', [('the "new" pier is shut', (A,), ())]),
         (f'She said "{Q}.\n\n"{Q}." ({A})', [(Q, (), ()), (Q, (A,), ())]),
         (f'> "{Q}," she said. "{Q}."\n> — {A}', [(Q, (A,), ()), (Q, (A,), ())]),
+        (f'She said "{Q}" (Lee, 2021).\n\n{WORKS}', [(Q, (), ())]),
+        (f'She said "{Q}" (Lee, 2020).\n\n{WORKS}\nLee, D. (2020). {B}', [(Q, (), ())]),
+        (f'She said "{Q}" [1].\n\n## Sources\n\n1. A book\n2. {A}', [(Q, (), ())]),
+        (f'She said "{Q}" (Kim, 2019).\n\n## Sources\n\n- Kim (2019)\n- {A}', [(Q, (), ())]),
         (f"> **Key point:** {Q} ({A})", [(f"Key point: {Q}", (), (A,))]),
         (f'[acme](https://a.example/) said "{Q}".', [(Q, (), ("https://a.example/",))]),
         (
@@ -217,8 +246,11 @@ def test_a_pdf_file_with_references():
     assert quotations(pdf(lines), "a.pdf") == [(Q, (A,), ())]
 
 
+MHTML = b"From: <Saved>\r\nMIME-Version: 1.0\r\nContent-Type: multipart/related;\r\n\r\n=E2=80=9C"
+
+
 @pytest.mark.parametrize(
-    "data", [b"", b"PK\x03\x04 no", b"%PDF-1.4 no", b"\x89PNG\r\n\x1a\n\0\0", b"{\\rtf1 a}"]
+    "data", [MHTML, b"", b"PK\x03\x04 no", b"%PDF-1.4 no", b"\x89PNG\r\n\x1a\n\0\0", b"{\\rtf1 a}"]
 )
 def test_an_unreadable_document_is_refused(data):
     with pytest.raises(LedgerError, match="INVALID_FILE"):

@@ -33,6 +33,7 @@ _BREAKS = re.compile(
 _UNREAD = ("script", "style", "title", "template", "nav", "svg", "del", "s", "noscript")
 _CODE = ("code", "kbd", "samp", "tt")
 _IS_HTML = r"(?i)\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body)\b"
+_IS_MHTML = r"(?i)(?:[\w-]+:.*\n(?:[ \t].*\n){0,20}){0,20}Content-Type: multipart/related"
 
 
 class Link(NamedTuple):
@@ -68,6 +69,8 @@ def read(data: bytes, name: str, progress: Progress) -> tuple[list[Block], list[
     text = saved_text.decode(data, name)
     if text.startswith("{\\rtf"):
         raise _unreadable(name, "It is RTF.")
+    if re.match(_IS_MHTML, text):
+        raise _unreadable(name, "It is a browser's single file (MHTML).")
     if name.lower().endswith((".html", ".htm", ".xhtml")) or re.match(_IS_HTML, text):
         if saved_text.encoding_of(data) == "cp1252":
             text = charsets.decode(data, "", is_html=True).text
@@ -155,6 +158,12 @@ class _Open(NamedTuple):
     target: str
 
 
+@dataclass
+class _List:
+    group: int
+    next_number: int | None
+
+
 class _Reader(HTMLParser):
     """This parser, unlike a browser's, knows on which line it is."""
 
@@ -163,7 +172,7 @@ class _Reader(HTMLParser):
         self.blocks = [Block("paragraph")]
         self._containers: list[tuple[str, Kind, int]] = []
         self._inline: list[_Open] = []
-        self._numbers: list[int | None] = []
+        self._lists: list[_List] = []
         self._unread: str | None = None
         self._shift = self._groups = self._figure = 0
 
@@ -185,22 +194,24 @@ class _Reader(HTMLParser):
         self.blocks[-1].ids += filter(None, (given.get("id"), given.get("name")))
 
     def _enter(self, tag: str, given: dict[str, str]) -> None:
-        if tag in ("ol", "ul"):
-            self._numbers.append(_number(given, "start", 1) if tag == "ol" else None)
+        inside = self._lists[-1] if tag == "li" and self._lists else None
         # A docx file's items stand in no list, and each gives its number.
-        loose = _number(given, "value") if tag == "li" and not self._numbers else 0
+        loose = _number(given, "value") if tag == "li" and not inside else 0
         self._groups += tag in ("ol", "ul", "table", "blockquote") or loose == 1
+        if tag in ("ol", "ul"):
+            first = _number(given, "start", 1) if tag == "ol" else None
+            self._lists.append(_List(self._groups, first))
         if tag in _KINDS:
             if self._containers and self._containers[-1][0] == tag and tag in ("li", "tr"):
                 self._containers.pop()
-            self._containers.append((tag, _KINDS[tag], self._groups))
+            self._containers.append((tag, _KINDS[tag], inside.group if inside else self._groups))
         self._break(is_inner=tag not in _KINDS)
         block = self.blocks[-1]
         block.number = loose or block.number
-        if tag == "li" and self._numbers and (number := self._numbers[-1]) is not None:
+        if inside and inside.next_number is not None:
             # Markdown may skip a number, or give every item the same one.
-            block.number = max(number, _number(given, "value"))
-            self._numbers[-1] = block.number + 1
+            block.number = max(inside.next_number, _number(given, "value"))
+            inside.next_number = block.number + 1
         if tag == "figure":
             self._figure = len(self.blocks) - 1
         is_caption = tag == "figcaption" and self.blocks[self._figure].kind == "quote"
@@ -216,9 +227,9 @@ class _Reader(HTMLParser):
             closed = {"ol": "li", "ul": "li", "table": "tr"}.get(tag)
             if self._containers and self._containers[-1][0] in (tag, closed):
                 # The end of a list inside an item does not end that item.
-                is_nested = closed == "li" and len(self._numbers) > 1
+                is_nested = closed == "li" and len(self._lists) > 1
                 del self._containers[len(self._containers) - (not is_nested) :]
-            del self._numbers[len(self._numbers) - (closed == "li") :]
+            del self._lists[len(self._lists) - (closed == "li") :]
             self._break(is_inner=tag not in _KINDS)
         elif opened := next((each for each in reversed(self._inline) if each.tag == tag), None):
             self._inline = [each for each in self._inline if each is not opened]

@@ -37,7 +37,7 @@ class Paired(NamedTuple):
 
 _QUOTATION = re.compile(
     r"""“[^“”]{1,5000}+(?:“[^“”]{1,500}”[^“”]{0,5000}+){0,9}”"""
-    r"""|„[^“”„]{1,5000}[“”]|«[^«»]{1,5000}»|「[^「」]{1,5000}」"""
+    r"""|„[^“”„]{1,5000}[“”]|«[^«»]{1,5000}»|»\w[^«»]{1,5000}«|「[^「」]{1,5000}」"""
     r"""|(?<![\w"=])["“](?=\S)[^"“”\t]{1,5000}+(?:(?<=\s)"\w[^"\t]{0,200}"[^"“”\t]{0,5000}+){0,9}"""
     r"""(?<=\S)["”](?![^\W\d])"""
     # A quotation that goes on in the next paragraph is not closed.
@@ -64,8 +64,12 @@ _UNSPACED_SPEECH = "(?:[说說曰云]|表示|指出|写道|寫道|[:：])[:：�
 _MAY_BE_COINED = r"(?i)\b(?:an?|like)\s$"
 _MAY_BE_A_NAME = (
     r"(?i)\b(?:(?:article|essay|paper|post|piece|book|story|report|study|talk|chapter|section)\s"
-    r"|for example\W*)$"
+    r"|(?:for example|see|read(?: more)?(?: in| at)?|error|button|option|click(?: on)?|press|select"
+    r"|choose|ask yourself)\W*)$"
 )
+# As in: (Lee, "Why the pier fell", URL).
+_AFTER_AN_AUTHOR = r"[(—–―]\s?[A-Z@\x03][^()—–―]{0,80},\s\[?$"
+_SIGNATURE = r"\s*[—–―]"
 # These say that the words are not to be looked for in what is cited.
 _DISCLAIMER = (
     r"(?i)\b(?:translat|paraphras|misquot|misattribut|told (?:me|us)\b|see also|cf\.)"
@@ -105,6 +109,8 @@ def pair(blocks: list[Block]) -> Paired:
         lead_in = before.lead_in() if before else ()
         if group[0].block.kind == "quote":
             claims += _block_quote(group, before, after[0] if after else None)
+        elif after and _is_signed_paragraph(group[0], after[0]):
+            claims += map(_doubtful, _block_quote(group, before, after[0]))
         else:
             header = group[0].block.text if group[0].block.kind == "row" else ""
             claims += (claim for each in group for claim in each.claims(lead_in, header))
@@ -189,7 +195,7 @@ class _Paragraph:
         last = self.sentences[-1]
         is_spoken = re.search(rf"{SPEECH_VERB}|{_ACCORDING}|(?i:\bfrom\b)", self.words(last))
         found = [c for c in self.within(last) if is_spoken or not c.is_worded]
-        return _urls([c for c in found if not self._is_subject(c)])
+        return _plain_urls([c for c in found if not self._is_subject(c)])
 
     def claims(self, lead_in: tuple[str, ...], header: str) -> Iterator[Claim]:
         is_bare_item = self.block.kind == "item" and not re.search(r"\w", self.shape)
@@ -200,13 +206,14 @@ class _Paragraph:
             after = self.shape[span[1] : min(sentence[1], span[1] + 80)]
             if _is_quotation(words, before, is_spoken=self.is_spoken(span)):
                 found = self.within(sentence, span[1])
-                cited = _urls([each for each in found if self._gives(each, span, sentence, header)])
+                cited = _plain_urls([c for c in found if self._gives(c, span, sentence, header)])
                 cited = cited or (lead_in if is_bare_item else ())
                 own, around = self._around(span, sentence)
                 claim = _quote(words, self.index, span, cited, (*own, *(around or lead_in)))
                 is_doubtful = (
                     (len(words.split()) <= 6 and re.search(_MAY_BE_COINED, before))
                     or re.search(_MAY_BE_A_NAME, before)
+                    or self._is_in_a_reference(span, sentence)
                     or re.search(_DISCLAIMER, f"{before} {after}")
                 )
                 yield _doubtful(claim) if is_doubtful else claim
@@ -220,6 +227,14 @@ class _Paragraph:
                 terms = f"{self.words((start, min(end, sentence[1])))} {column}"
                 words = self.words(quantity.span)
                 yield Claim("figure", words, self.index, quantity.span, (), sources, terms.strip())
+
+    def _is_in_a_reference(self, quotation: Span, sentence: Span) -> bool:
+        """Whether it stands where a title would: in a source's line, or after its author."""
+        before = self.shape[max(sentence[0], quotation[0] - 200) : quotation[0]]
+        is_placed = re.match(rf"{_SIGNATURE}|(?i:\W*sources?:)", before) or re.search(
+            _AFTER_AN_AUTHOR, before
+        )
+        return bool(is_placed) and not self.is_spoken(quotation)
 
     def is_spoken(self, quotation: Span) -> bool:
         """Whether "she said" or the like stands directly before or after it."""
@@ -305,6 +320,17 @@ class _Paragraph:
         return count <= 4 if is_aside else bool(re.fullmatch(_LEADS_TO_LINK, between))
 
 
+def _is_signed_paragraph(paragraph: _Paragraph, following: _Paragraph) -> bool:
+    """A PDF or a text file only indents a block quote. Its attribution gives it away."""
+    return bool(
+        paragraph.block.kind == following.block.kind == "paragraph"
+        and not (paragraph.quotations or paragraph.citations or paragraph.text.endswith(":"))
+        and not re.match(_SIGNATURE, paragraph.text)
+        and re.match(_SIGNATURE, following.text)
+        and following.citations
+    )
+
+
 def _block_quote(
     group: list[_Paragraph], before: _Paragraph | None, after: _Paragraph | None
 ) -> Iterator[Claim]:
@@ -323,8 +349,9 @@ def _block_quote(
     is_signed = after and (
         re.match(_ATTRIBUTION, after.shape) or re.fullmatch(_ONLY_A_CITATION, after.shape)
     )
-    cited = _urls(own) or (_urls(after.citations) if after and is_signed else ()) or lead_in
-    nearby = _urls([c for each in (*group, before) if each for c in each.citations])
+    given = own or (after.citations if after and is_signed else [])
+    cited = _plain_urls(given) if given else lead_in
+    nearby = _urls([*given, *(c for each in (*group, before) if each for c in each.citations)])
     for each, end in bodies:
         inner = [(start + 1, stop - 1) for start, stop in each.quotations if start < end]
         is_marked = sum(stop - start + 2 for start, stop in inner) > 0.6 * end
@@ -406,6 +433,11 @@ def _doubtful(claim: Claim) -> Claim:
 
 def _urls(citations: list[Citation]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(url for citation in citations for url in citation.urls))
+
+
+def _plain_urls(citations: list[Citation]) -> tuple[str, ...]:
+    """None if a book is among the sources, since the words may be the book's."""
+    return () if any(each.is_partial for each in citations) else _urls(citations)
 
 
 def _covered(text: str, spans: list[Span], filler: str) -> str:
