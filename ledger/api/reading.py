@@ -90,7 +90,7 @@ class ReadingOperations(Operations):
 
         Args:
             subject: An audit id, a checkpoint id, an evidence id, `sources` or `all`.
-            format: `md`, `html`, `json`, `csv`, `sarif`, `github`, `warc` or `bundle`.
+            format: `md`, `html`, `json`, `csv`, `sarif`, `github`, `intoto`, `warc` or `bundle`.
             output: A path or an open binary file. By default, a new file under `exports/`.
             force: Replace the file at `output` if there is one.
             since: Only records from this ISO 8601 date or time on.

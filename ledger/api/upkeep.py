@@ -62,24 +62,32 @@ class UpkeepOperations(Operations):
             progress=self._progress,
         )
 
-    def verify_bundle(self, path: str | os.PathLike[str], key: str | None = None) -> VerifyResult:
+    def verify_bundle(
+        self,
+        path: str | os.PathLike[str],
+        key: str | None = None,
+        *,
+        tsa_roots: str | os.PathLike[str] | None = None,
+    ) -> VerifyResult:
         """Check a bundle offline, opening no ledger.
 
         Args:
-            path: The zip file.
+            path: The zip file, or the folder that it was unpacked to.
             key: The verifier key to trust. Without it the signer is unchecked.
+            tsa_roots: As for `verify`, but every stamp in the bundle must be under them.
 
         Returns:
-            `ok`, `problems`, and in `heads` who signed it.
+            `ok`, `problems`, in `heads` who signed it, and in `stamps` by when its records existed.
 
         Raises:
-            LedgerError: INVALID_FILE if `path` cannot be read; INVALID_KEY.
+            LedgerError: INVALID_FILE if `path` or the roots cannot be read; INVALID_KEY.
         """
-        from ledger.upkeep.verification import anchors, bundle
+        from ledger.upkeep.verification import anchors, bundle, times
 
         signer = None if key is None else anchors.read_key(key)
+        trust = times.Trust.of(self.settings, tsa_roots)
         with cancellable():
-            return bundle.verify(path, signer, self._progress)
+            return bundle.verify(path, signer, trust, self._progress)
 
     def head(self) -> HeadResult:
         """Sign the head of the log, first making a signing key if there is none.

@@ -56,8 +56,8 @@ def verify(
 ) -> None:
     """Check the ledger, or a bundle, against its log.
 
-    Names each thing that is wrong, and exits 1 if there is any. A BUNDLE needs no ledger and no
-    network.
+    Names each thing that is wrong, and exits 1 if there is any. A BUNDLE, zipped or unpacked,
+    needs no ledger and no network.
 
     \b
     Examples:
@@ -65,7 +65,7 @@ def verify(
       evidence-ledger verify audit.zip --key ledger.pub
     """
     if bundle is not None and (head_file is not None or remote):
-        raise click.UsageError("--head and --remote check a ledger. A bundle takes only --key.")
+        raise click.UsageError("--head and --remote check a ledger. Leave them out for a bundle.")
     if key and (key == "-" or os.path.isfile(key)):
         key = read_text(key)
     if team is not None:
@@ -73,7 +73,7 @@ def verify(
             raise click.UsageError("A team folder takes only --key.")
         verify_team(team, key, as_json)
     if bundle is not None:
-        result = open_ledger().verify_bundle(bundle, key)
+        result = open_ledger().verify_bundle(bundle, key, tsa_roots=tsa_roots)
     else:
         saved = None if head_file is None else read_text(head_file)
         result = open_ledger().verify(
@@ -85,8 +85,9 @@ def verify(
 
 @click.command()
 @click.option("--key", "only_key", is_flag=True, help="Print the verifier key instead.")
+@click.option("--pem", is_flag=True, help="Print that key as PEM, to check in-toto statements.")
 @json_option
-def head(only_key: bool, as_json: bool) -> None:
+def head(only_key: bool, pem: bool, as_json: bool) -> None:
     """Print the signed head of the log, to keep elsewhere.
 
     Keep it where the agent cannot write. `verify --head FILE` then shows whether anything
@@ -97,7 +98,7 @@ def head(only_key: bool, as_json: bool) -> None:
     result = open_ledger().head()
     if result.get("newKey"):
         say(NEW_KEY, err=True)
-    text = f"{result['key']}\n" if only_key else result["head"]
+    text = result["keyPem"] if pem else f"{result['key']}\n" if only_key else result["head"]
     # As bytes, since a signed note is UTF-8 with line feeds on every system.
     click.echo((json.dumps(result, indent=2) + "\n" if as_json else text).encode(), nl=False)
 

@@ -102,12 +102,17 @@ def signed_head(store: Store, *extensions: str) -> str:
 def describe(store: Store) -> HeadResult:
     is_new = existing_key(store) is None
     head = Note.parse(text := signed_head(store))
+    public = ensure_key(store).public_key()
+    pem = public.public_bytes(
+        serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+    )
     result: HeadResult = {
         "origin": head.origin,
         "size": head.size,
         "rootHash": head.root.hex(),
         "head": text,
         "key": str(verifier_key(store)),
+        "keyPem": pem.decode(),
     }
     if is_new:
         result["newKey"] = True

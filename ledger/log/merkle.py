@@ -1,7 +1,7 @@
-"""RFC 9162 Merkle trees: hashes, proofs and their checks. Pure: callers fetch the hashes."""
+"""RFC 9162 Merkle trees: hashes and proofs. Pure: callers fetch the hashes."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 Nodes = Callable[[int, int], bytes]
 """The hash of the complete subtree at (level, position), which has 2^level leaves."""
@@ -45,31 +45,6 @@ def prove_inclusion(nodes: Nodes, position: int, size: int) -> list[bytes]:
             proof.append(_subtree(nodes, start, middle))
             start = middle
     return proof[::-1]
-
-
-def is_included(
-    leaf_digest: bytes, position: int, size: int, proof: Sequence[bytes], root_hash: bytes
-) -> bool:
-    """Whether `proof` puts the leaf at `position` in the tree (section 2.1.3.2)."""
-    if not 0 <= position < size or len(leaf_digest) != HASH_BYTES:
-        return False
-    sides = _siblings_on_left(position, size - 1)
-    if len(sides) != len(proof):
-        return False
-    digest = leaf_digest
-    for on_left, sibling in zip(sides, proof, strict=True):
-        digest = node_hash(sibling, digest) if on_left else node_hash(digest, sibling)
-    return digest == root_hash
-
-
-def _siblings_on_left(position: int, last: int) -> list[bool]:
-    sides = []
-    while last:
-        # The last node of a level has no sibling there if its position is even.
-        if position % 2 or position < last:
-            sides.append(position % 2 == 1)
-        position, last = position // 2, last // 2
-    return sides
 
 
 def _subtree(nodes: Nodes, start: int, end: int) -> bytes:

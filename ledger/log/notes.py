@@ -41,12 +41,7 @@ class VerifierKey(NamedTuple):
         """Whether `note` has a valid signature by this key. Other signatures are ignored."""
         for name, signature in note.signatures:
             if (name, signature[:4]) == (self.name, self.key_id):
-                try:
-                    public = Ed25519PublicKey.from_public_bytes(self.public)
-                    public.verify(signature[4:], note.text.encode())
-                except InvalidSignature:
-                    return False
-                return True
+                return is_signature(self.public, signature[4:], note.text.encode())
         return False
 
 
@@ -69,6 +64,14 @@ class Note(NamedTuple):
         signatures = tuple((name, _decode(data)) for name, data in re.findall(_SIGNATURE, signed))
         origin, size, root = checkpoint.groups()
         return cls(origin, int(size), _decode(root), checkpoint[0], signatures)
+
+
+def is_signature(public: bytes, signature: bytes, message: bytes) -> bool:
+    try:
+        Ed25519PublicKey.from_public_bytes(public).verify(signature, message)
+    except InvalidSignature:
+        return False
+    return True
 
 
 def verifier_of(private: Ed25519PrivateKey) -> VerifierKey:

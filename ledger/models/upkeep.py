@@ -61,7 +61,7 @@ class ImportResult(TypedDict):
     stores: list[ImportedStore]
 
 
-Format = Literal["md", "html", "json", "csv", "sarif", "github", "warc", "bundle"]
+Format = Literal["md", "html", "json", "csv", "sarif", "github", "intoto", "warc", "bundle"]
 
 
 class ExportResult(TypedDict):
@@ -146,6 +146,8 @@ class HeadResult(TypedDict):
     rootHash: str
     head: str
     key: str
+    keyPem: str
+    """The same public key, for tools that check in-toto statements."""
     newKey: NotRequired[bool]
     """True if this call had to make the signing key."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
@@ -27,10 +26,11 @@ EXTENSIONS = {
     "csv": ".csv",
     "sarif": ".sarif",
     "github": ".github.txt",
+    "intoto": ".intoto.jsonl",
     "warc": ".warc",
     "bundle": ".zip",
 }
-TEXT_FORMATS = frozenset({"md", "html", "json", "csv", "sarif", "github"})
+TEXT_FORMATS = frozenset({"md", "html", "json", "csv", "sarif", "github", "intoto"})
 
 _ALSO = {".htm": "html", ".warc.gz": "warc"}
 
@@ -127,24 +127,23 @@ def _warn_of_exact_secrets(report: Report, form: str, allow_secrets: bool) -> No
 
 
 def _write(report: Report, form: str, file: BinaryIO, *, compress: bool) -> None:
+    if form in ("bundle", "intoto"):
+        from ledger.log import heads
+
+        if heads.existing_key(report.store) is None:
+            report.warnings.add(heads.NEW_KEY)
     if form == "warc":
         from ledger.reports.formats import warc
 
         warc.write(report, file, compress=compress)
     elif form == "bundle":
-        from ledger.log import heads
         from ledger.reports import bundle
 
-        if heads.existing_key(report.store) is None:
-            report.warnings.add(heads.NEW_KEY)
-        bundle.write(
-            report.store,
-            report.subject,
-            file,
-            readable=partial(html.write, report),
-            with_contents=report.shows_contents,
-            progress=report.progress,
-        )
+        bundle.write(report, file)
+    elif form == "intoto":
+        from ledger.reports.formats import intoto
+
+        intoto.write(report, file)
     else:
         _WRITERS[form](report, file)
 

@@ -1,6 +1,7 @@
 """Where the names on a page lead. A report links within itself, and the web view to its pages."""
 
 import re
+from collections.abc import Mapping
 
 from ledger.reports.report import Report
 
@@ -15,8 +16,12 @@ def split_ids(text: str) -> list[str]:
 class Links:
     """The links of a report that stands alone. An empty string means that there is no link."""
 
-    def __init__(self, report: Report | None = None) -> None:
+    def __init__(
+        self, report: Report | None = None, files: Mapping[str, str] | None = None
+    ) -> None:
+        """In a bundle, `files` has the member that goes with each evidence id and run id."""
         self._report = report
+        self.files = files or {}
 
     def record(self, record_id: str) -> str:
         """To a run, an audit, a source or a checkpoint: on this page, if it is there."""
@@ -25,7 +30,7 @@ class Links:
 
     def page_of(self, record_id: str) -> str:
         """To the page that a record has to itself."""
-        return ""
+        return self.files.get(record_id, "")
 
     def to(self, *path: str, **query: object) -> str:
         """To another page of the web view."""

@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from ledger.log import entries, heads, merkle
+from ledger.log.bundle_verifier import is_included
 from ledger.log.notes import Note
 from tests.support.processes import shared
 from tests.upkeep import stranger
@@ -41,7 +42,7 @@ def test_every_earlier_root_and_proof_agrees_with_the_recursive_definition():
         for position, leaf in enumerate(LEAVES[:size]):
             proof = merkle.prove_inclusion(nodes, position, size)
             assert stranger.climb(leaf, position, size, proof) == root
-            assert merkle.is_included(merkle.leaf_hash(leaf), position, size, proof, root)
+            assert is_included(merkle.leaf_hash(leaf), position, size, proof, root)
 
 
 @pytest.mark.parametrize("size", [1, 2, 7, 8, 21])
@@ -53,16 +54,16 @@ def test_no_altered_proof_is_accepted(size):
         altered = [[*proof, root], [root, *proof]]
         altered += [proof[:i] + proof[i + 1 :] for i in range(len(proof))]
         altered += [[*proof[:i], root, *proof[i + 1 :]] for i in range(len(proof))]
-        assert not any(merkle.is_included(leaf, position, size, bad, root) for bad in altered)
+        assert not any(is_included(leaf, position, size, bad, root) for bad in altered)
         for elsewhere in set(range(-1, size + 1)) - {position}:
-            assert not merkle.is_included(leaf, elsewhere, size, proof, root)
+            assert not is_included(leaf, elsewhere, size, proof, root)
 
 
 def test_the_public_inclusion_vectors():
     for case in vectors("merkle-inclusion.jsonl"):
         proof = [decode(node) for node in case["proof"] or ()]
         leaf, root = decode(case["leafHash"]), decode(case["root"])
-        accepted = merkle.is_included(leaf, case["leafIdx"], case["treeSize"], proof, root)
+        accepted = is_included(leaf, case["leafIdx"], case["treeSize"], proof, root)
         assert accepted != case["wantErr"], case["desc"]
 
 

@@ -1,4 +1,7 @@
-"""A verifier written from docs/formats.md alone. It must import nothing from the package."""
+"""Test helpers that follow docs/formats.md alone, to show that the page is enough.
+
+They must import nothing from the package. The verifier for people is a bundle's `verify.py`.
+"""
 
 import json
 import sqlite3
@@ -48,6 +51,11 @@ def climb(leaf, position, size, proof):
     return h(b"\1", proof[-1], climb(leaf, position - left, size - left, proof[:-1]))
 
 
+def check_proof(leaf, position, proof, head):
+    siblings = [bytes.fromhex(node) for node in proof]
+    assert climb(leaf.encode(), position, int(head[1]), siblings) == b64decode(head[2])
+
+
 def open_note(note, key):
     """The lines that `key` signed."""
     origin, key_id, public = key.split("+", 2)
@@ -78,14 +86,20 @@ def verify_bundle(path, key):
         members = {name: archive.read(name) for name in archive.namelist()}
         assert len(members) == len(archive.namelist())
     head, sums = open_note(members["head"], key), members.pop("SHA256SUMS")
-    assert open_note(members.pop("seal"), key) == [*head, f"bundle v1 {h(sums).hex()}"]
+    assert open_note(members.pop("seal"), key) == [*head, f"bundle v2 {h(sums).hex()}"]
     hashed = {f"{h(data).hex()}  {name}" for name, data in members.items()}
     assert hashed == set(sums.decode().splitlines())
-    kinds, cited, own = [], set(), {"report.html", "head", "key"}
+    kinds, cited, own = [], set(), {"report.html", "README.txt", "verify.py", "head", "key"}
+    contents = {h(members[n]).hex(): n for n in members if n.startswith(("sources/", "outputs/"))}
+    assert all(digest[:16] in name for digest, name in contents.items())
     for name in [name for name in members if name.endswith("/entry.json")]:
         position, entry = int(name.split("/")[1]), json.loads(members[name])
-        proof = [bytes.fromhex(node) for node in entry["proof"]]
-        assert climb(entry["leaf"].encode(), position, int(head[1]), proof) == b64decode(head[2])
+        check_proof(entry["leaf"], position, entry["proof"], head)
+        if stamp := entry.get("stamp"):
+            stamped = members[(folder := f"stamps/{stamp['size']}") + "/head"]
+            check_proof(entry["leaf"], position, stamp["proof"], stamped.decode().split("\n"))
+            assert h(stamped) in members[f"{folder}/reply.tsr"]
+            own |= {f"{folder}/head", f"{folder}/reply.tsr"}
         leaf = json.loads(entry["leaf"])
         tables = {table: f"entries/{position}/{table}.jsonl" for table in FACTS[leaf["kind"]][1:]}
         rows = {table: members[member] for table, member in tables.items()}
@@ -94,9 +108,9 @@ def verify_bundle(path, key):
         kinds.append(leaf["kind"])
         row = json.loads(rows[FACTS[leaf["kind"]][1]])
         if leaf["kind"] == "capture" and "sha256" in row:
-            cited.add(f"blobs/{row['sha256']}")
-        if leaf["kind"] == "run":
-            cited |= {f"blobs/{row.get('output_sha256')}"} & members.keys()
+            own.add(contents[row["sha256"]])
+        if leaf["kind"] == "run" and row.get("output_sha256") in contents:
+            own.add(contents[row["output_sha256"]])
         if leaf["kind"] == "checkpoint":
             cited.add(member := f"manifests/{row['manifest_sha256']}")
             manifest = members[member]

@@ -1,6 +1,7 @@
 """One self-contained page. It has no script, and its own policy forbids every request."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from itertools import islice
 from typing import BinaryIO
@@ -18,9 +19,10 @@ from ledger.reports.report import Report
 from ledger.version import __version__
 
 
-def write(report: Report, file: BinaryIO) -> None:
+def write(report: Report, file: BinaryIO, files: Mapping[str, str] | None = None) -> None:
+    """`files` are those beside the page, as `Links` takes them."""
     template = environment().get_template(template_of(report))
-    page = template.stream(report=report, links=Links(report))
+    page = template.stream(report=report, links=Links(report, files))
     page.enable_buffering(500)
     file.writelines(chunk.encode() for chunk in page)
 

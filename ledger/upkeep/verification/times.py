@@ -36,34 +36,41 @@ class Trust(NamedTuple):
         return cls(read_roots(settings.tsa_roots if named is None else named), named is not None)
 
 
+class Proof(NamedTuple):
+    """A stamp, and how many entries are proved to be under its head."""
+
+    name: str
+    head: bytes
+    reply: bytes
+    entries: int
+
+
 def check_ledger(store: Store, tally: Tally, trust: Trust) -> None:
     """Every stamp must be of this log. The newest one covers the most, so it is the one cited."""
     newest = []
     for row in store.db.execute("SELECT * FROM stamps ORDER BY size"):
         with tally.surviving(subject := f"stamp {row['stamp_id']}", "STAMP_INVALID"):
             if (stamp := Stamp.of(row)).is_of(store):
-                newest = [(subject, stamp, stamp.size)]
+                newest = [Proof(subject, stamp.head, stamp.reply, stamp.size)]
             else:
                 reason = f"The ledger's first {stamp.size:,} entries are not the ones stamped."
                 tally.add("STAMP_INVALID", subject, reason)
     # The entry of a stamp is never under that stamp, and is no record that needs one.
     (later,) = store.db.execute(
         "SELECT count(*) FROM log_entries WHERE position >= ? AND kind <> 'stamp'",
-        (newest[0][1].size if newest else 0,),
+        (newest[0].entries if newest else 0,),
     ).fetchone()
     check(tally, newest, trust, unstamped=later)
 
 
-def check(
-    tally: Tally, stamps: Iterable[tuple[str, Stamp, int]], trust: Trust, *, unstamped: int
-) -> None:
-    """Each of `stamps` is a name, a stamp, and how many entries are proved to be under its head."""
+def check(tally: Tally, stamps: Iterable[Proof], trust: Trust, *, unstamped: int) -> None:
+    """Note each stamp that a trusted authority signed, and what that leaves unproved."""
     unchecked = 0
-    for subject, stamp, count in stamps:
+    for subject, head, der, count in stamps:
         from ledger.log.rfc3161 import Reply
 
         try:
-            reply = Reply(stamp.reply, stamp.head)
+            reply = Reply(der, head)
         except ValueError as error:
             tally.add("STAMP_INVALID", subject, f"It proves nothing: {error}.")
             continue
