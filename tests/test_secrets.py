@@ -1,5 +1,6 @@
 """A ledger that holds secrets, as one written by 0.1.0 may, shows none of them."""
 
+import base64
 import io
 import json
 import re
@@ -62,7 +63,7 @@ def unpacked(data):
 
 def test_no_export_shows_any_and_each_says_how_many_it_masked(seeded, ledger):
     for subject in (*seeded.values(), "sources", "all"):
-        for form in EXTENSIONS.keys() - {"bundle"}:
+        for form in EXTENSIONS.keys() - {"bundle", "intoto"}:
             result = ledger.export_report(subject, form, report := io.BytesIO())
             text = report.getvalue().decode()
             assert leaked(plain(text)) == [], (subject, form)
@@ -71,6 +72,14 @@ def test_no_export_shows_any_and_each_says_how_many_it_masked(seeded, ledger):
                 assert any(warning.startswith(notice) for warning in result["warnings"])
                 assert notice in text or form in ("csv", "warc", "sarif", "github")
     assert ledger.export_report(seeded["audit"], "json")["secretsMasked"] == len(SECRETS)
+
+
+def test_a_signed_statement_is_masked_before_it_is_encoded(seeded, ledger):
+    result = ledger.export_report("all", "intoto", report := io.BytesIO())
+    envelopes = map(json.loads, report.getvalue().splitlines())
+    text = "".join(base64.b64decode(each["payload"]).decode() for each in envelopes)
+    assert (leaked(plain(text)), "***" in text) == ([], True)
+    assert result["secretsMasked"]
 
 
 def test_a_bundle_names_the_records_and_needs_a_flag(seeded, ledger, tmp_path):

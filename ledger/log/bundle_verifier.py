@@ -31,6 +31,7 @@ OWN_MEMBERS = {
     2: {"head", "key", "report.html", "README.txt", "verify.py"},
 }
 LISTINGS = ("status", "branches", "tags", "ignored", "settings")
+MAX_STAMP_BYTES = 1 << 20
 
 _NUMBER = r"(0|[1-9][0-9]{0,18})"
 _KEY = r"([^\s+\"']+)\+([0-9a-f]{8})\+([A-Za-z0-9+/]{44})"
@@ -190,11 +191,11 @@ class Members:
         except _BROKEN_FILE as error:
             raise ValueError("broken member") from error
 
-    def read(self, name: str) -> bytes:
+    def read(self, name: str, limit: int = _MAX_PARSED_BYTES) -> bytes:
         data = bytearray()
         for chunk in self.chunks(name):
             data += chunk
-            if len(data) > _MAX_PARSED_BYTES:
+            if len(data) > limit:
                 raise ValueError("too large to parse")
         return bytes(data)
 
@@ -332,7 +333,8 @@ class Verification:
         files = (f"{folder}/head", f"{folder}/reply.tsr")
         self._cited.update(files)
         if folder not in self.stamps:
-            self.stamps[folder] = (self._members.read(files[0]), self._members.read(files[1]), 0)
+            head, reply = (self._members.read(file, MAX_STAMP_BYTES) for file in files)
+            self.stamps[folder] = (head, reply, 0)
         head, reply, count = self.stamps[folder]
         self.stamps[folder] = (head, reply, count + 1)
         if not _is_under(head.decode(), entry["leaf"], position, entry["stamp"]["proof"]):
@@ -407,7 +409,7 @@ def _passed(found: Verification) -> Iterator[str]:
         "this program cannot. README.txt says how."
     )
     for folder, (_, _, count) in found.stamps.items():
-        yield f"Records under the head in {folder}: {count:,}."
+        yield f"Records that the timestamp in {folder} covers: {count:,}."
 
 
 def _run(arguments: list[str]) -> tuple[bool, list[str]]:

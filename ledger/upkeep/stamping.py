@@ -13,6 +13,7 @@ from cryptography import x509
 from ledger import saved_text
 from ledger.errors import LedgerError, quoted
 from ledger.log import entries, heads, rfc3161, stamps
+from ledger.log.bundle_verifier import MAX_STAMP_BYTES
 from ledger.log.notes import Note
 from ledger.log.stamps import Stamp
 from ledger.progress import Progress
@@ -22,7 +23,6 @@ from ledger.store.connection import Store
 if TYPE_CHECKING:
     from ledger.models.sources import StampResult
 
-_MAX_REPLY_BYTES = 1 << 20
 _CERTIFICATE = r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----"
 
 
@@ -119,7 +119,7 @@ def _post(settings: Settings, request: bytes, progress: Progress) -> bytes:
             for chunk in response.iter_raw():
                 progress("Asking for a timestamp", len(body), None)
                 body += chunk
-                if len(body) > _MAX_REPLY_BYTES or time.monotonic() > end:
+                if len(body) > MAX_STAMP_BYTES or time.monotonic() > end:
                     raise _failed("The answer did not end", "Check EVIDENCE_TSA_URL")
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         step = "Check EVIDENCE_TSA_URL and the network; a proxy is set with EVIDENCE_PROXY"

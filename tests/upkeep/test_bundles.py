@@ -292,7 +292,7 @@ def test_each_record_brings_its_earliest_stamp(authority, ledger, folder, tmp_pa
     assert "STAMP_INVALID" in run("verify", path, "--tsa-roots", other, expect=1).stdout
 
     copy = unpacked(path)
-    assert "stamps/2: 2" in verify_py(copy, copy, ledger.head()["key"])
+    assert "stamps/2 covers: 2" in verify_py(copy, copy, ledger.head()["key"])
     commands = re.findall(r"^  openssl (.*)", (copy / "README.txt").read_text(), re.MULTILINE)
     words = ([authority.roots if w == "ROOTS.pem" else w for w in c.split()] for c in commands)
     checked, shown = (openssl(*each, cwd=copy, check=True).stdout for each in words)

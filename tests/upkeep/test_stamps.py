@@ -73,7 +73,7 @@ def test_a_stamp_counts_only_under_the_reader_s_roots(authority, ledger, folder,
     ledger.checkpoint(folder)
     ledger.stamp()
     other = Authority(tmp_path / "other").roots  # with the same names
-    for roots in ("", str(other)):
+    for roots in ("", str(other), "missing.pem"):
         result = Ledger(settings=ledger.settings._replace(tsa_roots=roots)).verify()
         assert (result["ok"], result["stamps"]) == (True, [])
         assert "All times" in result["caveats"][0]

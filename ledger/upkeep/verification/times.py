@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ledger.errors import LedgerError
 from ledger.log.stamps import Stamp
 from ledger.settings import Settings
 from ledger.store.connection import Store
@@ -14,7 +15,7 @@ from ledger.upkeep.verification.tally import Tally
 if TYPE_CHECKING:
     from cryptography import x509
 
-_OWN_CLOCK = "All times are the recording machine's own, and no timestamp authority confirms them."
+_OWN_CLOCK = "All times are the recording machine's own, and no trusted authority confirms them."
 _UPPER_BOUND = (
     "A stamp shows only that a record is no newer than it. The times inside the records are the "
     "recording machine's own."
@@ -25,15 +26,22 @@ class Trust(NamedTuple):
     roots: Sequence[x509.Certificate] = ()
     is_demanded: bool = False
     """The caller named these roots, so a stamp that is not under them is a problem."""
+    fault: str = ""
+    """Why the roots in the settings cannot be used. All else can still be verified."""
 
     @classmethod
     def of(cls, settings: Settings, named: str | os.PathLike[str] | None) -> Trust:
-        """Raises INVALID_FILE."""
+        """Raises INVALID_FILE if `named` cannot be read."""
         if named is None and not settings.tsa_roots:
             return cls()
         from ledger.upkeep.stamping import read_roots
 
-        return cls(read_roots(settings.tsa_roots if named is None else named), named is not None)
+        if named is not None:
+            return cls(read_roots(named), is_demanded=True)
+        try:
+            return cls(read_roots(settings.tsa_roots))
+        except LedgerError as error:
+            return cls(fault=error.message)
 
 
 class Proof(NamedTuple):
@@ -92,7 +100,8 @@ def check(tally: Tally, stamps: Iterable[Proof], trust: Trust, *, unstamped: int
         if unstamped:
             tally.caveats.append(f"Entries that are newer than the last stamp: {unstamped:,}.")
     if unchecked:
+        step = "Pass --tsa-roots with the root certificate of an authority that you trust."
         tally.caveats.append(
             f"Stamps that were not counted, as no trusted root vouches for them: {unchecked:,}. "
-            "Pass --tsa-roots with the root certificate of an authority that you trust."
+            f"{trust.fault or step}"
         )
