@@ -29,7 +29,7 @@ MAX_CLAIM_LENGTH = 65_536
 _MAX_KEPT_CHANGES = 200
 _MAX_KEPT_BYTES = 16 << 20
 
-_CITES = "The message's web addresses were not checked. `evidence-ledger cite` checks citations."
+_CITES = "The message's web addresses were not checked. The cite command checks citations."
 
 
 def check(

@@ -7,6 +7,8 @@ from difflib import SequenceMatcher
 from itertools import accumulate, dropwhile, groupby, pairwise, takewhile
 from typing import NamedTuple
 
+from ledger.audit.citations.figures import quantities_in
+
 _WORDS = r"\w+|\s+|."
 _LETTERS = r"[^\W_]+"
 _SENTENCE_ENDS = ".!?\n。！？"
@@ -119,6 +121,13 @@ def matching(passage: str, quote: str) -> list[Piece]:
     if not blocks:
         return marking(passage, [quote])
     start, end = words[blocks[0].a].start(), words[blocks[-1].a + blocks[-1].size - 1].end()
+    return [Piece(passage[:start]), Piece(passage[start:end], True), Piece(passage[end:])]
+
+
+def same_quantity(passage: str, figure: str) -> list[Piece]:
+    """`passage`, with the quantity of `figure` marked, however it is spelt there."""
+    wanted = {each.values for each in quantities_in(figure)}
+    start, end = next((q.span for q in quantities_in(passage) if q.values in wanted), (0, 0))
     return [Piece(passage[:start]), Piece(passage[start:end], True), Piece(passage[end:])]
 
 

@@ -409,6 +409,17 @@ def test_its_html_report_is_the_document_with_the_passages_beside_it(ledger, rep
     assert shown.css("script") == []
 
 
+def test_the_html_report_shows_how_the_source_puts_it(site, ledger):
+    story = "<p>“We will,” she said, “rebuild it.” The ferry carried 1,250,000 riders.</p>"
+    url = site.serve("/post", page(story))
+    text = f'"We will rebuild it" ({url}). The ferry carried 1.25 million riders ({url}).'
+    written = ledger.export_report(ledger.check_document(text)["auditId"], "html")["path"]
+    quote, figure = LexborHTMLParser(Path(written).read_text("utf-8")).css(".margin")
+    assert " UTC, with the differences" in quote.text()
+    assert "she said" in quote.css_first(".reason code").text()
+    assert figure.css_first("blockquote mark").text() == "1,250,000"
+
+
 def test_offline_with_nothing_kept_settles_nothing(site, ledger, report):
     result = ledger.check_document(report, offline=True)
     assert {code for _, _, code in findings(result)} == {

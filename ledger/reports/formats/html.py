@@ -59,6 +59,7 @@ def environment(*packages: str) -> jinja2.Environment:
         "wording": wording,
     }
     environment.filters |= {
+        "for_reading": _for_reading,
         "line": printable_line,
         "moment": wording.moment,
         "number": "{:,}".format,
@@ -66,7 +67,6 @@ def environment(*packages: str) -> jinja2.Environment:
         "size": wording.size,
         "split_code": split_code,
         "split_ids": split_ids,
-        "uncoded": lambda warning: re.sub(r"^[A-Z][A-Z_0-9]+: ", "", warning),
         "uncoloured": _uncoloured,
     }
     environment.tests |= {
@@ -81,6 +81,12 @@ def _inert(value: object) -> object:
     """Escaping stops markup. This stops the controls that would hide or reorder text."""
     is_foreign = isinstance(value, str) and not isinstance(value, Markup)
     return printable_block(str(value).replace("\r\n", "\n")) if is_foreign else value
+
+
+def _for_reading(sentence: str) -> str:
+    """A warning or a reason without its code, and with a capture's time in the page's form."""
+    sentence = re.sub(r"^[A-Z][A-Z_0-9]+: (?=[A-Z][a-z ])", "", sentence)
+    return re.sub(r"(?<=capture of )[\d-]{10}T[\d:.]+Z", lambda at: wording.moment(at[0]), sentence)
 
 
 def _uncoloured(output: str) -> str:
