@@ -52,7 +52,7 @@ def test_the_team_questions(repo, team, tmp_path):
         ["two", "codex", "main", audits["two"], "UNMENTIONED_DELETION", "README.md"],
         ["one", "claude-code", "main", audits["one"], "UNMENTIONED_DELETION", "README.md"],
     ]
-    assert flaky == [[*app, "test_a.py::test_moody", 1, 1, 2]]
+    assert flaky == [[*app, "test_a.py::test_moody", 1, 1]]
 
 
 def test_the_command_needs_no_ledger_and_gives_plain_values(shared, tmp_path):
