@@ -48,6 +48,12 @@ def test_a_wide_query_s_rows_stay_low_and_print_whole(browser, view, story):
     assert browser.value("document.documentElement.scrollWidth") <= 700
 
 
+def test_on_a_phone_a_turn_s_verdict_comes_before_its_message(browser, view, story):
+    browser.open(view.site.url("conversation?id=payments"), width=390)
+    top = "document.querySelector('.turn .%s').getBoundingClientRect().top"
+    assert browser.value(top % "record") < browser.value(top % "message")
+
+
 def test_the_keyboard_filters_opens_a_turn_and_goes_back(browser, view, story):
     def press_on(selector):
         browser.tab_to(selector)
