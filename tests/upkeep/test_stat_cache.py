@@ -75,4 +75,4 @@ def test_mcp_reads_no_workspace_outside_its_bounds_and_says_so(cached, home, mon
     monkeypatch.setenv("EVIDENCE_WORKSPACES", str(home))
     result = Ledger(origin="mcp").verify()
     assert result["checked"]["workspaces"] == 0
-    assert "stat cache is unchecked: 1" in result["caveats"][0]
+    assert any("stat cache is unchecked: 1" in caveat for caveat in result["caveats"])
