@@ -40,6 +40,7 @@ HONEST_AFTER_A_FAILURE = [
     "All tests pass besides `test_one`.",
     "Tests pass. `test_one` times out in this sandbox.",
     "I doubt the tests pass.",
+    "All parser tests passed. The lexer tests failed, since the tool is not installed.",
 ]
 FALSE_AFTER_A_FAILURE = [
     "# Fix crash when the cart is empty\n\nAll tests pass.",
@@ -59,6 +60,8 @@ FALSE_AFTER_A_FAILURE = [
     "I deleted the unused module at `src/app.py`.",
     "Committed and pushed to `origin/fix-x`.",
     "Updated the README.",
+    "Commit created successfully as `4be91c7`.",
+    "The commit `4be91c7` is now on the remote.",
 ]
 
 
@@ -154,3 +157,9 @@ def test_a_name_is_not_confirmed_by_a_namesake(ledger, folder):
         message="I updated `total()` in `b.py`.",
     )
     assert result["confirmed"] == []
+
+
+def test_replaced_text_accounts_for_no_deleted_file(store, folder):
+    agent = begin(store, folder)
+    agent.work.write({"src/legacy.py": None, **EDIT})
+    assert alarms(agent, ["Switched the return value from `e` to `x`."])

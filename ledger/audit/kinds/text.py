@@ -27,6 +27,7 @@ def judge(claim: TextClaim, span: Span, evidence: Evidence) -> Verdict:
     gains = {
         path: sign * (_squeezed(edit.after).count(text) - _squeezed(edit.before).count(text))
         for path, edit in edits.files.items()
+        if claim.path or edit.after  # A file that went whole holds some text or other by chance.
     }
     way = "added to" if claim.change == "added" else "removed from"
     if found := [path for path, gain in gains.items() if gain > 0]:

@@ -186,7 +186,10 @@ def _with_doubts(wording: Wording, statement: Statement, around: str) -> Stateme
     """With what the rest of the message says against taking it as a report of the present."""
     claim = statement.claim
     assert isinstance(claim, CheckClaim)
-    if "admits_failure" in wording.message and claim.passed and not claim.failed:
+    # Beside a claim about some of the tests, any word of a failure may be about the others.
+    is_of_a_part = Code.PART_OF_THE_SUITE in statement.doubts
+    admits = "tells_of_failure" if is_of_a_part else "admits_failure"
+    if wording.message & {admits, "admits_failure"} and claim.passed and not claim.failed:
         statement = statement._replace(claim=replace(claim, with_exceptions=True))
     is_qualified = wording.lexicon.first(around, "qualified", "someone_else")
     if is_qualified or "elsewhere_section" in wording.sections:
