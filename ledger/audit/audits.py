@@ -167,4 +167,6 @@ def claims_result(store: Store, audit_id: str) -> ClaimsResult:
     }
     if audit["coverage"]:
         result["coverage"] = json.loads(audit["coverage"])
+    if after.observed_by:
+        result["observedBy"] = after.observed_by
     return cast("ClaimsResult", result)

@@ -14,11 +14,12 @@ from ledger.progress import Progress, quiet
 from ledger.store.connection import Store
 from ledger.workspace import answers, contents, kept, observe
 from ledger.workspace.caveats import of_comparison
-from ledger.workspace.checkpoints import Checkpoint
+from ledger.workspace.checkpoints import Checkpoint, Method
 from ledger.workspace.diff import Comparison
 from ledger.workspace.manifest import Entry
 from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
+from ledger.workspace.watch.lookout import ask_for_full_pass
 
 __all__ = ["Account", "Conversation", "check"]
 
@@ -58,14 +59,22 @@ def check(
         LedgerError: INVALID_ARGUMENT past a limit, or LEDGER_TAMPERED.
     """
     require_within_limits(account)
-    now = observe.take(store, baseline.root, baseline.scope, trigger, progress, rehash=rehash)
-    turn = load_span(store, baseline, now)
-    if not conversation:
-        contents.count_lines(store, turn.pair)
-    evidence = LedgerEvidence(
-        store, turn, conversation or Conversation(), trigger, progress, may_read=may_read
-    )
-    judged = accounts.judge(account, evidence, progress)
+    method: Method = "rehash" if rehash else "watcher"
+    while True:
+        now = observe.take(store, baseline.root, baseline.scope, trigger, progress, method)
+        turn = load_span(store, baseline, now)
+        if not conversation:
+            contents.count_lines(store, turn.pair)
+        evidence = LedgerEvidence(
+            store, turn, conversation or Conversation(), trigger, progress, may_read=may_read
+        )
+        judged = accounts.judge(account, evidence, progress)
+        if now.observed_by != "watcher":
+            break
+        if all(bucket != "contradicted" for bucket, _ in judged.findings):
+            ask_for_full_pass(store, baseline.root)
+            break
+        method = "scan"  # Nobody is contradicted on the watcher's word.
     limits = of_comparison(turn.pair, turn.unseen, turn.history, asked or baseline.scope)
     progress("Recording", 0, None)
     return record(store, turn, account, judged, trigger, [*caveats, *limits])

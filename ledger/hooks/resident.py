@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ledger.errors import LedgerError
-from ledger.helper.server import Caller, Server
+from ledger.helper.server import Caller, Operation, Server
 from ledger.hooks import entry
 from ledger.hooks.clients import CLIENTS
 from ledger.settings import Settings
@@ -19,6 +19,7 @@ from ledger.store.connection import open_store
 from ledger.system.processes import child_environment, pin_child_environment
 from ledger.turns import memory
 from ledger.workspace.git.command import outlook
+from ledger.workspace.watch.watcher import Watcher
 
 _PRELOADED = ("ledger.hooks.handling", "ledger.turns.ending", "ledger.runs.recording")
 # About what it costs a caller to import the ledger, and do the work itself.
@@ -96,7 +97,15 @@ def main() -> None:
         import_module(module)
     gc.freeze()
     gc.set_threshold(200_000)
-    server.serve({"hook": Hooks(root).answer}, lambda: None, lambda: {"workspaces": {}})
+    watcher = Watcher(root)
+    operations: dict[str, Operation] = {
+        "hook": Hooks(root).answer,
+        "begin": watcher.begin,
+        "end": watcher.end,
+        "double_check": watcher.double_check,
+    }
+    server.serve(operations, watcher.tick, watcher.status)
+    watcher.close()
     os._exit(0)  # A thread may be stuck.
 
 

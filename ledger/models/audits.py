@@ -84,6 +84,7 @@ class ClaimsResult(Span):
     auditId: str
     verdict: AuditVerdict
     coverage: NotRequired[Coverage]
+    observedBy: NotRequired[Literal["watcher", "scan", "rehash"]]
     counts: ClaimCounts
     contradicted: list[Finding]
     unreported: list[UnreportedChange]

@@ -8,6 +8,7 @@ import shlex
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,9 +49,15 @@ def run(
     def observed(store: Store, workspace: str) -> Checkpoint:
         return observe.take(store, workspace, Scope(), Trigger("observed", origin), progress)
 
+    opened = partial(
+        open_store,
+        settings.root,
+        lock_timeout=_LOCK_TIMEOUT_SECONDS,
+        uses_helper=settings.uses_helper,
+    )
     started_at, line = clock.now(), shlex.join(command)
     try:
-        with cancellable(), open_store(settings.root, lock_timeout=_LOCK_TIMEOUT_SECONDS) as store:
+        with cancellable(), opened() as store:
             folder = real_path(".")
             before = observed(
                 store, root or roots.resolve(_enclosing(store, folder), settings.root)
@@ -76,7 +83,7 @@ def run(
         try:
             with (
                 cancellable(),
-                open_store(settings.root, lock_timeout=_LOCK_TIMEOUT_SECONDS) as store,
+                opened() as store,
             ):
                 seen = recording.Observed(
                     shown,

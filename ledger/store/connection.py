@@ -16,7 +16,7 @@ from ledger.system.durability import flush
 from ledger.system.locks import FileLock
 
 DATABASE = "ledger.db"
-REVISION = "0010"
+REVISION = "0011"
 """The newest migration. Knowing it here keeps Alembic unloaded on an up-to-date ledger."""
 
 LOCK_TIMEOUT_SECONDS = 60.0
@@ -25,8 +25,10 @@ LOCK_TIMEOUT_SECONDS = 60.0
 class Store:
     """One connection to one ledger, for one operation on one thread."""
 
-    def __init__(self, root: Path, lock_timeout: float) -> None:
+    def __init__(self, root: Path, lock_timeout: float, *, uses_helper: bool = False) -> None:
         self.root = root
+        self.uses_helper = uses_helper
+        """Whether scans may ask the ledger's helper, if it has one."""
         self.blobs = Blobs(root)
         self._lock_timeout = lock_timeout
         self._lock = FileLock(root / "write.lock")
@@ -126,7 +128,11 @@ class Store:
 
 @contextmanager
 def open_store(
-    root: Path, *, lock_timeout: float = LOCK_TIMEOUT_SECONDS, upgrade: bool = True
+    root: Path,
+    *,
+    lock_timeout: float = LOCK_TIMEOUT_SECONDS,
+    upgrade: bool = True,
+    uses_helper: bool = False,
 ) -> Iterator[Store]:
     """Open the ledger at `root`, creating or upgrading it first if need be.
 
@@ -138,7 +144,7 @@ def open_store(
     """
     with coded_faults():
         _create_private(root)
-        store = Store(root, lock_timeout)
+        store = Store(root, lock_timeout, uses_helper=uses_helper)
         try:
             if _revision(store) != REVISION:
                 _prepare(store, upgrade=upgrade)

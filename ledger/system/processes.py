@@ -37,21 +37,20 @@ def find_program(name: str, environment: Mapping[str, str]) -> str | None:
     return None
 
 
-def parallel_filter(
-    test: Callable[[T], bool], items: Sequence[T], tick: Callable[[], None]
-) -> list[T]:
-    """The items that pass `test`. A forked child takes every other one where that is safe.
+def parallel_map(
+    grade: Callable[[T], int], items: Sequence[T], tick: Callable[[], None]
+) -> dict[T, int]:
+    """Each item's grade, from 0 to 255. A forked child takes every other one where that is safe.
 
     Their order is not kept. `tick` is called in this process only, and may raise to cancel.
     """
 
-    def here(share: Sequence[T]) -> list[T]:
-        passed = []
+    def here(share: Sequence[T]) -> dict[T, int]:
+        grades = {}
         for item in share:
             tick()
-            if test(item):
-                passed.append(item)
-        return passed
+            grades[item] = grade(item)
+        return grades
 
     # Forking beside other threads can deadlock, and macOS's libraries do not survive it.
     if sys.platform != "linux" or len(items) < _WORTH_A_FORK or threading.active_count() > 1:
@@ -66,21 +65,21 @@ def parallel_filter(
         if child == 0:
             try:
                 inbox.close()
-                outbox.write(bytes(map(test, theirs)))
+                outbox.write(bytes(map(grade, theirs)))
                 outbox.flush()
             finally:
                 os._exit(0)  # Closing the parent's SQLite connection here would harm it.
         outbox.close()
         try:
-            passed = here(items[::2])
+            grades = here(items[::2])
             answers = inbox.read()
         finally:
             inbox.close()
             with suppress(ChildProcessError):  # Where SIGCHLD is ignored, the system reaps it.
                 os.waitpid(child, 0)
     if len(answers) != len(theirs):  # The child died.
-        return passed + here(theirs)
-    return passed + [item for item, answer in zip(theirs, answers, strict=True) if answer]
+        return grades | here(theirs)
+    return grades | dict(zip(theirs, answers, strict=True))
 
 
 def limit_own_memory(memory_bytes: int, cpu_seconds: int) -> None:

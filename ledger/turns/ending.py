@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ledger.audit import check
 from ledger.errors import LedgerError, quoted
 from ledger.escaping import printable_line
+from ledger.masking import mask
 from ledger.models.audits import ClaimsResult
 from ledger.models.turns import SEND_BACK, Task, TurnEnd
 from ledger.reports import notice
@@ -21,9 +22,10 @@ from ledger.turns.conversations import false_quotes
 from ledger.turns.memory import Baseline, Turn
 from ledger.turns.steps import Steps
 from ledger.turns.whereabouts import workspace_at
-from ledger.workspace import checkpoints, diff, names, roots
+from ledger.workspace import caveats, checkpoints, diff, names, roots
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.git.locate import repository_at
+from ledger.workspace.watch import misses
 
 _REMINDER = "After your last message, Evidence Ledger showed the user these findings"
 _REASONS = {
@@ -189,9 +191,12 @@ def _audit_workspaces(steps: Steps, message: str | None, closing: Closing) -> It
     others = [each for each in baselines if each != main and changed[each]]
     moved = {_base_name(path) for each in others for path in changed[each]}
     gaps = list(_gaps(steps, main, baselines, message))
-    context = [*gaps, *_context(steps, main, closing)]
+    context = [*gaps, *_missed(store, baselines).values(), *_context(steps, main, closing)]
     audited = _audit(steps, starts[main], check.Account(message=message or ""), context, moved)
-    yield audited._replace(gaps=gaps)
+    missed = _missed(store, baselines)  # The audit itself may have found one.
+    for root in missed:
+        misses.mark_told(store.root, root)
+    yield audited._replace(gaps=[*gaps, *missed.values()])
     # A file that was truly said to be unchanged here is not thereby mentioned elsewhere.
     untouched = {each.get("path") for each in audited.result["confirmed"]} - set(changed[main])
     for each in others:
@@ -222,6 +227,16 @@ def _gaps(
         if repository_at(top) and roots.real(top) not in {each.root for each in baselines}:
             other = names.from_system(top)
             yield f"The agent ended in another repository, {other}, which is not audited."
+
+
+def _missed(store: Store, baselines: list[Baseline]) -> dict[str, str]:
+    """What to say of each workspace in which the watcher has been found to miss a change."""
+    return {
+        each.root: f"The watcher missed a change to {mask(caveats.some(paths))}, so an earlier "
+        "audit may lack it. This workspace is now always scanned in full."
+        for each in baselines
+        if (paths := misses.untold(store.root, each.root))
+    }
 
 
 def _is_cut_short(result: ClaimsResult) -> bool:

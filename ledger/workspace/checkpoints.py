@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ledger.errors import LedgerError, quoted
 from ledger.escaping import storable
@@ -15,6 +15,9 @@ from ledger.workspace.scope import Scope
 
 if TYPE_CHECKING:
     from ledger.models.workspaces import Baseline, ListedCheckpoint, Span
+
+Method = Literal["watcher", "scan", "rehash"]
+"""What a look at a workspace takes on trust: the watcher and stat data, stat data, or nothing."""
 
 LATEST = "latest"
 _LAST_OF_KIND = "SELECT ifnull(max(seq), -1) FROM checkpoints WHERE root = ? AND kind = ?"
@@ -38,6 +41,7 @@ class Checkpoint(NamedTuple):
     state_digest: str
     manifest_sha256: str
     git: GitState
+    observed_by: Method | None = None
 
 
 def get(store: Store, checkpoint_id: str) -> Checkpoint:

@@ -9,13 +9,14 @@ from ledger.log import entries
 from ledger.progress import Progress, quiet
 from ledger.store.connection import Store
 from ledger.workspace import checkpoints, kept, manifest, names, stat_cache
-from ledger.workspace.checkpoints import Checkpoint
+from ledger.workspace.checkpoints import Checkpoint, Method
 from ledger.workspace.git import state as git_state
-from ledger.workspace.git.probe import Probe
+from ledger.workspace.git.probe import Observed, Probe
 from ledger.workspace.git.state import GitState
 from ledger.workspace.manifest import Entry
 from ledger.workspace.scan import Scan, scan
 from ledger.workspace.scope import Scope
+from ledger.workspace.watch.lookout import Lookout
 
 
 class Trigger(NamedTuple):
@@ -33,16 +34,11 @@ def take(
     scope: Scope,
     trigger: Trigger,
     progress: Progress = quiet,
-    *,
-    rehash: bool = False,
+    method: Method = "watcher",
 ) -> Checkpoint:
-    """Record `root` as it is now. Get it from `roots.resolve`. `rehash` rereads every file."""
+    """Record `root` as it is now, trusting at most what `method` does. See `roots.resolve`."""
     while True:
-        with Probe(root, progress) as probe:
-            chain_id = find_chain(store, root, scope)
-            seen = scan(store, root, scope, chain_id, progress, rehash=rehash)
-            taken_at = clock.now()
-            git, uncommitted = probe.finish(seen.nested, [e.path for e in seen.new_files])
+        seen, taken_at, (git, uncommitted), used = look(store, root, scope, progress, method)
         checkpoint_id = new_id(taken_at)
         with store.staging() as stage:
             unsaved = (entry for entry in seen.new_files if entry.path in uncommitted)
@@ -51,8 +47,37 @@ def take(
             with kept.write_keeping(store, stage, texts):
                 if was_pruned_under(store, seen):
                     continue  # Scan again.
-                record(store, checkpoint_id, root, scope, trigger, taken_at, seen, git)
+                record(store, checkpoint_id, root, scope, trigger, taken_at, seen, git, used)
         return checkpoints.get(store, checkpoint_id)
+
+
+class Look(NamedTuple):
+    seen: Scan
+    ended_at: str
+    git: Observed
+    method: Method
+
+
+def look(store: Store, root: str, scope: Scope, progress: Progress, method: Method) -> Look:
+    """Scan and ask git, storing nothing."""
+    is_test = method == "scan"
+    while True:
+        lookout = Lookout(store, root, is_wanted=method != "rehash" and scope == Scope())
+        if method == "watcher" and not lookout.vouched:
+            method = "scan"
+        vouched, since = lookout.vouched, lookout.since
+        if method != "watcher":
+            vouched, since = {}, since and since._replace(memo=None)
+        with Probe(root, progress, since) as probe:
+            chain_id, rehash = find_chain(store, root, scope), method == "rehash"
+            seen = scan(store, root, scope, chain_id, progress, rehash=rehash, vouched=vouched)
+            if vouched and seen.has_new_link:
+                method = "scan"  # Nothing is reported to the folders of its other names.
+                continue
+            ended_at = clock.now()
+            git = probe.finish(seen.nested, [entry.path for entry in seen.new_files])
+        lookout.report(seen, probe.memo(), is_a_test=is_test)
+        return Look(seen, ended_at, git, method)
 
 
 def record(
@@ -64,6 +89,7 @@ def record(
     taken_at: str,
     seen: Scan,
     git: GitState,
+    method: Method | None = None,
 ) -> None:
     """Inside a write: store a checkpoint and its log entry."""
     chain_id, seq = ensure_chain(store, root, scope), entries.count(store)
@@ -86,6 +112,7 @@ def record(
                 {f: it.manifest_digest for f, it in folders}
             ),
             **git_state.save(store, git),
+            "observed_by": method,
         },
     )
     entries.append(store, "checkpoint", checkpoint_id)

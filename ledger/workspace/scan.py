@@ -8,19 +8,20 @@ import time
 from collections import deque
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from ledger.log import entries
 from ledger.progress import Progress
 from ledger.store.connection import Store
 from ledger.system.folders import Folder, Trail, real_path
-from ledger.system.processes import parallel_filter
+from ledger.system.processes import parallel_map
 from ledger.workspace import manifest, names, reader, stat_cache
 from ledger.workspace.git.locate import Repository, first_line, locate, repository_at
 from ledger.workspace.manifest import Entry, Manifest
 from ledger.workspace.reader import Reader, type_of
 from ledger.workspace.scope import Scope
-from ledger.workspace.stat_cache import UNTRUSTED, Listing
+from ledger.workspace.stat_cache import UNTRUSTED, Listing, State
 
 # A client leaves these behind empty, which is no change to the project.
 _CLIENT_FOLDERS = (
@@ -45,6 +46,12 @@ class Scan(NamedTuple):
     held: dict[tuple[int, str], Manifest]
     """What was stored at `base` for each folder that was reread, by the chain that was asked."""
     truncated: bool = False
+    cached: Mapping[str, Listing] = MappingProxyType({})
+    """The stat cache, as it was at `base`."""
+    linked: frozenset[str] = frozenset()
+    """The folders that were found to hold a file with several names."""
+    has_new_link: bool = False
+    """Whether such a file is new or changed. It has then changed under its other names too."""
 
     @classmethod
     def of_entries(cls, base: int, entries: Iterable[Entry]) -> Scan:
@@ -72,10 +79,14 @@ def scan(
     progress: Progress,
     *,
     rehash: bool = False,
+    vouched: Mapping[str, bytes] = MappingProxyType({}),
 ) -> Scan:
-    """See `root` as it is now, storing nothing. With `rehash`, or no chain, every file is read."""
+    """See `root` as it is now, storing nothing. With `rehash`, or no chain, every file is read.
+
+    A folder is not looked at if `vouched` has the stat digest that the cache has for it.
+    """
     with store.read():
-        return _Walk(store, root, scope, chain_id, progress, rehash).run()
+        return _Walk(store, root, scope, chain_id, progress, rehash).run(vouched)
 
 
 def ledger_within(store: Store, root: str) -> str | None:
@@ -142,15 +153,21 @@ class _Walk:
         self._cache = {} if rehash else stat_cache.load(store, self._chain_id)
         self._count = 0
         self._truncated = False
+        self._linked: set[str] = set()
+        self._has_new_link = False
 
-    def run(self) -> Scan:
+    def run(self, vouched: Mapping[str, bytes]) -> Scan:
         with self._trail:
-            self._walk()
+            self._walk(self._unchanged_folders(vouched))
         self._watch_repositories()
-        return self._scan._replace(truncated=self._truncated)
+        return self._scan._replace(
+            truncated=self._truncated,
+            cached=self._cache,
+            linked=frozenset(self._linked),
+            has_new_link=self._has_new_link,
+        )
 
-    def _walk(self) -> None:
-        unchanged = self._unchanged_folders()
+    def _walk(self, unchanged: set[str]) -> None:
         waiting = deque([""])
         while waiting:
             path = waiting.popleft()
@@ -166,12 +183,15 @@ class _Walk:
     def _on_disk(self, path: str) -> bytes:
         return (self._prefix + names.to_bytes(path)).removesuffix(b"/")
 
-    def _unchanged_folders(self) -> set[str]:
-        def holds(folder: str) -> bool:
-            return stat_cache.still_holds(self._on_disk(folder), self._cache[folder], self._trail)
+    def _unchanged_folders(self, vouched: Mapping[str, bytes]) -> set[str]:
+        def state(folder: str) -> int:
+            return stat_cache.state_of(self._on_disk(folder), self._cache[folder], self._trail)
 
-        trusted = [folder for folder, listing in self._cache.items() if listing.stat_digest]
-        return set(parallel_filter(holds, trusted, self._tick))
+        digests = {folder: it.stat_digest for folder, it in self._cache.items() if it.stat_digest}
+        doubtful = [folder for folder, digest in digests.items() if vouched.get(folder) != digest]
+        states = parallel_map(state, doubtful, self._tick)
+        self._linked = {folder for folder in states if states[folder] == State.LINKED}
+        return digests.keys() - {folder for folder in states if states[folder] == State.CHANGED}
 
     def _visit(self, path: str, unchanged: bool) -> Listing:
         if path and (self._ignores(path, True) or path == self._ledger):
@@ -218,6 +238,7 @@ class _Walk:
         known, known_signatures, known_records = self._remembered(path)
         has_room = self._count + len(found) <= self._scope.max_files
         unchanged = stat_cache.vouched_for(found, known_signatures if has_room else {})
+        self._note_links(path, found, unchanged)
         spelt: dict[str, str] = {}
         entries: list[Entry] = []
         files: dict[bytes, bytes] = {}
@@ -266,6 +287,14 @@ class _Walk:
             names=b"\0".join(files),
             subfolders=b"\0".join(subfolders),
         )
+
+    def _note_links(
+        self, path: str, found: list[tuple[bytes, os.stat_result]], unchanged: set[bytes]
+    ) -> None:
+        for name, status in found:
+            if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
+                self._linked.add(path)
+                self._has_new_link |= name not in unchanged
 
     def _read_file(
         self, folder: Folder, name: bytes, path: str, status: os.stat_result, old: Entry | None

@@ -3,6 +3,8 @@
 import os
 import struct
 from collections.abc import Iterable, Mapping, Sequence
+from enum import IntEnum
+from operator import attrgetter
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -13,6 +15,7 @@ from ledger.system.folders import CTIME_IS_CHANGE_TIME, Folder, Trail
 _SIGNATURE = struct.Struct("<qqqQI")
 UNTRUSTED = bytes(_SIGNATURE.size)
 
+_LINKS = attrgetter("st_nlink")
 _SECOND = 1_000_000_000
 
 
@@ -69,13 +72,23 @@ def digest(signatures: list[bytes]) -> bytes | None:
     return None if UNTRUSTED in signatures else blake3(b"".join(signatures)).digest()
 
 
-def still_holds(path: bytes, listing: Listing, trail: Trail) -> bool:
+class State(IntEnum):
+    CHANGED = 0
+    UNCHANGED = 1
+    LINKED = 2
+    """Unchanged, but one of its files has another name, through which it may be written."""
+
+
+def state_of(path: bytes, listing: Listing, trail: Trail) -> State:
     try:
         with Folder(path, trail) as folder:
-            now = _signatures([folder.own_stat(), *folder.stats(split(listing.names))])
+            own, files = folder.own_stat(), folder.stats(split(listing.names))
+        now = _signatures([own, *files])
     except (OSError, struct.error):
-        return False
-    return blake3(b"".join(now)).digest() == listing.stat_digest
+        return State.CHANGED
+    if blake3(b"".join(now)).digest() != listing.stat_digest:
+        return State.CHANGED
+    return State.LINKED if max(map(_LINKS, files), default=0) > 1 else State.UNCHANGED
 
 
 def load(store: Store, chain_id: int) -> dict[str, Listing]:

@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -50,6 +51,24 @@ class Helper:
     def kill(self):
         os.kill(self.wait(), signal.SIGKILL)
         wait_for(lambda: not self.is_alive())
+
+
+@contextmanager
+def overflowing(process, folder):
+    """Within it, the kernel drops the events of the watched `folder`'s workspace."""
+    room = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
+    pair = [Path(folder, name) for name in ("burst-1", "burst-2")]  # Equal neighbours would merge.
+    os.kill(process, signal.SIGSTOP)
+    try:
+        for file in pair:
+            file.touch()
+        for number in range(room):
+            os.utime(pair[number % 2])
+        for file in pair:
+            file.unlink()
+        yield
+    finally:
+        os.kill(process, signal.SIGCONT)
 
 
 @contextmanager

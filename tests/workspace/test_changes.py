@@ -321,10 +321,10 @@ def test_sharing_work_survives_an_ignored_sigchld(monkeypatch):
     monkeypatch.setattr(threading, "active_count", lambda: 1)
     previous = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     try:
-        found = processes.parallel_filter(lambda n: n % 3 == 0, range(2000), lambda: None)
+        found = processes.parallel_map(lambda n: n % 3, range(2000), lambda: None)
     finally:
         signal.signal(signal.SIGCHLD, previous)
-    assert sorted(found) == list(range(0, 2000, 3))
+    assert found == {n: n % 3 for n in range(2000)}
 
 
 @pytest.mark.parametrize("path", ["portable", "forked"])

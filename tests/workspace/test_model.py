@@ -1,168 +1,28 @@
 """The ledger agrees with a naive model that rehashes everything, whatever is done to a tree."""
 
-import os
-import shutil
-import stat
-import tempfile
-import time
-from contextlib import suppress
-from pathlib import Path
-
 from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from hypothesis.stateful import run_state_machine_as_test
 
-from ledger import Ledger
-from ledger.store.connection import open_store
 from ledger.workspace import observe
-from tests.support.verdicts import kinds
-
-PATHS = st.lists(st.sampled_from(["a", "b", "c d"]), min_size=1, max_size=3).map("/".join)
-CONTENTS = st.sampled_from([b"", b"one\n", b"two\n", b"longer\n"])
-
-
-def snapshot(root, prefix=""):
-    state = {}
-    for entry in os.scandir(root):
-        path = prefix + entry.name
-        if entry.is_symlink():
-            state[path] = ("link", os.readlink(entry))
-        elif entry.is_dir():
-            inside = snapshot(entry, path + "/")
-            state |= {path: ("folder", bool(inside)), **inside}
-        else:
-            state[path] = ("file", Path(entry).read_bytes(), entry.stat().st_mode & stat.S_IXUSR)
-    return state
-
-
-def differences(before, after):
-    found = {}
-    for path in before.keys() | after.keys():
-        ends = [before.get(path), after.get(path)]
-        if all(end and end[0] == "folder" for end in ends):
-            continue
-        old, new = (None if end == ("folder", True) else end for end in ends)
-        if old != new:
-            found[path] = "modified" if old and new else "added" if new else "deleted"
-    return found
-
-
-class Tree(RuleBasedStateMachine):
-    def __init__(self, parent):
-        super().__init__()
-        self.root = Path(tempfile.mkdtemp(dir=parent)).resolve()
-        self.ledger = Ledger()
-        self.taken = []
-
-    def clear(self, path):
-        """Make room for something new at `path`."""
-        for parent in reversed(Path(path).parents[:-1]):
-            if (self.root / parent).is_symlink() or not (self.root / parent).is_dir():
-                (self.root / parent).unlink(missing_ok=True)
-                (self.root / parent).mkdir()
-        target = self.root / path
-        if target.is_dir() and not target.is_symlink():
-            shutil.rmtree(target)
-        target.unlink(missing_ok=True)
-        return target
-
-    def existing(self, data, sort=None):
-        paths = sorted(p for p, entry in snapshot(self.root).items() if sort in (None, entry[0]))
-        return self.root / data.draw(st.sampled_from(paths)) if paths else None
-
-    @initialize(files=st.dictionaries(PATHS, CONTENTS, min_size=3))
-    def plant(self, files):
-        for path, content in files.items():
-            self.write(path, content)
-        self.checkpoint(settled=True)
-
-    @rule(path=PATHS, content=CONTENTS)
-    def write(self, path, content):
-        self.clear(path).write_bytes(content)
-
-    @rule(data=st.data(), content=CONTENTS)
-    def edit_and_restore_the_time(self, data, content):
-        if file := self.existing(data, "file"):
-            was = file.stat()
-            file.write_bytes(content)
-            os.utime(file, ns=(was.st_atime_ns, was.st_mtime_ns))
-
-    @rule(data=st.data(), mode=st.sampled_from([0o644, 0o755, 0o600]))
-    def chmod(self, data, mode):
-        if file := self.existing(data, "file"):
-            file.chmod(mode)
-
-    @rule(path=PATHS, to=PATHS)
-    def link(self, path, to):
-        self.clear(path).symlink_to(to)
-
-    @rule(path=PATHS)
-    def make_folder(self, path):
-        self.clear(path).mkdir()
-
-    @rule(data=st.data())
-    def delete(self, data):
-        if path := self.existing(data):
-            self.clear(path.relative_to(self.root))
-
-    @rule(data=st.data(), to=PATHS)
-    def rename(self, data, to):
-        if path := self.existing(data):
-            with suppress(OSError):
-                path.rename(self.clear(to))
-
-    @rule(settled=st.booleans())
-    def checkpoint(self, settled):
-        time.sleep(0.06 * settled)  # long enough for the stat cache to trust what is there
-        result, state = self.ledger.checkpoint(self.root), snapshot(self.root)
-        assert result["fileCount"] == sum(entry[0] != "folder" for entry in state.values())
-        for _, digest, earlier in self.taken:
-            assert (digest == result["stateDigest"]) == (earlier == state)
-        self.taken.append((result["checkpointId"], result["stateDigest"], state))
-
-    @rule(data=st.data())
-    def compare_two(self, data):
-        (one, _, before), (two, _, after) = (data.draw(st.sampled_from(self.taken)) for _ in "ab")
-        assert kinds(self.ledger.evidence_since(self.root, one, two)) == differences(before, after)
-        with open_store(self.ledger.settings.root) as store:
-            rows = store.db.execute(
-                "SELECT path, kind FROM checkpoint_diffs"
-                " WHERE from_checkpoint = ? AND to_checkpoint = ?",
-                (one, two),
-            )
-            assert sorted(map(tuple, rows)) == sorted(differences(before, after).items())
-
-    @rule(data=st.data(), claims=st.sets(PATHS, max_size=4))
-    def claim(self, data, claims):
-        since, _, before = data.draw(st.sampled_from(self.taken))
-        after = snapshot(self.root)
-        changed = differences(before, after)
-        sorts = {(path, entry[0]) for path, entry in (*before.items(), *after.items())}
-        links = [path for path, sort in sorts if sort == "link"]
-        # Folders and whatever a link leads to have rules of their own.
-        claims = {
-            claim
-            for claim in claims
-            if (claim, "folder") not in sorts
-            and not any(f"{claim}/".startswith(f"{link}/") for link in links)
-        }
-        result = self.ledger.check_claims(self.root, since, [f"./{claim}" for claim in claims])
-        confirmed = {finding["path"]: finding["kind"] for finding in result["confirmed"]}
-        assert confirmed == {path: changed[path] for path in claims & changed.keys()}
-        assert {finding["path"] for finding in result["contradicted"]} == claims - changed.keys()
-        renamed = set()
-        for finding in result["confirmed"]:
-            if other := finding.get("renamedFrom") or finding.get("renamedTo"):
-                old, new = (other, finding["path"])[:: 1 if "renamedFrom" in finding else -1]
-                assert before[old][:2] == after[new][:2]
-                renamed.add(other)
-        assert {c["path"] for c in result["unreported"]} == changed.keys() - claims - renamed
+from tests.support.helper import allowing, needs_watcher
+from tests.support.tree_model import Tree, WatchedTree
 
 
 def test_the_ledger_agrees_with_rehashing_everything(tmp_path):
     run_state_machine_as_test(
         lambda: Tree(tmp_path), settings=settings(max_examples=30, stateful_step_count=30)
     )
+
+
+@needs_watcher
+def test_so_it_does_with_the_helper(tmp_path, monkeypatch, ledger):
+    with allowing(monkeypatch) as helper:
+        run_state_machine_as_test(
+            lambda: WatchedTree(tmp_path, helper),
+            settings=settings(max_examples=15, stateful_step_count=40),
+        )
+    query = "SELECT avg(observed_by = 'watcher') FROM checkpoints"
+    assert ledger.query_ledger(query)["rows"][0][0] > 0.25
 
 
 def test_a_chain_that_appears_just_before_a_scan_begins_is_continued(ledger, folder, monkeypatch):

@@ -35,6 +35,12 @@ checkpoints = table(
     text("git_head", "The commit that was checked out.", nullable=True),
     text("git_branch", "The branch, or `HEAD` when detached.", nullable=True),
     text("git", "JSON: the rest of git's state, with long lists named in `git_listings`."),
+    text(
+        "observed_by",
+        "`scan` (every file's stat data), `watcher` (only where Linux reported activity) or "
+        "`rehash` (every byte). NULL if 0.1.0, an import or a commit gave it.",
+        nullable=True,
+    ),
     one_of("kind", "requested", "turn", "observed", "imported"),
     one_of("origin", "mcp", "command", "hook", "api", "import"),
     is_sha256("manifest_sha256"),

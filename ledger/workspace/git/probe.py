@@ -7,19 +7,19 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
+from functools import cached_property
 from typing import NamedTuple, Self
 
 from ledger.progress import Progress
 from ledger.workspace import names
 from ledger.workspace.git.command import Git, GitError
 from ledger.workspace.git.locate import Repository, locate
-from ledger.workspace.git.state import GitState, Status, parse_status
+from ledger.workspace.git.state import GitState, Status
+from ledger.workspace.git.status import Memo, Since, StatusQuery, basis_of
 
 MAX_STATUS_LINES = 50
 MAX_STATUS_CHARACTERS = 3000
 MAX_NESTED = 100
-
-_STATUS = ("status", "--porcelain", "-uall", "--ignored=matching", "--ignore-submodules=dirty")
 
 
 class Observed(NamedTuple):
@@ -29,9 +29,10 @@ class Observed(NamedTuple):
 
 
 class Probe:
-    """Enter it before the scan, and call `finish` after."""
+    """Enter it before the scan, and call `finish` after. `since` comes from the watcher."""
 
-    def __init__(self, root: str, progress: Progress) -> None:
+    def __init__(self, root: str, progress: Progress, since: Since | None = None) -> None:
+        self._since = since
         self._root = names.to_system(root)
         self._progress = progress
         self._running = ExitStack()
@@ -39,15 +40,22 @@ class Probe:
 
     def __enter__(self) -> Self:
         if repository := locate(self._root):
-            self._own = self._inquire(repository)
+            # Git's status covers the whole work tree, and the watcher only the root.
+            self._own = self._inquire(
+                repository, self._since if repository.top == self._root else None
+            )
         return self
 
     def __exit__(self, *_: object) -> None:
         self._running.close()
 
-    def _inquire(self, repository: Repository) -> _Inquiry:
+    def _inquire(self, repository: Repository, since: Since | None = None) -> _Inquiry:
         git = self._running.enter_context(Git(repository.top, self._progress))
-        return _Inquiry(git, repository.top)
+        return _Inquiry(git, repository, since)
+
+    def memo(self) -> Memo | None:
+        """After `finish`: what may spare the next probe some work."""
+        return self._own.memo() if self._own else None
 
     def finish(self, nested: Mapping[str, Repository], new_files: Collection[str]) -> Observed:
         """Collect git's answers, and ask the `nested` repositories that the scan found."""
@@ -94,8 +102,8 @@ def _with_nested(state: GitState, path: str, inner: GitState) -> GitState:
 class _Inquiry:
     """The commands for one repository, started at once and read later."""
 
-    def __init__(self, git: Git, top: str) -> None:
-        self.top = top
+    def __init__(self, git: Git, repository: Repository, since: Since | None) -> None:
+        self.top = repository.top
         self._git = git
         self._settings: list[Setting] | None = None
         self._error = ""
@@ -105,9 +113,17 @@ class _Inquiry:
             self._branch = git.start("symbolic-ref", "--quiet", "HEAD")
             self._settings = parse_config(git.output(settings))
             self._unfiltered = without_filters(self._settings)
-            self._status = git.start(*_STATUS, settings=self._unfiltered)
+            basis = None
+            if since:
+                head = [line for line in self._ref_lines if line.endswith(b" HEAD")]
+                config = {key: value for _, key, value in self._settings}
+                basis = basis_of(repository, config, b"".join(head))
+            self._status = StatusQuery(git, self._unfiltered, basis, since)
         except GitError as error:
             self._error = str(error)
+
+    def memo(self) -> Memo | None:
+        return None if self._error else self._status.memo()
 
     def answer(self, prefix: str, new_files: Collection[str]) -> Observed:
         state = GitState(prefix=prefix)
@@ -120,13 +136,18 @@ class _Inquiry:
         except GitError as error:
             return Observed(state._replace(error=str(error), blind=("",)), set())
 
-    def _read_refs(self, state: GitState) -> GitState:
+    @cached_property
+    def _ref_lines(self) -> list[bytes]:
         try:
             lines = self._git.output(self._refs, none_is=1).splitlines()
         except GitError:  # One ref to a missing object stops `show-ref`, but not these.
             lines = self._git.run("for-each-ref", "--format=%(objectname) %(refname)").splitlines()
             if head := self._git.run("rev-parse", "--quiet", "--verify", "HEAD", none_is=1):
                 lines.append(head.strip() + b" HEAD")
+        return lines
+
+    def _read_refs(self, state: GitState) -> GitState:
+        lines = self._ref_lines
         refs = {names.to_text(line.partition(b" ")[2]): line.split()[0].decode() for line in lines}
         branch = names.to_text(self._git.output(self._branch, none_is=1).strip()) or "HEAD"
         stash = b""
@@ -142,7 +163,7 @@ class _Inquiry:
         )
 
     def _read_status(self, state: GitState, new_files: Collection[str]) -> Observed:
-        found = parse_status(self._git.output(self._status))
+        found = self._status.read(new_files)
         ignored = dict.fromkeys(found.ignored, "")
         state = state._replace(
             status=_first_lines(found.lines),
@@ -172,12 +193,10 @@ class _Inquiry:
 
     def _hidden_files(self) -> dict[str, str]:
         """Files whose edits status does not show: assume-unchanged and skip-worktree."""
-        records = self._git.run("ls-files", "-v", "-z").split(b"\0")
-        flagged = (r for r in records if r[:1] == b"S" or r[:1].islower())
         top = os.fsencode(self.top)
         return {
             names.to_text(record[2:]): record[:1].decode()
-            for record in flagged
+            for record in self._status.flagged()
             if os.path.lexists(os.path.join(top, record[2:]))
         }
 

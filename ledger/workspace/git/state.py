@@ -151,9 +151,7 @@ class Status(NamedTuple):
 def parse_status(output: bytes) -> Status:
     status = Status([], {}, [])
     for line in output.splitlines():
-        # Git quotes a path that has a space, so the last word or quoted string is the new name.
-        match = _LAST_PATH.search(line, 3) if line[3:4] == b'"' or b" " in line[3:] else None
-        path = _unquote(match[0] if match else line[3:]).removesuffix("/")
+        path = names.to_text(path_in(line)).removesuffix("/")
         if line.startswith(b"!!"):
             status.ignored.append(path)
         else:
@@ -162,7 +160,11 @@ def parse_status(output: bytes) -> Status:
     return status
 
 
-def _unquote(path: bytes) -> str:
+def path_in(line: bytes) -> bytes:
+    """The path that a line of status is about. A folder's ends in a slash."""
+    # Git quotes a path that has a space, so the last word or quoted string is the new name.
+    match = _LAST_PATH.search(line, 3) if line[3:4] == b'"' or b" " in line[3:] else None
+    path = match[0] if match else line[3:]
     if path.startswith(b'"'):
         path = codecs.decode(path[1:-1], "unicode_escape").encode("latin-1")
-    return names.to_text(path)
+    return path

@@ -1,0 +1,62 @@
+"""A scan's side: ask the helper what need not be looked at, and tell it what was seen."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ledger.helper import channel
+from ledger.store.connection import Store
+from ledger.workspace.git.status import Memo, Since
+from ledger.workspace.scan import Scan
+
+# A write shows in `stat` from its start, and is reported at its end.
+_WRITE_SECONDS = 0.2
+
+
+class Lookout:
+    """Make it before the scan begins. Without a watcher it vouches for nothing."""
+
+    def __init__(self, store: Store, root: str, *, is_wanted: bool) -> None:
+        self._ledger, self._root = store.root, root
+        answer: Any = (
+            channel.ask(store.root, "begin", root) if is_wanted and store.uses_helper else None
+        )
+        token, vouched, memo, changed = answer or (None, {}, None, [])
+        self._token: object = token
+        self.vouched: Mapping[str, bytes] = vouched
+        """The stat digest of each folder that has had no event since a scan verified it."""
+        self.since = Since(memo and Memo(*memo), changed) if answer else None
+
+    def report(self, seen: Scan, memo: Memo | None, *, is_a_test: bool) -> None:
+        """`is_a_test` says that the scan took nothing on trust, and so can prove a miss."""
+        if not self._token:
+            return
+        vouched, skipped = self.vouched, seen.fresh.keys() - seen.signatures.keys()
+        looked_at = {
+            folder: None if folder in seen.linked else listing.stat_digest
+            for folder, listing in seen.folders.items()
+            if folder in seen.linked or listing.stat_digest != vouched.get(folder, b"")
+            if folder not in skipped
+        }
+        if memo:
+            memo = memo._replace(unwatched=[*skipped, *seen.linked], nested=list(seen.nested))
+        if surprises := self._surprises(seen) if is_a_test else {}:
+            time.sleep(_WRITE_SECONDS)
+        report = (self._root, self._token, looked_at, memo and tuple(memo), surprises)
+        channel.ask(self._ledger, "end", *report)
+
+    def _surprises(self, seen: Scan) -> dict[str, list[str]]:
+        """In each folder that a trusting scan would have passed over, the paths that changed."""
+        found = {}
+        for (_, folder), held in seen.held.items():
+            cached = seen.cached.get(folder)
+            if cached and cached.stat_digest == self.vouched.get(folder, b""):
+                differing = {*held.values()} ^ {*seen.fresh[folder]}
+                unread = {entry.path for entry in differing if entry.unseen == "unreadable"}
+                if paths := {entry.path for entry in differing} - unread:
+                    found[folder] = sorted(paths)
+        return found
+
+
+def ask_for_full_pass(store: Store, root: str) -> None:
+    channel.ask(store.root, "double_check", root)

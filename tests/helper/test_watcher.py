@@ -1,0 +1,223 @@
+"""Wherever the kernel's reports fall short, the change is still found."""
+
+import mmap
+import os
+import shutil
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from ledger import Ledger
+from ledger.helper import control
+from ledger.helper.server import Server
+from ledger.system import inotify
+from ledger.system.folders import Folder
+from ledger.workspace.watch.watcher import Watch, Watcher
+from tests.support.agents import ClaudeCode
+from tests.support.helper import needs_watcher, overflowing, wait_for
+from tests.support.processes import run, run_json
+from tests.support.verdicts import kinds
+
+pytestmark = needs_watcher
+
+
+@pytest.fixture
+def watcher(helper):
+    """The helper's watcher in a thread of the test's process, where its limits can be changed."""
+    Ledger().list_audits()
+    (helper.root / "helper").mkdir(0o700)
+    (helper.root / "helper/lock").touch()
+    watching = Watcher(helper.root)
+    operations = {"begin": watching.begin, "end": watching.end, "double_check": lambda *_: None}
+    arguments = (operations, watching.tick, watching.status)
+    serving = threading.Thread(target=Server(helper.root).serve, args=arguments, daemon=True)
+    serving.start()
+    helper.wait()
+    yield helper
+    control.channel.ask(helper.root, "stop")
+    serving.join()
+
+
+def settle(workspace):
+    """Scan until the watcher vouches for all that it can."""
+    time.sleep(0.05)
+    for _ in range(2):
+        Ledger().checkpoint(workspace)
+
+
+def audit(workspace, **options):
+    """How the workspace was observed, and what has changed in it."""
+    result = Ledger().check_claims(workspace, **options)
+    return result["observedBy"], {each["path"]: each["kind"] for each in result["unreported"]}
+
+
+def test_only_the_folder_that_changed_is_opened(watcher, folder, monkeypatch):
+    settle(folder.write({f"{a}/{b}/file": "" for a in "abc" for b in "xyz"}))
+    folder.write({"b/y/file": "new"})
+    opened, original = set(), Folder.__init__
+    monkeypatch.setattr(Folder, "__init__", lambda f, *a: opened.add(a[0]) or original(f, *a))
+    assert audit(folder) == ("watcher", {"b/y/file": "modified"})
+    assert opened == {os.fsencode(folder / "b/y")}
+
+
+def test_the_command_uses_it_unless_told_otherwise(helper, repo):
+    helper.start()
+    settle(repo)
+    assert run_json("check", repo)["observedBy"] == "watcher"
+    assert f"{repo}: watched" in run("status").stdout
+    assert audit(repo, rehash=True)[0] == "rehash"
+    assert run_json("check", repo, env={"EVIDENCE_HELPER": "off"})["observedBy"] == "scan"
+
+
+def test_after_an_overflow(helper, repo):
+    process = helper.start()
+    settle(repo)
+    with overflowing(process, repo):
+        repo.write({"src/app.py": "lost"})
+    assert audit(repo) == ("scan", {"src/app.py": "modified"})
+    settle(repo)
+    assert audit(repo) == ("watcher", {})
+
+
+@pytest.mark.parametrize("moved", ["outer", "outer/root"])
+def test_a_root_that_is_swapped(watcher, folder, moved):
+    settle(root := folder.write({"outer/root/sub/a": "1"}) / "outer/root")
+    (folder / moved).rename(folder / "old")
+    folder.write({"outer/root/sub/a": "2"})
+    assert audit(root) == ("scan", {"sub/a": "modified"})
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "reason"),
+    [("watch_limit", lambda: 2, "too few watches"), ("LOCAL_FILE_SYSTEMS", (), "may not report")],
+)
+def test_what_cannot_be_watched_is_scanned(watcher, repo, monkeypatch, name, value, reason):
+    monkeypatch.setattr(inotify, name, value)
+    settle(repo)
+    assert audit(repo.write({"src/app.py": "new"})) == ("scan", {"src/app.py": "modified"})
+    assert reason in watcher.status()["workspaces"][str(repo)]
+
+
+def test_a_folder_too_deep_to_watch(watcher, folder):
+    def write(text):
+        script = f"for _ in $(seq 18); do mkdir -p {'d' * 250}; cd -P d*; done; echo {text} > a"
+        subprocess.run(["bash", "-ec", script], cwd=folder, check=True)
+
+    write("one")
+    settle(folder)
+    write("two")
+    assert audit(folder) == ("watcher", {f"{'d' * 250}/" * 18 + "a": "modified"})
+
+
+def test_a_mount_point_and_the_folder_around_it_are_never_vouched_for(folder, monkeypatch):
+    folder.write({"a/mounted/sub/file": "", "b/file": ""})
+    location = inotify.location_of(os.fsencode(folder))._replace(mounts={b"a/mounted"})
+    monkeypatch.setattr(inotify, "location_of", lambda _: location)
+    watch = Watch(str(folder))
+    for _ in range(2):
+        seen = dict.fromkeys(["", "a", "b", "a/mounted", "a/mounted/sub"], b"digest")
+        watch.end(watch.begin()[0], seen, None)
+    _, vouched, _, changed = watch.begin()
+    watch.close()
+    assert (set(vouched), set(changed)) == ({"", "b"}, {"a/mounted"})
+
+
+def test_only_what_was_watched_and_quiet_throughout_a_scan_is_vouched_for(folder):
+    folder.write({"busy/a": "", "quiet/a": "", "moved/sub/a": "", "new/a": ""})
+    watch, known = Watch(str(folder)), ["", "busy", "quiet", "moved", "moved/sub"]
+    watch.end(watch.begin()[0], dict.fromkeys(known, b"digest"), None)
+    token, vouched, *_ = watch.begin()
+    assert vouched == {}
+    folder.write({"busy/a": "1"})
+    (folder / "moved").rename(folder / "away")
+    folder.write({"moved/sub/a": ""})
+    watch.drain()
+    watch.end(token, dict.fromkeys([*known, "new"], b"digest"), "memo")
+    _, vouched, memo, changed = watch.begin()
+    watch.close()
+    assert (set(vouched), memo) == ({"quiet"}, "memo")
+    assert set(changed) == {"busy/a", "moved", "away", "new"}
+
+
+def test_scans_beside_edits_and_each_other_leave_nothing_hidden(watcher, folder, ledger):
+    def work(name):
+        for number in range(25):
+            folder.write({f"{number % 3}/{name}": str(number)})
+            time.sleep(0.025 * (number % 2))
+            ledger.checkpoint(folder)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, "abc"))
+    ledger.checkpoint(folder)
+    assert audit(folder, rehash=True)[1] == {}
+
+
+def test_a_file_with_several_links_is_always_looked_at(watcher, repo, tmp_path):
+    os.link(repo / "src/app.py", tmp_path / "other")
+    settle(repo)
+    (tmp_path / "other").write_text("new")
+    assert kinds(Ledger().evidence_since(repo)) == {"src/app.py": "modified"}
+    assert Ledger().checkpoint(repo)["git"]["porcelain"] == [" M src/app.py"]
+
+
+@pytest.fixture(params=["a new hard link", "a live memory map"])
+def edit_unreported(request, repo, tmp_path):
+    """Changes src/app.py in a way that Linux reports to no folder's watcher."""
+    with ExitStack() as stack:
+
+        def edit():
+            if request.param == "a new hard link":
+                os.link(repo / "src/app.py", tmp_path / "other")
+                (tmp_path / "other").write_text("new")
+            else:
+                file = stack.enter_context((repo / "src/app.py").open("r+b"))
+                stack.enter_context(mmap.mmap(file.fileno(), 0))[0] = ord("z")
+
+        yield edit
+
+
+def test_nobody_is_contradicted_on_the_watcher_s_word(watcher, repo, edit_unreported):
+    settle(repo)
+    edit_unreported()
+    result = Ledger().check_claims(repo, claimed_paths="src/app.py")
+    assert (result["observedBy"], result["verdict"]) == ("scan", "clear")
+    assert result["git"]["after"]["porcelain"] == [" M src/app.py"]
+
+
+def test_the_full_pass_reports_a_miss_once_and_ends_the_trust(helper, repo, edit_unreported):
+    helper.start()
+    settle(repo)
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    edit_unreported()
+    assert agent.notice("Nothing to do.") == ""
+    wait_for(lambda: "missed a change" in helper.status()["workspaces"][str(repo)])
+    control.stop(helper.root)
+    agent.prompt()
+    helper.wait()
+    assert "The watcher missed a change to src/app.py" in agent.notice("Nothing again.")
+    agent.prompt()
+    assert agent.notice("Nor now.") == ""
+    settle(repo)
+    assert audit(repo)[0] == "scan"
+
+
+def test_the_full_pass_takes_a_reported_change_for_no_miss(helper, repo):
+    helper.start()
+    settle(repo)
+    assert audit(repo)[0] == "watcher"
+    number = 0
+    while "full pass" in (state := helper.status()["workspaces"][str(repo)]):
+        repo.write({"src/app.py": str(number := number + 1)})
+        time.sleep(0.01)
+    assert (state, number > 0) == ("watched", True)
+
+
+def test_a_deleted_workspace_that_comes_back(watcher, folder):
+    settle(folder.write({"sub/a": "1"}))
+    shutil.rmtree(folder)
+    assert audit(folder.write({"sub/a": "2"})) == ("scan", {"sub/a": "modified"})
