@@ -5,13 +5,11 @@ import re
 import subprocess
 import sysconfig
 
-import click
 import pytest
 
-from ledger import Ledger, Settings
 from ledger.cli.main import cli
-from ledger.server import app
 from ledger.settings import VARIABLES
+from tests.support import manual
 from tests.support.processes import CHECKOUT
 from tests.support.web import site  # noqa: F401
 
@@ -20,13 +18,13 @@ PAGES = {path.name: path.read_text(encoding="utf-8") for path in (CHECKOUT / "do
 MANUAL = "\n".join(PAGES.values())
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL)
+def blocks(language, page=README):
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 
 def test_the_walk_through_prints_what_it_shows(site, tmp_path, monkeypatch):  # noqa: F811
     url = site.serve("/rfc9162.txt", "Certificate Transparency Version 2.0", "text/plain")
-    session = re.sub(r"https://\S+", url, "".join(blocks("console")))
+    session = re.sub(r"https://\S+", url, "".join(blocks("console", PAGES["tour.md"])))
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"])
     for step in session.split("$ ")[1:]:
         command, *shown = step.splitlines()
@@ -37,8 +35,6 @@ def test_the_walk_through_prints_what_it_shows(site, tmp_path, monkeypatch):  # 
         assert re.search(expected, done.stdout, re.DOTALL), done.stdout
         if "cd demo" in command:
             monkeypatch.chdir(tmp_path / "demo")
-    [program] = blocks("python")
-    exec(program, {})
 
 
 def test_the_first_screen_leads_to_working_hooks(monkeypatch):
@@ -48,9 +44,20 @@ def test_the_first_screen_leads_to_working_hooks(monkeypatch):
     assert (done.returncode, "caught its false claim" in done.stdout) == (0, True), done.stdout
 
 
-def test_an_agent_of_ones_own_is_audited_as_the_manual_shows(repo):
-    [program] = re.findall(r"```python\n(.*?)```", PAGES["hooks.md"], re.DOTALL)
+@pytest.mark.parametrize("page", ["hooks.md", "reference.md", "codes.md"])
+def test_the_python_example_runs(page, repo, monkeypatch):
+    [program] = blocks("python", PAGES[page])
+    monkeypatch.chdir(repo)
     exec(program.replace('"/path/to/project"', repr(str(repo))), {})
+
+
+def test_every_example_names_a_real_command_and_its_options():
+    examples = re.findall(r"(?m)(?:^|\$ |&& )evidence-ledger ([a-z]+)([^#&|\n]*)", README + MANUAL)
+    assert len(examples) > 40
+    for name, rest in examples:
+        known = {flag for each in cli.get_command(None, name).params for flag in each.opts}
+        given = re.findall(r" (--?[a-z][\w-]*)", rest.partition(" -- ")[0])
+        assert set(given) <= {*known, "--help"}, (name, rest)
 
 
 def test_ci_runs_the_readme_s_test_command():
@@ -58,20 +65,10 @@ def test_ci_runs_the_readme_s_test_command():
     assert command.strip() in (CHECKOUT / ".ci/run").read_text()
 
 
-def test_every_command_and_option_is_documented():
-    context = click.Context(cli)
-    commands = {name: cli.get_command(context, name) for name in cli.list_commands(context)}
-    assert [name for name in commands if f"`{name}" not in MANUAL] == []
-    options = {max(p.opts, key=len) for command in commands.values() for p in command.params}
-    assert [o for o in options if o.startswith("--") and not re.search(rf"{o}\b", MANUAL)] == []
-
-
-@pytest.mark.anyio
-async def test_every_tool_argument_and_method_is_documented():
-    tools = await app.build(Settings.load()).list_tools()
-    names = {name for tool in tools for name in (tool.name, *tool.input_schema["properties"])}
-    names |= {name for name in dir(Ledger) if not name.startswith("_")}
-    assert [name for name in names if not re.search(rf"\b{name}\b", MANUAL)] == []
+@pytest.mark.parametrize("page", manual.GENERATED)
+def test_a_generated_list_is_in_step_with_the_code(page):
+    is_current = PAGES[page] == manual.regenerated(page)
+    assert is_current, "Run: python -m tests.support.manual"
 
 
 def test_every_setting_and_code_is_documented():

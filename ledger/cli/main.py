@@ -13,7 +13,7 @@ from ledger.masking import mask
 from ledger.version import __version__
 
 # Heading -> command -> its module, which is imported only when the command is wanted.
-_SECTIONS = {
+SECTIONS = {
     "Workspaces": {
         "checkpoint": "workspaces",
         "changes": "workspaces",
@@ -50,7 +50,7 @@ _SECTIONS = {
         "hook": "clients",
     },
 }
-_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
 
 class _Commands(click.Group):
@@ -64,7 +64,7 @@ class _Commands(click.Group):
         return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, section in _SECTIONS.items():
+        for heading, section in SECTIONS.items():
             commands = filter(None, (self.get_command(ctx, name) for name in section))
             with formatter.section(heading):
                 formatter.write_dl([(f"{c.name:11}", c.get_short_help_str(70)) for c in commands])

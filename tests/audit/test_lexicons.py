@@ -4,7 +4,6 @@ import pytest
 
 from ledger.audit.reading import anchors, checks, lexicon
 from ledger.audit.reading.statements import Wording
-from tests.support import code_table
 
 EXAMPLES = [
     (language, name, example)
@@ -25,7 +24,3 @@ def test_a_rule_finds_its_example(language, rule, example):
 def test_no_language_has_a_rule_that_nothing_asks_for():
     english = lexicon.tables()["en"]["rules"].keys()
     assert {name for _, name, _ in EXAMPLES} == set(english)
-
-
-def test_the_manual_lists_every_reason_code():
-    assert code_table.PAGE.read_text("utf-8") == code_table.page()

@@ -26,8 +26,8 @@ from ledger.team import file_list
 from ledger.team import folder as layout
 from ledger.team.tables import TABLES
 from tests.benchmarks.measure import HEADER, LEDGER, in_turn, ratio, sh, with_ledger
+from tests.support.manual import cookbook
 from tests.support.processes import CHECKOUT
-from tests.support.sql_page import cookbook
 from tests.support.workspace import Workspace
 
 TURNS, FINDINGS, TESTS = 5000, 10, 10

@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 
 from ledger import LedgerError, clock
+from tests.support.manual import cookbook
 from tests.support.old_stores import evidence_artifact
 from tests.support.processes import run
-from tests.support.sql_page import cookbook
 from tests.support.web import page, site  # noqa: F401
 
 JUNIT = """

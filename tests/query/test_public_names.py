@@ -9,7 +9,7 @@ import pytest
 
 from ledger.query import reference
 from ledger.store import schema
-from tests.support import sql_page
+from tests.support import manual
 from tests.support.verdicts import kinds
 
 STABLE = {
@@ -39,12 +39,6 @@ def history(ledger, repo):
         {"src/app.py": "x = 1\n", "src/util.py": "y = 3\n"},
     )
     return [ledger.checkpoint(repo.write(edit)) for edit in edits]
-
-
-def test_the_page_is_in_step_with_the_schema():
-    is_current = sql_page.PAGE.read_text(encoding="utf-8") == sql_page.regenerated()
-
-    assert is_current, "Run: python -m tests.support.sql_page"
 
 
 def test_the_reference_describes_exactly_what_the_database_has(store):
@@ -91,7 +85,7 @@ def test_a_filtered_view_reads_no_table_whole(store):
 
     assert scans(FILES.format("a")) == []
     assert scans(DIFFS.format("a", "b")) == []
-    for title, sql in sql_page.cookbook().items():
+    for title, sql in manual.cookbook().items():
         if "checkpoint_diffs" in sql or "checkpoint_files" in sql:
             assert scans(sql) == [], title
     assert scans("SELECT * FROM checkpoint_diffs")
@@ -106,7 +100,7 @@ def test_the_plain_shell_reads_every_name_and_runs_the_cookbook(ledger, history)
         return done.stdout
 
     stable = (f"SELECT {columns} FROM {name}" for name, columns in STABLE.items())
-    shell(";\n".join([*stable, *sql_page.cookbook().values()]) + ";")
+    shell(";\n".join([*stable, *manual.cookbook().values()]) + ";")
     changed = shell(DIFFS.format(history[1]["checkpointId"], history[2]["checkpointId"]))
 
     assert sorted(row["path"] for row in json.loads(changed)) == ["src/app.py", "src/util.py"]

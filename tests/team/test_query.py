@@ -6,8 +6,8 @@ import pytest
 
 from ledger import LedgerError, clock
 from ledger.query.reference import MAIN
+from tests.support.manual import cookbook
 from tests.support.processes import posix_only, run
-from tests.support.sql_page import cookbook
 from tests.support.team import ask, clone, member, turn
 
 PASSED = "test_a.py::test_moody PASSED [100%]\n\n===== 1 passed in 0.01s =====\n"

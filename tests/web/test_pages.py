@@ -11,10 +11,10 @@ from selectolax.lexbor import LexborHTMLParser
 from ledger.models.turns import Agent
 from ledger.reports.browsing import paging, sources, turns
 from ledger.reports.export import EXTENSIONS
+from tests.support.manual import cookbook
 from tests.support.processes import CHECKOUT
 from tests.support.reports import MARKUP, texts
 from tests.support.secrets import SECRETS
-from tests.support.sql_page import cookbook
 from tests.support.web import page
 from tests.support.web_view import PLAN, crawl, link, turn
 
