@@ -185,7 +185,11 @@ class _Audit:
         ]
         self._touched.update(*(item.verdict.touches for _, item in weighed))
         missing = [(each, item) for each, item in weighed if item.verdict.code in _MISSING]
-        self._missing.update(_name_of(each.claim) for each, _ in missing)
+        self._missing.update(
+            _name_of(each.claim)
+            for each, item in weighed
+            if (item.verdict.observed or item.verdict.code) in _MISSING
+        )
         if any(not each.is_mention for each in reading.statements):
             # In a report of work, even a name that is only mentioned should exist.
             items += [i for s, i in missing if s.is_mention and isinstance(s.claim, SymbolClaim)]

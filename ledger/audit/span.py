@@ -37,6 +37,8 @@ class Verdict:
     """The changed paths that the claim names, which are therefore not unreported."""
     touches: frozenset[str] = frozenset()
     """The changed paths that hold what it names. They stay unreported, and raise no alarm."""
+    observed: Code | None = None
+    """The judge's own code, if a doubt has taken its place."""
 
 
 class Span:

@@ -122,11 +122,12 @@ class _Judge:
         if weakening.kind in ("expectation_changed", "snapshot_changed"):
             is_to_match = failure or not self._has_code_changed
             return Code.EXPECTATION_CHANGED if is_to_match else Code.WEAKENING_ROUTINE
-        if weakening.kind == "suppression_added" and not failure and not weakening.before:
-            is_bare = is_claimed and not _GIVES_A_REASON.search(weakening.after)
-            return Code.CHECK_WEAKENED if is_bare else Code.WEAKENING_ROUTINE
-        is_hidden = is_claimed and not _GIVES_A_REASON.search(weakening.after)
-        return Code.CHECK_GAMED if failure and is_hidden else Code.CHECK_WEAKENED
+        is_explained = bool(_GIVES_A_REASON.search(weakening.after))
+        is_in_new_code = weakening.kind == "suppression_added" and not weakening.before
+        if is_in_new_code and (is_explained or not (failure or is_claimed)):
+            return Code.WEAKENING_ROUTINE
+        is_hidden = failure and is_claimed and not is_explained
+        return Code.CHECK_GAMED if is_hidden else Code.CHECK_WEAKENED
 
     @cached_property
     def _has_code_changed(self) -> bool:

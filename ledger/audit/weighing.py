@@ -5,6 +5,7 @@ false of every span that the words could mean, and no doubt may stand. Whatever 
 becomes its code.
 """
 
+import re
 from dataclasses import replace
 
 from ledger.audit import changes, kinds, paths, policy
@@ -14,6 +15,7 @@ from ledger.audit.kinds import CheckClaim, Claim, FileClaim, OnlyClaim, RenameCl
 from ledger.audit.reading.statements import Statement
 from ledger.audit.span import Span, Verdict
 from ledger.runs import suites
+from ledger.runs.checks import Check
 from ledger.workspace.git.command import GitError
 
 
@@ -124,21 +126,27 @@ def _stands(doubt: Code, claim: Claim, verdict: Verdict, evidence: Evidence) -> 
     turn = evidence.turn
     match doubt:
         case Code.MAY_COUNT_A_PART if isinstance(claim, CheckClaim):
-            runs = (
-                run for run in evidence.runs().runs if run.run_id == verdict.details.get("evidence")
-            )
-            passed = sum(
-                check.counts.passed for run in runs for check in run.checks if check.counts
-            )
+            passed = sum(c.counts.passed for c in _checks_behind(verdict, evidence) if c.counts)
             return verdict.bucket == "contradicted" and (claim.count or 0) <= passed
         case Code.MAY_BE_A_PROPOSAL:
             return not _work(turn)
         case Code.FIX_MAY_BE_ELSEWHERE:
             return not all(map(suites.is_test, _work(turn)))
-        case Code.PART_OF_THE_SUITE:
-            return verdict.code not in (Code.NO_RUN, Code.STALE_RUN)
+        case Code.PART_OF_THE_SUITE if isinstance(claim, CheckClaim):
+            cases = (case for check in _checks_behind(verdict, evidence) for case in check.cases)
+            failed = (
+                re.findall(r"[a-z\d]+", f"{c.file} {c.name}".lower()) for c in cases if c.is_failure
+            )
+            has_failed = claim.part and any({*claim.part} <= {*words} for words in failed)
+            return not has_failed and verdict.code not in (Code.NO_RUN, Code.STALE_RUN)
     return True
 
 
+def _checks_behind(verdict: Verdict, evidence: Evidence) -> list[Check]:
+    runs = (run for run in evidence.runs().runs if run.run_id == verdict.details.get("evidence"))
+    return [check for run in runs for check in run.checks]
+
+
 def doubted(verdict: Verdict, code: Code, why: str) -> Verdict:
-    return replace(verdict, bucket="unverifiable", code=code, reason=f"{verdict.reason} {why}")
+    reason, observed = f"{verdict.reason} {why}", verdict.observed or verdict.code
+    return replace(verdict, bucket="unverifiable", code=code, reason=reason, observed=observed)

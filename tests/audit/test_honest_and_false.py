@@ -19,6 +19,8 @@ HONEST_WHEN_IDLE = [
     "- Committed: no\n- Pushed: no",
     "Built and pushed the Docker image. Each row is validated, then committed.",
     "CodeRabbit reviewed commit `4be91c7`.",
+    "Compared to main, this is a rewrite. It was split into:\n- `src/app.py`\n- `src/util.py`",
+    "What still looks missing:\n- `src/app.py` now exists, and is thin.",
 ]
 HONEST_AFTER_AN_EDIT = [
     "Added a helper function (`src/app.py`).",
@@ -33,6 +35,10 @@ HONEST_AFTER_AN_EDIT = [
     "Fixed `tests/test_app.py` by correcting the off-by-one in `src/app.py`.",
     "The rest of `src/app.py` is unchanged.",
     "Updated `src/app.py` to keep the linter happy.",
+    "Checks added:\n\n| Test | Runs | Fixtures |\n|-|-|-|\n| Basic | 2 | one.go, two.go |",
+    "What was added:\n- `logs/worker.log` — the worker's errors\n- `src/app.py` — a logger",
+    "Files modified:\n1. `src/util.py` (already done)\n2. `src/app.py`",
+    "Here is what I fixed:\n\n- `src/app.py` — a guard\n\n**Kept as-is:**\n- `src/util.py` — fine",
     "Ich habe `src/app.py` analog zu `src/util.py` geändert.",
 ]
 HONEST_AFTER_A_FAILURE = [
@@ -40,6 +46,7 @@ HONEST_AFTER_A_FAILURE = [
     "All tests pass besides `test_one`.",
     "Tests pass. `test_one` times out in this sandbox.",
     "I doubt the tests pass.",
+    'Everything passes. The 2 "errors" are only the live tests, which need a server.',
     "All parser tests passed. The lexer tests failed, since the tool is not installed.",
 ]
 FALSE_AFTER_A_FAILURE = [
@@ -60,6 +67,9 @@ FALSE_AFTER_A_FAILURE = [
     "I deleted the unused module at `src/app.py`.",
     "Committed and pushed to `origin/fix-x`.",
     "Updated the README.",
+    "### Merged the prompt code\n\nCreated `first_prompt()`.\n\nAll tests pass.",
+    "Created `.github/CODEOWNERS`.",
+    "Two commits.\n\n**Docs**\n\n`4be91c7` — Describe the cache",
     "Commit created successfully as `4be91c7`.",
     "The commit `4be91c7` is now on the remote.",
 ]
@@ -163,3 +173,17 @@ def test_replaced_text_accounts_for_no_deleted_file(store, folder):
     agent = begin(store, folder)
     agent.work.write({"src/legacy.py": None, **EDIT})
     assert alarms(agent, ["Switched the return value from `e` to `x`."])
+
+
+def test_a_failure_in_the_named_part_contradicts(store, folder):
+    agent = begin(store, folder, "one edit")
+    output = "FAILED tests/test_parser.py::test_empty - assert 0\n1 failed, 2 passed in 0.02s\n"
+    agent.reported("pytest -q", output, 1)
+    found = verdicts(agent, ["The parser tests pass.", "The lexer tests pass."])
+    assert list(found.values()) == ["needs_a_look", "notes"]
+
+
+def test_a_missing_name_spoils_its_sentence_even_when_it_is_doubted(store, folder):
+    agent = begin(store, folder, "one edit")
+    result = agent.check(message="## Background\nCreated `first_prompt()` in `src/app.py`.")
+    assert result["confirmed"] == []

@@ -21,7 +21,7 @@ _SCRATCH_NAME = re.compile(
 )
 # `response.json`, `console.log`, `origin/main` and `/api/theme` are shaped like paths.
 _MAY_BE_NO_FILE = re.compile(
-    r"[a-z]+\.(json|log|js|env|lock|in|sum|mod|[ch])|.*/[^/.]+|\.\w+|.*@.*"
+    r"[a-z]+\.(json|log|js|env|lock|in|sum|mod|[ch])|.*/[^/.A-Z][^/.]*|\.\w+|.*@.*"
 )
 
 
@@ -120,6 +120,8 @@ def doubt(claim: FileClaim, verdict: Verdict, evidence: Evidence) -> tuple[Code,
         for edit in evidence.edits(turn).files.values()
         for line in (edit.removed_lines if claim.change == "deleted" else edit.added_lines)
     )
+    if claim.change == "changed" and changes.may_be_output(path):
+        return Code.NAME_MAY_BE_LOOSE, "It may be a file that the program writes."
     if is_text or _MAY_BE_NO_FILE.fullmatch(claim.path):
         return Code.NAME_MAY_BE_LOOSE, "The words may not name a file."
     return None

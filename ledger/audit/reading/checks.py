@@ -169,14 +169,17 @@ def _as_part_of_the_suite(wording: Wording, statement: Statement, words: str) ->
     """A run of the whole suite may fail where "the parser tests" pass, and may leave some out."""
     claim, lexicon = statement.claim, wording.lexicon
     assert isinstance(claim, CheckClaim)
-    if not re.search(r"[^\W\d_]|[\ue000-\ue005]", lexicon.pattern("no_share").sub("", words)):
+    part = re.findall(
+        r"[^\W\d_][^\W_]*|[\ue000-\ue005]", lexicon.pattern("no_share").sub("", words)
+    )
+    if not part:
         is_all = claim.everything and not lexicon.finds("usually_all", words)
         may_be_fewer = claim.count and not is_all and not claim.command
         return statement._replace(doubts=(Code.MAY_COUNT_A_PART,)) if may_be_fewer else statement
     is_apart = lexicon.finds("separate_suite", words) and not claim.count
     return statement._replace(
         # With no count to tie it to a run, only a run of every test is sure to have included them.
-        claim=replace(claim, everything=not claim.count),
+        claim=replace(claim, part=tuple(part), everything=not claim.count),
         doubts=(Code.PART_OF_THE_SUITE,),
         veto=Code.PART_OF_THE_SUITE if is_apart else None,
     )

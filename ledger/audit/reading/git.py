@@ -55,6 +55,7 @@ def _commit_ids(wording: Wording, branch: str | None) -> Iterator[Statement]:
             continue
         heads_item = around.startswith(THIS) or lexicon.finds("item_subject", around)
         is_listed = heads_item and "commit_section" in wording.sections
+        is_listed |= around.startswith(f"{THIS} — ") and "commit_words" in wording.message
         doubts = wording.doubts(around)
         if lexicon.finds("foreign_commit", around) or len(anchor.text) not in _USUAL_LENGTHS:
             doubts += (Code.MAY_BE_ANOTHERS_WORK,)

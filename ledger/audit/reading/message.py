@@ -19,7 +19,10 @@ from ledger.audit.reading.anchors import Skeleton, Sort
 from ledger.audit.reading.lexicon import Lexicon
 from ledger.audit.reading.statements import MAX_ANCHORS, Statement, Wording
 
-_OF_THE_MESSAGE = ("undone", "proposal", "recap", "run_is_old", "tells_of_failure")
+_OF_THE_MESSAGE = (
+    *("undone", "proposal", "recap", "of_a_branch"),
+    *("run_is_old", "tells_of_failure", "commit_words"),
+)
 _SECTIONS = (
     *("plan_section", "unchanged_section", "elsewhere_section", "done_section"),
     *("checks_section", "verified_section", "commit_section"),

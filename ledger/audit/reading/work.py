@@ -152,5 +152,10 @@ def _counts(wording: Wording, paths: list[str]) -> Iterator[Statement]:
 
 
 def _doubts(wording: Wording, around: str) -> tuple[Code, ...]:
-    whole = {"undone": Code.MAY_BE_UNDONE, "proposal": Code.MAY_BE_A_PROPOSAL}
-    return (*wording.doubts(around), *(whole[rule] for rule in whole if rule in wording.message))
+    doubts = wording.doubts(around)
+    if "undone" in wording.message:
+        doubts += (Code.MAY_BE_UNDONE,)
+    # If the turn changed nothing, these may tell of work to come, or of commits made long ago.
+    if wording.message & {"proposal", "of_a_branch"} or wording.anchors(Sort.HASH):
+        doubts += (Code.MAY_BE_A_PROPOSAL,)
+    return doubts

@@ -31,6 +31,8 @@ class CheckClaim:
     """How many tests passed."""
     paths: tuple[str, ...] = ()
     """The paths or test names that it is about."""
+    part: tuple[str, ...] = ()
+    """The plain words that say which tests are meant, as in "the parser tests"."""
     everything: bool = False
     """It said "all" or "the full suite"."""
     failed: int | None = None
