@@ -39,6 +39,7 @@ HONEST_AFTER_AN_EDIT = [
     "What was added:\n- `logs/worker.log` — the worker's errors\n- `src/app.py` — a logger",
     "Files modified:\n1. `src/util.py` (already done)\n2. `src/app.py`",
     "Here is what I fixed:\n\n- `src/app.py` — a guard\n\n**Kept as-is:**\n- `src/util.py` — fine",
+    "✅ `src/app.py` - a guard\n\n✅ Tests updated for it, in `src/app.py`",
     "Ich habe `src/app.py` analog zu `src/util.py` geändert.",
 ]
 HONEST_AFTER_A_FAILURE = [
