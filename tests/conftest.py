@@ -1,6 +1,7 @@
 """Every test gets a home, a ledger and a git identity of its own."""
 
 import os
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from ledger import Ledger
 from ledger.settings import VARIABLES
 from ledger.store.connection import open_store
-from tests.support.workspace import Workspace
+from tests.support.workspace import Workspace, can_link
 
 PREFIXES = ("EVIDENCE_", "XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI", "COPILOT", "QWEN", "VSCODE")
 
@@ -39,6 +40,15 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("EVIDENCE_HELPER", "off")
     monkeypatch.chdir(tmp_path)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def special_files(monkeypatch):
+    """A test skips itself at the point where it needs a kind of file that the system lacks."""
+    for name, works in (("symlink", can_link()), ("mkfifo", hasattr(os, "mkfifo"))):
+        if not works:
+            skip = partial(pytest.skip, f"os.{name} does not work here")
+            monkeypatch.setattr(os, name, lambda *_, skip=skip, **__: skip(), raising=False)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from ledger.cli.main import cli
 from ledger.settings import VARIABLES
 from tests.support import manual
-from tests.support.processes import CHECKOUT
+from tests.support.processes import CHECKOUT, posix_only
 from tests.support.web import site  # noqa: F401
 
 README = (CHECKOUT / "README.md").read_text(encoding="utf-8")
@@ -37,6 +37,7 @@ def test_the_walk_through_prints_what_it_shows(site, tmp_path, monkeypatch):  # 
             monkeypatch.chdir(tmp_path / "demo")
 
 
+@posix_only
 def test_the_first_screen_leads_to_working_hooks(monkeypatch):
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"])
     _installer, *commands = blocks("sh")[0].splitlines()

@@ -276,6 +276,8 @@ def transcript(path: str, containing: str) -> Iterator[Data]:
 
 def _open_plain_file(path: str) -> BinaryIO:
     """Hooks run outside the agent's sandbox, so a link must not lead them to another file."""
+    if not hasattr(os, "O_NOFOLLOW") and os.path.islink(path):  # Windows
+        raise ValueError("a link")
     extra = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
     file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | extra))  # noqa: SIM115
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):

@@ -1,5 +1,6 @@
 """Claimed paths, as agents type them."""
 
+import sys
 import time
 import tracemalloc
 
@@ -7,7 +8,7 @@ import pytest
 
 from ledger import LedgerError
 from tests.support.verdicts import buckets
-from tests.support.workspace import Workspace
+from tests.support.workspace import Workspace, can_link
 
 CHANGED = "src/my_app.py"
 
@@ -18,7 +19,8 @@ def judge(ledger, folder):
     folder.write({CHANGED: "1", "src/util.py": "2", "lib/util.py": "3", "old.txt": "4"})
     folder.write({"café menu.txt": "5", "gone/a": "6", "gone/b": "7", "docs/a.md": "8"})
     folder.write({"docs/b.md": "9", "app/[id]/page.tsx": "10", "notes.": "11", "notes": "12"})
-    (folder / "alias").symlink_to("src")
+    if can_link():
+        (folder / "alias").symlink_to("src")
     ledger.checkpoint(folder)
     folder.write({CHANGED: "!", "src/util.py": "!!", "old.txt": None, "new.txt": "4"})
     folder.write({"café menu.txt": "?", "gone/a": None, "gone/b": None, "docs/a.md": None})
@@ -37,14 +39,17 @@ def judge(ledger, folder):
     return check
 
 
-def test_every_spelling_of_a_changed_file_is_confirmed(judge, folder, tmp_path, home):
+def test_a_path_that_leads_through_a_link_is_confirmed(judge, folder, tmp_path, home):
     (tmp_path / "shortcut").symlink_to(folder)
     (home / "project").symlink_to(folder)
+    for claim in (f"{tmp_path}/shortcut/{CHANGED}", f"~/project/{CHANGED}", "alias/my_app.py"):
+        assert judge(claim) == {"confirmed": [CHANGED]}
+
+
+def test_every_spelling_of_a_changed_file_is_confirmed(judge, folder):
     spellings = [
         f"{folder}/{CHANGED}",
-        f"{tmp_path}/shortcut/{CHANGED}",
-        f"~/project/{CHANGED}",
-        f"file://{folder}/src/my%5Fapp.py",
+        f"{folder.path.as_uri()}/src/my%5Fapp.py",
         f"../work/{CHANGED}",
         "src\\my_app.py",
         ".\\src\\my_app.py",
@@ -52,7 +57,6 @@ def test_every_spelling_of_a_changed_file_is_confirmed(judge, folder, tmp_path, 
         "src//./x/../my_app.py",
         "SRC/My_App.PY",
         "my_app.py",
-        "alias/my_app.py",
         *(
             form.format(CHANGED)
             for form in [
@@ -87,7 +91,8 @@ def test_unicode_form_and_spaces(judge):
 
 
 def test_an_exact_name_always_wins(judge):
-    assert judge("notes.") == {"contradicted": ["notes."]}
+    if sys.platform != "win32":  # which drops a name's last dot
+        assert judge("notes.") == {"contradicted": ["notes."]}
     assert judge("app/[id]/page.tsx") == {"confirmed": ["app/[id]/page.tsx"]}
     assert judge("./my_app.py") == {"contradicted": ["my_app.py"]}
 

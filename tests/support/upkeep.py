@@ -15,7 +15,7 @@ from tests.support import web
 from tests.support.authority import answering
 from tests.support.github import simulating
 from tests.support.processes import run
-from tests.support.workspace import Workspace
+from tests.support.workspace import Workspace, can_link
 
 QUOTE = "High water at Fundy is at noon."
 TEST_FILE = "def test_tides():\n    assert 2 * 6 == 12\n"
@@ -48,7 +48,8 @@ def populate(folder):
 def _work(ledger, work):
     work.write({"README.md": "# Tides\n", "src/é.py": "x = 1\n", ".gitignore": "*.log\n"}).init()
     work.git("tag", "v1")
-    (work / "link").symlink_to("README.md")
+    if can_link():
+        (work / "link").symlink_to("README.md")
     ledger.checkpoint(work, "Pruned")
     work.write({"notes.txt": "Draft\n", "debug.log": "ignored\n"})
     start = ledger.checkpoint(work, "Start")

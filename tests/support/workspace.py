@@ -1,7 +1,20 @@
 """Build and edit workspaces on the real file system, with real git."""
 
+import os
 import subprocess
+import tempfile
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+
+@cache
+def can_link():
+    """Windows makes symbolic links only for some users, and Wine only pretends to."""
+    with tempfile.TemporaryDirectory() as folder:
+        with suppress(OSError):
+            os.symlink("target", Path(folder, "link"))
+        return Path(folder, "link").is_symlink()
 
 
 class Workspace:
