@@ -48,6 +48,7 @@ MIX = {
 BARE = """
 import duckdb, json, os, re, sys
 folder, sql = sys.argv[1:]
+duckdb.execute("SET enable_progress_bar = false")
 for table in set(os.listdir(folder)).intersection(re.findall(r"\\w+", sql)):
     duckdb.execute(f"CREATE VIEW {table} AS FROM read_parquet('{folder}/{table}/*/*.parquet')")
 print(json.dumps(duckdb.execute(sql).fetchall(), default=int))
