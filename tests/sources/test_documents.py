@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
@@ -323,6 +323,14 @@ def test_a_figure_of_another_year_or_direction_is_not_confirmed(sentence, source
     bucket, finding = figures.Figures(version).judge("12%", sentence)
     assert bucket == ("unverifiable" if conflict else "confirmed")
     assert (conflict or "same quantity") in finding["reason"]
+
+
+@given(st.from_regex(r"\d{1,4}(?:[., ]\d{1,3}){0,4}", fullmatch=True))
+@example("0,255,255")
+def test_any_run_of_digits_is_read_and_keeps_them(text):
+    for quantity in figures.quantities_in(text):
+        written = "".join(str(int(c)) for c in text[slice(*quantity.span)] if c.isdecimal())
+        assert "".join(map(str, quantity.values[0].as_tuple().digits)) == str(int(written))
 
 
 def test_years_dates_and_names_are_no_figures():

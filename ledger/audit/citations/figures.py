@@ -115,7 +115,8 @@ def _name_of(spelling: str, table: dict[str, str] | dict[int, str]) -> str:
 
 def _value(number: str) -> Decimal:
     """`1,250` and `1.250.000` have thousands, and `1,25` has decimals."""
-    if number.count(".") > 1 or re.fullmatch(r"[1-9]\d{0,2}(?:[^.\d]\d{3})+", number):
+    is_grouped = number.count("." if "." in number else ",") > 1
+    if is_grouped or re.fullmatch(r"[1-9]\d{0,2}(?:[^.\d]\d{3})+", number):
         return Decimal(re.sub(r"\D", "", number))
     return Decimal(re.sub(r"[^\d.]", "", number if "." in number else number.replace(",", ".")))
 
