@@ -74,6 +74,7 @@ def addresses(ledger):
         "Runs": "runs",
         "A run": f"runs/{recent['contradicted'][0]['evidence']}",
         "Files": "files",
+        "Deleted files": "files?deleted=on",
         "A file's history": f"file?root={root}&path=src/part0.py",
         "Sources": "sources",
         "A search for a word in a tenth of the sources": "sources?q=w300x",
