@@ -15,7 +15,9 @@ PARTS = {
     "big": checkpoints.big,
     "mid": checkpoints.mid,
     "call": server.call,
-    "hooks": hooks.turn,
+    "hooks": hooks.mid,
+    "big-hooks": hooks.big,
+    "release": checkpoints.against_release,
     "start": server.start,
     "download": sources.download,
     "pages": sources.many,
@@ -29,6 +31,7 @@ class Bench:
     def __init__(self, options, scratch):
         self.rounds = options.rounds
         self.scratch = scratch
+        self.release = options.release
         self._options = options
 
     @cached_property
@@ -46,6 +49,7 @@ def main():
     parser.add_argument("mid", type=Path, nargs="?", help="a smaller one (default: the same)")
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART")
+    parser.add_argument("--release", type=Path, help="a checkout of an earlier release to race")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="ledger-benchmark-") as scratch:
         # The owner's settings, GitHub's above all, must play no part.

@@ -2,11 +2,14 @@
 
 import shutil
 import sqlite3
+import sys
+import tempfile
 from contextlib import closing
 from functools import partial
 
 from ledger import Ledger
-from tests.benchmarks.measure import LEDGER, Figure, in_turn, peak_mib, ratio, with_ledger
+from tests.benchmarks.measure import LEDGER, Figure, in_turn, peak_mib, ratio, sh, with_ledger
+from tests.support.processes import CHECKOUT
 
 
 def big(bench):
@@ -39,6 +42,22 @@ def mid(bench):
     contenders = [lambda: ledger("checkpoint"), tree.shadow_git()]
     ours, theirs = in_turn(contenders, bench.rounds, tree.edit_ten)
     yield ratio("`checkpoint` after ten edits, mid", ours, "shadow git", theirs, 3)
+
+
+def against_release(bench):
+    """With the helper off. Both run in this interpreter, with its libraries."""
+
+    def checkpoint(tree, checkout):
+        root = tempfile.mkdtemp(dir=bench.scratch)
+        environment = with_ledger(root, PYTHONPATH=str(checkout.resolve()))
+        command = (sys.executable, "-P", "-m", "ledger", "checkpoint")
+        return lambda: sh(*command, cwd=tree.path, env=environment)
+
+    for size in ("mid", "big") if bench.release else ():
+        tree = getattr(bench, size)
+        contenders = [checkpoint(tree, each) for each in (CHECKOUT, bench.release)]
+        ours, theirs = in_turn(contenders, bench.rounds * 2, tree.edit_ten, warm_up=2)
+        yield ratio(f"`checkpoint`, helper off, {size}", ours, "the earlier release", theirs, 1)
 
 
 def history(bench):

@@ -19,12 +19,14 @@ class Figure(NamedTuple):
     ours: str
     peer: str
     value: float
-    target: float
+    target: float | None
     unit: str = "×"
 
     def row(self):
-        met = "yes" if self.value <= self.target else "**no**"
         cells = (self.name, self.ours, self.peer, f"{self.value:.3g}{self.unit}")
+        if self.target is None:
+            return f"| {' | '.join(cells)} | | |"
+        met = "yes" if self.value <= self.target else "**no**"
         return f"| {' | '.join(cells)} | {self.target:g}{self.unit} | {met} |"
 
 
@@ -42,13 +44,14 @@ def with_ledger(root, **more):
     return {**os.environ, "EVIDENCE_ROOT": str(root), **more}
 
 
-def in_turn(contenders, rounds, before=lambda: None, warm_up=1):
-    """Seconds per round for each contender. `before` starts a round; the order rotates."""
+def in_turn(contenders, rounds, before=lambda: None, warm_up=1, rest=lambda: None):
+    """Seconds per round for each, in rotating order. `before` starts a round; `rest`, a turn."""
     times = [[] for _ in contenders]
     for number in range(warm_up + rounds):
         before()
         for step in range(len(contenders)):
             which = (number + step) % len(contenders)
+            rest()
             began = time.perf_counter()
             contenders[which]()
             times[which].append(time.perf_counter() - began)

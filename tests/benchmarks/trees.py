@@ -44,12 +44,13 @@ class Tree:
     def _new_folder(self):
         return Path(tempfile.mkdtemp(dir=self.path.parent))
 
-    def ledger(self):
+    def ledger(self, **settings):
         """A new, migrated ledger, and a way to run a command on it in this tree."""
         root = self._new_folder()
 
         def run(*arguments, **options):
-            return sh(LEDGER, *arguments, cwd=self.path, env=with_ledger(root), **options)
+            environment = with_ledger(root, **settings)
+            return sh(LEDGER, *arguments, cwd=self.path, env=environment, **options)
 
         run.root = root
         run("checkpoints")
