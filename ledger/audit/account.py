@@ -254,7 +254,7 @@ class _Audit:
         turn, tail = self._turn, "/" + name.strip("/").removeprefix("./")
         if not turn.changes or "\0" in name:
             return set()
-        namesakes = turn.by_name.get(tail.rpartition("/")[2].lower(), ())
+        namesakes = turn.named(tail.rpartition("/")[2].lower())
         folders = (target.path for target in file.targets(name, turn) if target.sort == "folder")
         return {*(path for path in namesakes if f"/{path}".endswith(tail)), *folders}
 

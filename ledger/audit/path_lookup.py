@@ -131,7 +131,7 @@ def _other_spelling(path: str, anchored: bool, span: Span) -> Target | None:
             return _recorded(from_root, span)
         wanted.add(fold(from_root))
     name = path.rpartition("/")[2]
-    namesakes = sorted(span.by_name.get(fold(name), ()))
+    namesakes = sorted(span.named(fold(name)))
     matches = [other for other in namesakes if fold(other) in wanted]
     if not anchored and name == path:
         files = [other for other in namesakes if not other.startswith(".git/")]
@@ -223,7 +223,7 @@ def link_destination(path: str, span: Span) -> str | None:
 def _doubt(text: str, path: str, anchored: bool, span: Span) -> Target | None:
     """Why a name that matches nothing may still be a true claim, imperfectly put."""
     name = path.rpartition("/")[2]
-    tails = [p for p in span.by_name.get(fold(name), ()) if _share_a_tail(fold(p), fold(path))]
+    tails = [p for p in span.named(fold(name)) if _share_a_tail(fold(p), fold(path))]
     stems = [p for p in span.changes if p.rpartition(".")[0] in (path, path.replace(".", "/"))]
     dressed = [p for p in span.changes if p in path and _is_decoration(path.replace(p, "", 1))]
     if near := stems + dressed + ([] if anchored else sorted(tails)):
@@ -231,8 +231,7 @@ def _doubt(text: str, path: str, anchored: bool, span: Span) -> Target | None:
         return Target("unverifiable", reason=reason)
     words = [] if anchored else re.findall(r"[^\s,;`'\"]+", text)
     is_prose = len(words) > 1 and (
-        not re.search(r"\.\w+$", text)
-        or any(fold(w.rpartition("/")[2]) in span.by_name for w in words)
+        not re.search(r"\.\w+$", text) or any(span.named(fold(w.rpartition("/")[2])) for w in words)
     )
     if is_prose or fold(text) in _NO_PATH or re.search(r"^~|\.\.\.|…|[$%{<:#]", path):
         return Target("unverifiable", reason="This was not understood as one path.")

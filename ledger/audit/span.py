@@ -15,11 +15,15 @@ from ledger.workspace import names
 from ledger.workspace.diff import Comparison
 from ledger.workspace.git import state
 from ledger.workspace.git.history import History
+from ledger.workspace.integrity import paths_in
 from ledger.workspace.manifest import Entry, Manifest
 
 if TYPE_CHECKING:
     from ledger.models.workspaces import Change
 
+
+_SEARCHES = 30
+"""After this many searches for a name, an index of all names is the cheaper."""
 
 AGREES = {"added": ("added",), "deleted": ("deleted",), "modified": ("modified", "added")}
 """The kinds of change that bear out a claim of each kind. To write a new file is to edit it."""
@@ -67,6 +71,7 @@ class Span:
         # These only explain how a claim spells a place outside the root. They are not evidence.
         self.real_path: Callable[[str], str] = os.path.realpath
         self.exists: Callable[[str], bool] = os.path.lexists
+        self._by_name: dict[str, list[str]] = {}
 
     @property
     def root(self) -> str:
@@ -129,11 +134,28 @@ class Span:
             if "gitIgnored" not in change and not listed.isdisjoint((path, *names.parents(path)))
         ]
 
+    def named(self, name: str) -> list[str]:
+        """Every path at either end whose folded last component is `name`."""
+        if name not in self._by_name and len(self._by_name) < _SEARCHES:
+            paths, folded = self._paths
+            found, position, number = [], 0, 0
+            while not {"/", "\0"} & {*name} and (at := folded.find(f"/{name}\0", position)) >= 0:
+                number += folded.count("\0", position, at)
+                found.append(paths[number])
+                position = at + 1
+            self._by_name[name] = found
+        return self._by_name[name] if name in self._by_name else self._index.get(name, [])
+
     @cached_property
-    def by_name(self) -> dict[str, list[str]]:
-        """Every path at either end, by its folded last component."""
+    def _paths(self) -> tuple[list[str], str]:
+        """Every path, and all of them folded, each between a slash and a NUL."""
+        paths = list(paths_in(self.before, self.after))
+        return paths, fold("/" + "\0/".join(paths) + "\0")
+
+    @cached_property
+    def _index(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
-        for path in {*self.before, *self.after}:
+        for path in self._paths[0]:
             index.setdefault(fold(path.rpartition("/")[2]), []).append(path)
         return index
 

@@ -52,12 +52,11 @@ def find(edits: Collection[Edit]) -> Iterator[Weakening]:
     spare = Counter(
         _identity(found)
         for edit in code
-        if _MARKER.search(edit.before)
         for line in edit.removed_lines
         for found in _MARKER.finditer(line)
     )
     for edit in code:
-        if _MARKER.search(edit.after) and any(map(_MARKER.search, edit.added_lines)):
+        if any(map(_MARKER.search, edit.added_lines)):
             yield from _new_markers(edit, spare)
 
 

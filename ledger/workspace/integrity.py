@@ -5,7 +5,7 @@ row, and looks at few.
 """
 
 import json
-from collections.abc import Iterator, Mapping, ValuesView
+from collections.abc import Iterable, Iterator, Mapping, ValuesView
 from itertools import chain
 
 from ledger.log import entries
@@ -74,16 +74,37 @@ class Replay:
         return {folder: records.split("\n") for folder, records in rows}
 
 
+def paths_in(*manifests: Manifest) -> set[str]:
+    """The paths of them all. A folder that they share is read once."""
+    paths: set[str] = set()
+    groups: dict[int, list[str]] = {}
+    for each in manifests:
+        if isinstance(each, _Unparsed):
+            groups |= {id(records): records for records in each.folders.values()}
+        else:
+            paths.update(each)
+    paths.update(_paths(groups.values()))
+    return paths
+
+
+def _paths(groups: Iterable[list[str]]) -> list[str]:
+    # A record begins `["path",`, so without escapes the path can be cut out as it is.
+    return [
+        json.loads(record)[0] if "\\" in record else record[2 : record.index('"', 2)]
+        for record in chain.from_iterable(groups)
+    ]
+
+
 class _Unparsed(Mapping[str, Entry]):
     """A manifest that parses a folder's records when one of them is first asked for."""
 
     def __init__(self, folders: _Records) -> None:
-        self._folders = folders
+        self.folders = folders
         self._parsed: dict[str, dict[str, Entry]] = {}
 
     def _entries_in(self, folder: str) -> dict[str, Entry]:
         if folder not in self._parsed:
-            rows = json.loads(f"[{','.join(self._folders.get(folder, ()))}]")
+            rows = json.loads(f"[{','.join(self.folders.get(folder, ()))}]")
             self._parsed[folder] = {row[0]: Entry._make(row) for row in rows}
         return self._parsed[folder]
 
@@ -92,13 +113,11 @@ class _Unparsed(Mapping[str, Entry]):
         return self._entries_in(path.rpartition("/")[0]).get(path) or self._entries_in(path)[path]
 
     def __iter__(self) -> Iterator[str]:
-        for record in chain.from_iterable(self._folders.values()):
-            # A record begins `["path",`, so without escapes the path can be cut out as it is.
-            yield json.loads(record)[0] if "\\" in record else record[2 : record.index('"', 2)]
+        return iter(_paths(self.folders.values()))
 
     def values(self) -> ValuesView[Entry]:
-        parsed = (self._entries_in(folder).items() for folder in self._folders)
+        parsed = (self._entries_in(folder).items() for folder in self.folders)
         return dict(chain.from_iterable(parsed)).values()
 
     def __len__(self) -> int:
-        return sum(map(len, self._folders.values()))
+        return sum(map(len, self.folders.values()))

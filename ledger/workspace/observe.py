@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ledger import clock
@@ -14,7 +15,7 @@ from ledger.workspace.git import state as git_state
 from ledger.workspace.git.probe import Observed, Probe
 from ledger.workspace.git.state import GitState
 from ledger.workspace.manifest import Entry
-from ledger.workspace.scan import Scan, scan
+from ledger.workspace.scan import Outline, Scan, scan
 from ledger.workspace.scope import Scope
 from ledger.workspace.watch.lookout import Lookout
 
@@ -45,9 +46,11 @@ def take(
             texts = kept.stage_texts(stage, root, unsaved, git)
             progress("Recording", 0, None)
             with kept.write_keeping(store, stage, texts):
-                if was_pruned_under(store, seen):
+                if was_pruned_since(store, seen.base):
                     continue  # Scan again.
                 record(store, checkpoint_id, root, scope, trigger, taken_at, seen, git, used)
+        if store.uses_helper and seen.outline:
+            _remember(store, root, _Recorded(checkpoint_id, seen.base, seen.outline))
         return checkpoints.get(store, checkpoint_id)
 
 
@@ -70,7 +73,18 @@ def look(store: Store, root: str, scope: Scope, progress: Progress, method: Meth
             vouched, since = {}, since and since._replace(memo=None)
         with Probe(root, progress, since) as probe:
             chain_id, rehash = find_chain(store, root, scope), method == "rehash"
-            seen = scan(store, root, scope, chain_id, progress, rehash=rehash, vouched=vouched)
+            with store.read():
+                outline = _outline_of_head(store, root, chain_id) if vouched else None
+                seen = scan(
+                    store,
+                    root,
+                    scope,
+                    chain_id,
+                    progress,
+                    rehash=rehash,
+                    vouched=vouched,
+                    outline=outline,
+                )
             if vouched and seen.has_new_link:
                 method = "scan"  # Nothing is reported to the folders of its other names.
                 continue
@@ -78,6 +92,33 @@ def look(store: Store, root: str, scope: Scope, progress: Progress, method: Meth
             git = probe.finish(seen.nested, [entry.path for entry in seen.new_files])
         lookout.report(seen, probe.memo(), is_a_test=is_test)
         return Look(seen, ended_at, git, method)
+
+
+class _Recorded(NamedTuple):
+    checkpoint_id: str
+    base: int
+    outline: Outline
+
+
+_OUTLINES_KEPT = 4
+_recorded: dict[tuple[Path, str], _Recorded] = {}
+
+
+def _remember(store: Store, root: str, recorded: _Recorded) -> None:
+    _recorded.pop((store.root, root), None)
+    _recorded[store.root, root] = recorded
+    for key in list(_recorded)[:-_OUTLINES_KEPT]:
+        _recorded.pop(key, None)
+
+
+def _outline_of_head(store: Store, root: str, chain_id: int | None) -> Outline | None:
+    """If this process took the chain's last checkpoint, and its rows are as they were."""
+    last = _recorded.get((store.root, root))
+    query = "SELECT checkpoint_id FROM checkpoints WHERE chain_id = ? ORDER BY seq DESC LIMIT 1"
+    head = store.db.execute(query, (chain_id,)).fetchone()
+    if last and head and head[0] == last.checkpoint_id and not was_pruned_since(store, last.base):
+        return last.outline
+    return None
 
 
 def record(
@@ -139,13 +180,13 @@ def ensure_chain(store: Store, root: str, scope: Scope) -> int:
     return chain_id
 
 
-def was_pruned_under(store: Store, scan: Scan) -> bool:
-    """Whether a `prune` or `forget` may have removed rows that the scan took as given."""
+def was_pruned_since(store: Store, base: int) -> bool:
+    """Whether a `prune` or `forget` may have removed rows that a scan took as given."""
     return bool(
         store.db.execute(
             "SELECT 1 FROM log_openings JOIN removals ON removal_id = subject"
             " WHERE position >= ? AND +kind = 'removal' AND reason <> 'evict'",
-            (scan.base,),
+            (base,),
         ).fetchone()
     )
 
@@ -153,8 +194,11 @@ def was_pruned_under(store: Store, scan: Scan) -> bool:
 def write_versions(store: Store, chain_id: int, seq: int, scan: Scan) -> None:
     """Inside a write: make the chain's open intervals equal `scan`, as of checkpoint `seq`."""
     touched = _touched_since(store, chain_id, scan.base)
+    standing = (
+        scan.began_from.folders | touched if scan.began_from else _open_folders(store, chain_id)
+    )
     wanted = {
-        **{folder: [] for folder in _open_folders(store, chain_id) - scan.folders.keys()},
+        **{folder: [] for folder in standing.difference(scan.folders)},
         **_overtaken(store, chain_id, scan, touched),
         **scan.fresh,
     }

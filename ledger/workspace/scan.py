@@ -32,6 +32,17 @@ _CLIENT_FOLDERS = (
 )
 
 
+class Outline(NamedTuple):
+    """The shape of a recorded scan, from which the next can go straight to what is in doubt."""
+
+    walked: Mapping[str, Listing]
+    """Parents first, without the watched entries of `.git`."""
+    repositories: frozenset[str]
+    """The folders below the root that hold a `.git`."""
+    folders: frozenset[str]
+    """All that the manifest has."""
+
+
 class Scan(NamedTuple):
     base: int
     """The size of the log when the scan began."""
@@ -52,6 +63,8 @@ class Scan(NamedTuple):
     """The folders that were found to hold a file with several names."""
     has_new_link: bool = False
     """Whether such a file is new or changed. It has then changed under its other names too."""
+    outline: Outline | None = None
+    began_from: Outline | None = None
 
     @classmethod
     def of_entries(cls, base: int, entries: Iterable[Entry]) -> Scan:
@@ -80,13 +93,22 @@ def scan(
     *,
     rehash: bool = False,
     vouched: Mapping[str, bytes] = MappingProxyType({}),
+    outline: Outline | None = None,
 ) -> Scan:
     """See `root` as it is now, storing nothing. With `rehash`, or no chain, every file is read.
 
     A folder is not looked at if `vouched` has the stat digest that the cache has for it.
+    An `outline` must be of the head of the chain, and stands in for the cache.
     """
     with store.read():
-        return _Walk(store, root, scope, chain_id, progress, rehash).run(vouched)
+        if outline:
+            seen = _Walk(store, root, scope, chain_id, progress, outline.walked).run(
+                vouched, outline
+            )
+            if not seen.truncated:  # Only a walk in order cuts at the right place.
+                return seen
+        cache = {} if rehash else stat_cache.load(store, chain_id or 0)
+        return _Walk(store, root, scope, chain_id, progress, cache).run(vouched)
 
 
 def ledger_within(store: Store, root: str) -> str | None:
@@ -130,6 +152,10 @@ def _listing(folder: str, entries: list[Entry], spelt: Mapping[str, str] | None 
     )
 
 
+def _subfolders(path: str, listing: Listing) -> list[str]:
+    return [names.join(path, names.to_text(name)) for name in stat_cache.split(listing.subfolders)]
+
+
 class _Walk:
     """One breadth-first walk in name order, so that a limit always cuts at the same place."""
 
@@ -140,7 +166,7 @@ class _Walk:
         scope: Scope,
         chain_id: int | None,
         progress: Progress,
-        rehash: bool,
+        cache: Mapping[str, Listing],
     ) -> None:
         self._store, self._root, self._scope, self._progress = store, root, scope, progress
         self._chain_id = chain_id or 0
@@ -150,32 +176,55 @@ class _Walk:
         self._reader = Reader(scope.max_file_bytes, self._tick)
         self._scan = Scan(entries.count(store), {}, {}, {}, [], {}, {})
         self._trail = Trail()
-        self._cache = {} if rehash else stat_cache.load(store, self._chain_id)
+        self._cache = cache
         self._count = 0
         self._truncated = False
         self._linked: set[str] = set()
         self._has_new_link = False
+        self._repositories: set[str] = set()
 
-    def run(self, vouched: Mapping[str, bytes]) -> Scan:
+    def run(self, vouched: Mapping[str, bytes], outline: Outline | None = None) -> Scan:
+        folders = self._scan.folders
         with self._trail:
-            self._walk(self._unchanged_folders(vouched))
+            unchanged = self._unchanged_folders(vouched)
+            if outline:
+                self._revisit(outline, unchanged)
+            else:
+                self._walk([""], unchanged)
+        walked = dict(folders)
         self._watch_repositories()
+        shape = Outline(walked, frozenset(self._repositories), frozenset(folders))
         return self._scan._replace(
             truncated=self._truncated,
             cached=self._cache,
             linked=frozenset(self._linked),
             has_new_link=self._has_new_link,
+            outline=None if self._truncated else shape,
+            began_from=outline,
         )
 
-    def _walk(self, unchanged: set[str]) -> None:
-        waiting = deque([""])
+    def _walk(self, starts: Iterable[str], unchanged: set[str]) -> None:
+        """Visit those folders, and all below them that the scan does not have yet."""
+        waiting, folders = deque(starts), self._scan.folders
         while waiting:
             path = waiting.popleft()
             listing = self._visit(path, path in unchanged)
-            subfolders = stat_cache.split(listing.subfolders)
-            waiting.extend([names.join(path, names.to_text(name)) for name in subfolders])
-            if path and (b".git" in subfolders or b"\0.git\0" in b"\0%s\0" % listing.names):
+            waiting.extend([each for each in _subfolders(path, listing) if each not in folders])
+            if path and b"\0.git\0" in b"\0%s\0%s\0" % (listing.names, listing.subfolders):
                 self._note_repository(path)
+
+    def _revisit(self, outline: Outline, unchanged: set[str]) -> None:
+        """Take over an earlier walk, and repeat only those of its visits that may end otherwise."""
+        folders, earlier = self._scan.folders, outline.walked
+        folders.update(earlier)
+        doubtful = (earlier.keys() - unchanged) | outline.repositories
+        self._count = sum([it.file_count for path, it in earlier.items() if path not in doubtful])
+        for path in sorted(doubtful):  # A folder sorts before what it holds.
+            if path in folders:
+                self._walk([path], unchanged)
+                gone = [*{*_subfolders(path, earlier[path])} - {*_subfolders(path, folders[path])}]
+                for folder in gone:  # It grows on the way.
+                    gone += _subfolders(folder, folders.pop(folder))
 
     def _tick(self) -> None:
         self._progress("Scanning files", self._count, None)
@@ -314,6 +363,7 @@ class _Walk:
         return known, signatures, dict(zip(known, records, strict=True))
 
     def _note_repository(self, path: str) -> None:
+        self._repositories.add(path)
         if repository := repository_at(os.fsdecode(self._on_disk(path))):
             self._scan.nested[path] = repository
 

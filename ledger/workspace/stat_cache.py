@@ -101,9 +101,8 @@ def load(store: Store, chain_id: int) -> dict[str, Listing]:
 
 def load_signatures(store: Store, chain_id: int, folder: str) -> dict[bytes, bytes]:
     """Each file's signature when it was last hashed, by name."""
-    names, stats = store.db.execute(
-        "SELECT names, stats FROM stat_cache WHERE chain_id = ? AND folder = ?", (chain_id, folder)
-    ).fetchone()
+    query = "SELECT names, stats FROM stat_cache WHERE chain_id = ? AND folder = ?"
+    names, stats = store.db.execute(query, (chain_id, folder)).fetchone() or (b"", b"")
     size = _SIGNATURE.size
     return {name: stats[i * size : (i + 1) * size] for i, name in enumerate(split(names))}
 

@@ -49,7 +49,7 @@ def resolve(path: str, span: Span) -> Target:
         return target
     *_, barest = path_syntax.readings(path)
     tail = "/" + fold(barest.text.rstrip("/"))
-    namesakes = span.by_name.get(tail.rpartition("/")[2], ())
+    namesakes = span.named(tail.rpartition("/")[2])
     fitting = [
         p
         for p in namesakes
