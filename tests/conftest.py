@@ -1,6 +1,9 @@
 """Every test gets a home, a ledger and a git identity of its own."""
 
+import gc
 import os
+import sqlite3
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -8,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from ledger import Ledger
 from ledger.settings import VARIABLES
+from ledger.store import migrate
 from ledger.store.connection import open_store
 from tests.support.workspace import Workspace, can_link
 
@@ -21,6 +25,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Else every collection of garbage walks thousands of tests.
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +48,26 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("EVIDENCE_HELPER", "off")
     monkeypatch.chdir(tmp_path)
     return folder
+
+
+@pytest.fixture(scope="session")
+def migrated():
+    """The migrations, run once: they take longer than most tests."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)) as db:
+        migrate.upgrade(db)
+        yield db
+
+
+@pytest.fixture(autouse=True)
+def quick_creation(migrated, monkeypatch):
+    """A new ledger copies `migrated`. One that has tables, or another process's, is migrated."""
+    real = migrate.upgrade
+
+    def upgrade(db):
+        is_new = not db.execute("SELECT 1 FROM sqlite_schema").fetchall()
+        return migrated.backup(db) if is_new else real(db)
+
+    monkeypatch.setattr(migrate, "upgrade", upgrade)
 
 
 @pytest.fixture(autouse=True)

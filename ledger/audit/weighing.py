@@ -137,7 +137,8 @@ def _stands(doubt: Code, claim: Claim, verdict: Verdict, evidence: Evidence) -> 
             failed = (
                 re.findall(r"[a-z\d]+", f"{c.file} {c.name}".lower()) for c in cases if c.is_failure
             )
-            has_failed = claim.part and any({*claim.part} <= {*words} for words in failed)
+            part = {*claim.part} - {"test"}  # Every test's name has that word.
+            has_failed = part and any(part <= {*words} for words in failed)
             return not has_failed and verdict.code not in (Code.NO_RUN, Code.STALE_RUN)
     return True
 

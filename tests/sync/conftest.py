@@ -1,11 +1,9 @@
 import hashlib
-import shutil
 
 import pytest
 
-from ledger import Ledger, clock
+from ledger import clock
 from ledger.sources.history import insert_capture
-from ledger.store.connection import open_store
 from ledger.sync import drain, outbox, snapshot
 from tests.support.github import github
 from tests.support.web import site
@@ -18,20 +16,6 @@ def _untimed(monkeypatch):
     """Retries do not sleep, and a slow machine does not run out of time."""
     monkeypatch.setattr(drain, "INLINE_SECONDS", 60)
     monkeypatch.setattr(snapshot, "_FIRST_PAUSE_SECONDS", 0.001)
-
-
-@pytest.fixture(scope="session")
-def _migrated(tmp_path_factory):
-    with open_store(tmp_path_factory.mktemp("migrated")) as store:
-        return store.root
-
-
-@pytest.fixture
-def ledger(_migrated):
-    """Copying an empty ledger is far cheaper than migrating one."""
-    made = Ledger()
-    shutil.copytree(_migrated, made.settings.root)
-    return made
 
 
 @pytest.fixture

@@ -100,7 +100,8 @@ def test_every_record_lands_exactly_once(site, github, ledger, store, tmp_path):
     assert called_synced <= landed
 
     github.heal()
-    assert ledger.sync()["ok"]
+    synced = ledger.sync()
+    assert synced["ok"], synced
     captures = dict(store.db.execute("SELECT capture_id, sha256 FROM captures").fetchall())
     sent = [json.loads(data) for data in github.files("captures/").values()]
     records = [json.loads(data)["sha256"] for data in github.files("records/").values()]
@@ -109,6 +110,6 @@ def test_every_record_lands_exactly_once(site, github, ledger, store, tmp_path):
     assert set(records) == set(captures.values())
     assert len(github.files("others/")) == chaos.seen["race"]
     assert not github.rewritten()
-    synced = store.db.execute("SELECT capture_id FROM sync_results WHERE status = 'synced'")
-    assert sorted(row[0] for row in synced) == sorted(captures)
+    rows = store.db.execute("SELECT capture_id FROM sync_results WHERE status = 'synced'")
+    assert sorted(row[0] for row in rows) == sorted(captures)
     assert ledger.verify()["ok"]

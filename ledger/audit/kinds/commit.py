@@ -50,6 +50,8 @@ def made_in(span: Span, git: Queries) -> dict[str, str]:
     made = {c["id"]: c["subject"] for c in change.get("commits", ()) if c["madeHere"]}
     if span.sort in ("git", "earlier turn") or not span.pair.after.git.head:
         return made
+    if before.kind == "imported":  # It does not say which commits there were already.
+        return made
     # The reflog also has those that no branch holds any more: amended, or pushed and deleted.
     old = {before.git.head, *before.git.branches.values()} - {""}
     for commit, action in git.reflog("HEAD", before.taken_at)[: history.MAX_LISTED * 3]:
