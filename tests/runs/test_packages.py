@@ -52,7 +52,7 @@ TYPES, BUILD, LINTS = ({"kind": kind} for kind in ("typecheck", "build", "lint")
         ([("tsc --noEmit", TSC_RED, 2)], BUILD, Code.TASK_FAILED),
         ([("tsc --noEmit", TSC_RED, 2), WEB_BUILD], BUILD, Code.RUN_PASSED),
         # Failures that the words need not be about
-        ([LINT, ("eslint apps", ESLINT_RED, 1)], LINTS, Code.FAILURE_STANDS),
+        ([LINT, ("eslint apps", ESLINT_RED, 1)], LINTS, Code.RUNS_DISAGREE),
         ([LINT, ("npm run lint:md", "", 1)], LINTS, Code.FAILURE_STANDS),
         ([LINT, ("npm run lint", ESLINT_RED, 1)], LINTS, Code.RUN_FAILED),
         ([("pnpm --filter api build", TSC_RED, 1), WEB_BUILD], BUILD, Code.FAILURE_STANDS),
