@@ -9,8 +9,9 @@ from ledger.sources import history, texts
 from ledger.store.blobs import Stage
 from ledger.store.connection import Store
 from ledger.sync import outbox
-from ledger.upkeep.importing import stores
-from ledger.upkeep.importing.stores import OldStore, Sha256, Shape, Size, Text, Time, UnusableError
+from ledger.upkeep.importing import records
+from ledger.upkeep.importing.records import Sha256, Shape, Size, Text, Time, UnusableError
+from ledger.upkeep.importing.stores import OldStore
 
 
 class _RemoteSync(Shape):
@@ -37,7 +38,7 @@ class _Metadata(Shape):
 def add(store: Store, old: OldStore, name: str, progress: Progress) -> tuple[str, bool]:
     """Import one folder of `artifacts`. Returns its evidence id, and whether it was new."""
     folder = old.records / name
-    metadata = stores.parsed(folder, "metadata.json", _Metadata)
+    metadata = records.parsed(folder, "metadata.json", _Metadata)
     if metadata.evidence_id != history.evidence_id_of(metadata.sha256):
         raise UnusableError("Its evidence_id does not follow from its sha256.")
     with store.staging() as stage:
@@ -52,10 +53,10 @@ def add(store: Store, old: OldStore, name: str, progress: Progress) -> tuple[str
 
 
 def _stage_bytes(stage: Stage, folder: Path, metadata: _Metadata) -> None:
-    with stores.opened(folder, metadata.filename) as file:
+    with records.opened(folder, metadata.filename) as file:
         is_sound = (
             os.fstat(file.fileno()).st_size == metadata.size_bytes
-            and stage.add(stores.chunks(file)).sha256 == metadata.sha256
+            and stage.add(records.chunks(file)).sha256 == metadata.sha256
         )
     if not is_sound:
         raise UnusableError(f"{metadata.filename!r} does not match its recorded SHA-256 and size.")

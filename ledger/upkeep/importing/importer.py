@@ -5,7 +5,8 @@ from ledger.models.upkeep import ImportedStore
 from ledger.progress import Progress
 from ledger.store.connection import Store
 from ledger.upkeep.importing import evidence, murphy
-from ledger.upkeep.importing.stores import OldStore, UnusableError
+from ledger.upkeep.importing.records import UnusableError
+from ledger.upkeep.importing.stores import OldStore
 
 
 def add(store: Store, old: OldStore, progress: Progress) -> ImportedStore:

@@ -9,16 +9,8 @@ from pydantic import Field
 
 from ledger.log import entries
 from ledger.store.connection import Store
-from ledger.upkeep.importing.stores import (
-    OldStore,
-    Sha256,
-    Shape,
-    Size,
-    Text,
-    Time,
-    UnusableError,
-    parsed,
-)
+from ledger.upkeep.importing.records import Sha256, Shape, Size, Text, Time, UnusableError, parsed
+from ledger.upkeep.importing.stores import OldStore
 from ledger.workspace import manifest, names, observe
 from ledger.workspace.git.locate import locate
 from ledger.workspace.git.probe import MAX_STATUS_LINES
