@@ -5,7 +5,6 @@ Each method imports what it needs, so that no command pays for another's librari
 
 from ledger.api.base import Origin
 from ledger.api.browsing import BrowsingOperations
-from ledger.api.ranges import RangeOperations
 from ledger.api.reading import ReadingOperations
 from ledger.api.sources import SourceOperations
 from ledger.api.team import TeamOperations
@@ -18,7 +17,6 @@ __all__ = ["Ledger", "Origin"]
 
 class Ledger(
     WorkspaceOperations,
-    RangeOperations,
     TurnOperations,
     SourceOperations,
     ReadingOperations,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ledger.api.base import Operations, as_list
 from ledger.errors import LedgerError, require_at_most
@@ -22,6 +23,9 @@ from ledger.workspace.checkpoints import LATEST, Checkpoint
 from ledger.workspace.observe import Trigger
 from ledger.workspace.roots import Root
 from ledger.workspace.scope import Scope
+
+if TYPE_CHECKING:
+    from ledger.audit.account import Account
 
 MAX_LABEL_LENGTH = 65_536
 
@@ -145,15 +149,8 @@ class WorkspaceOperations(Operations):
                 ROOT_REFUSED, CHECKPOINT_NOT_FOUND or LEDGER_TAMPERED.
         """
         from ledger.audit import check
-        from ledger.audit.reading import typed
 
-        given = [claims] if isinstance(claims, Mapping | str) else claims
-        account = check.Account(
-            _texts(claimed_paths),
-            as_list(claimed_statements),
-            message,
-            [typed.read(claim, position) for position, claim in enumerate(given)],
-        )
+        account = _account(claimed_paths, claimed_statements, message, claims)
         trigger = Trigger("observed", self._origin)
         workspace = self._workspace(root)
         with self._open() as store:
@@ -167,6 +164,53 @@ class WorkspaceOperations(Operations):
                 self._progress,
                 asked=asked,
                 rehash=rehash,
+                may_read=self._access.shows_contents(workspace),
+            )
+
+    def check_range(
+        self,
+        root: Root,
+        base: str,
+        head: str = "HEAD",
+        *,
+        message: str | None = None,
+        claimed_paths: Root | Iterable[Root] = (),
+        claimed_statements: str | Iterable[str] = (),
+        claims: TypedClaim | Iterable[TypedClaim] = (),
+    ) -> ClaimsResult:
+        """Hold a description against what a branch changed since its merge base, and store that.
+
+        Both ends are read from git's objects. It needs no checkpoint, and ignores the work tree.
+
+        Args:
+            root: A clone, or a folder in one.
+            base: The branch or commit that the work is to be merged into.
+            head: The work's last commit.
+            message: Its description, in Markdown. By default, its commit messages.
+            claimed_paths: Files, folders or globs that are said to have changed.
+            claimed_statements: Sentences, each of which gets one finding.
+            claims: Claims as data, as for `check_claims`.
+
+        Returns:
+            The same as `check_claims`.
+
+        Raises:
+            LedgerError: INVALID_ARGUMENT, INVALID_ROOT, ROOT_REFUSED, REF_NOT_FOUND, NO_MERGE_BASE,
+                SHALLOW_CLONE, GIT_FAILED or LEDGER_TAMPERED.
+        """
+        from ledger.audit.range import check_range
+
+        account = _account(claimed_paths, claimed_statements, message or "", claims)
+        workspace = self._workspace(root)
+        with self._open() as store:
+            return check_range(
+                store,
+                workspace,
+                (base, head),
+                account,
+                Trigger("observed", self._origin),
+                self._progress,
+                reads_commit_messages=message is None,
                 may_read=self._access.shows_contents(workspace),
             )
 
@@ -330,6 +374,20 @@ class WorkspaceOperations(Operations):
         return (
             filters if conversation is None else {**filters, "conversation": storable(conversation)}
         )
+
+
+def _account(
+    paths: Root | Iterable[Root],
+    statements: str | Iterable[str],
+    message: str,
+    claims: TypedClaim | Iterable[TypedClaim],
+) -> Account:
+    from ledger.audit.account import Account
+    from ledger.audit.reading import typed
+
+    given = [claims] if isinstance(claims, Mapping | str) else claims
+    read = [typed.read(claim, position) for position, claim in enumerate(given)]
+    return Account(_texts(paths), as_list(statements), message, read)
 
 
 def _texts(items: Root | Iterable[Root]) -> list[str]:

@@ -36,7 +36,7 @@ SECTIONS = {
         "head": "upkeep",
         "stamp": "upkeep",
         "backup": "upkeep",
-        "share": "team",
+        "share": "upkeep",
         "forget": "upkeep",
         "prune": "upkeep",
         "import": "upkeep",

@@ -1,4 +1,4 @@
-"""`verify`, `head`, `stamp`, `backup`, `forget`, `prune` and `import`."""
+"""`verify`, `head`, `stamp`, `backup`, `share`, `forget`, `prune` and `import`."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ledger.cli.shared import confirm, json_option, open_ledger, read_text, say, show, yes_option
-from ledger.cli.team import verify_team
 from ledger.escaping import printable_line
 from ledger.masking import mask_record
 from ledger.reports.answers import plural
+from ledger.team import answers as team_answers
 from ledger.upkeep import answers
 
 if TYPE_CHECKING:
@@ -71,7 +71,9 @@ def verify(
     if team is not None:
         if bundle or head_file or remote or tsa_roots:
             raise click.UsageError("A team folder takes only --key.")
-        verify_team(team, key, as_json)
+        shared = open_ledger().verify_team(team, key)
+        show(shared, team_answers.verification, as_json)
+        sys.exit(0 if shared["ok"] else 1)
     if bundle is not None:
         result = open_ledger().verify_bundle(bundle, key, tsa_roots=tsa_roots)
     else:
@@ -128,6 +130,23 @@ def backup(folder: str, without_key: bool, as_json: bool) -> None:
     result = open_ledger().backup(folder, with_key=not without_key)
     show(result, answers.backup, as_json)
     sys.exit(1 if result["problems"] else 0)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path())
+@json_option
+def share(folder: str, as_json: bool) -> None:
+    """Add this ledger's new rows to a team's folder.
+
+    DIR may be a network share or a synced bucket. It gets Parquet files and a signed list of them,
+    with no file contents, command output or whole messages. Whatever was forgotten or pruned since
+    the last share is withdrawn. Set EVIDENCE_NAME to say whose rows they are.
+
+    \b
+    Example:
+      evidence-ledger share /mnt/team/ledgers
+    """
+    show(open_ledger().share(folder), team_answers.sharing, as_json)
 
 
 @click.command()
