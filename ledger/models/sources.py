@@ -243,16 +243,19 @@ class QuoteCounts(TypedDict):
     unverifiable: int
 
 
-class QuotesResult(TypedDict):
+class QuoteBuckets(TypedDict):
+    counts: QuoteCounts
+    contradicted: list[QuoteFinding]
+    unverifiable: list[QuoteFinding]
+    confirmed: list[QuoteFinding]
+
+
+class QuotesResult(QuoteBuckets):
     auditId: str
     source: str
     evidence_id: NotRequired[str]
     capture_id: NotRequired[str]
     retrieved_at: NotRequired[str]
-    counts: QuoteCounts
-    contradicted: list[QuoteFinding]
-    unverifiable: list[QuoteFinding]
-    confirmed: list[QuoteFinding]
     caveats: list[str]
 
 
@@ -265,17 +268,13 @@ class CitedSource(TypedDict):
     supplied: NotRequired[bool]
 
 
-class DocumentResult(TypedDict):
+class DocumentResult(QuoteBuckets):
     """Each bucket is in the document's order. `sha256` is that of the document."""
 
     auditId: str
     document: str
     sha256: str
     verdict: AuditVerdict
-    counts: QuoteCounts
-    contradicted: list[QuoteFinding]
-    unverifiable: list[QuoteFinding]
-    confirmed: list[QuoteFinding]
     sources: list[CitedSource]
     coverage: Coverage
     caveats: list[str]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         CaptureSummary,
         Difference,
         DocumentResult,
+        QuoteBuckets,
         QuoteFinding,
         QuotesResult,
         RecheckResult,
@@ -129,7 +130,7 @@ def _broken(quote: BrokenQuote) -> str:
     return f"{quote_line(quote)}\n  - Confirmed in {code(quote['auditId'])}"
 
 
-def _findings(result: QuotesResult | DocumentResult) -> list[str]:
+def _findings(result: QuoteBuckets) -> list[str]:
     counts = result["counts"]
     return [
         f"**{counts['contradicted']} contradicted · {counts['confirmed']} confirmed · "

@@ -18,7 +18,6 @@ from ledger.audit.quotes.check import Source
 from ledger.audit.quotes.judge import Verdict, unverifiable
 from ledger.errors import LedgerError, quoted, require_at_most
 from ledger.escaping import storable
-from ledger.log import entries
 from ledger.masking import mask
 from ledger.models.audits import Coverage
 from ledger.models.sources import ArchiveFailure, CitedSource, DocumentResult
@@ -288,27 +287,14 @@ def _pieces(block: Block, marks: list[_Mark]) -> Iterator[tuple[str, int, str]]:
 
 def result(store: Store, audit_id: str) -> DocumentResult:
     """The answer of a `check_document`, from the database alone. Raises AUDIT_NOT_FOUND."""
-    with store.read():
-        audit, found = audits.find(store, audit_id), audits.findings_of(store, audit_id)
-        entries.require_intact(store, "audit", audit_id)
-    if audit["kind"] != "document":
-        raise LedgerError(
-            "AUDIT_NOT_FOUND", f"{quoted(audit_id)} is no audit of a document. Run the check again."
-        )
+    audit, buckets = quotes.read_back(store, audit_id, "document")
     stored: dict[str, Any] = json.loads(audit["document"])
     return {
         "auditId": audit_id,
         "document": audit["source"],
         "sha256": audit["document_sha256"],
         "verdict": audit["verdict"],
-        "counts": {
-            "contradicted": len(found["contradicted"]),
-            "unverifiable": len(found["unverifiable"]),
-            "confirmed": len(found["confirmed"]),
-        },
-        "contradicted": found["contradicted"],
-        "unverifiable": found["unverifiable"],
-        "confirmed": found["confirmed"],
+        **buckets,
         "sources": stored["sources"],
         "coverage": json.loads(audit["coverage"]),
         "caveats": json.loads(audit["caveats"]),

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from sqlite3 import Row
+from typing import cast
 
 from ledger.audit import audits
 from ledger.audit.codes import Code
@@ -10,7 +11,7 @@ from ledger.audit.quotes.judge import Verdict, Version, has_words, unverifiable
 from ledger.errors import LedgerError, quoted, require_at_most
 from ledger.escaping import storable
 from ledger.log import entries
-from ledger.models.sources import QuotesResult
+from ledger.models.sources import QuoteBuckets, QuotesResult
 from ledger.progress import Progress
 from ledger.sources import history, texts
 from ledger.store.connection import Store
@@ -107,16 +108,32 @@ def check(
 def result(store: Store, audit_id: str) -> QuotesResult:
     """The answer of a `check_quotes`, from the database alone. Raises AUDIT_NOT_FOUND."""
     with store.read():
+        audit, buckets = read_back(store, audit_id, "quotes")
+        captures = history.captures_of(store, audit["capture_id"]) if audit["capture_id"] else []
+    about = {"auditId": audit_id, "source": audit["source"]}
+    answer = cast("QuotesResult", {**about, **buckets, "caveats": json.loads(audit["caveats"])})
+    for capture in captures:
+        answer["evidence_id"] = capture["evidence_id"]
+        answer["capture_id"] = capture["capture_id"]
+        answer["retrieved_at"] = capture["retrieved_at"]
+    return answer
+
+
+def read_back(store: Store, audit_id: str, kind: str) -> tuple[Row, QuoteBuckets]:
+    """The row and the findings of an audit of `quotes` or of a `document`.
+
+    Raises:
+        LedgerError: AUDIT_NOT_FOUND or LEDGER_TAMPERED.
+    """
+    with store.read():
         audit, found = audits.find(store, audit_id), audits.findings_of(store, audit_id)
         entries.require_intact(store, "audit", audit_id)
-        captures = history.captures_of(store, audit["capture_id"]) if audit["capture_id"] else []
-    if audit["kind"] != "quotes":
+    if audit["kind"] != kind:
+        subject = "a document" if kind == "document" else kind
         raise LedgerError(
-            "AUDIT_NOT_FOUND", f"{quoted(audit_id)} is no audit of quotes. Run the check again."
+            "AUDIT_NOT_FOUND", f"{quoted(audit_id)} is no audit of {subject}. Run the check again."
         )
-    answer: QuotesResult = {
-        "auditId": audit_id,
-        "source": audit["source"],
+    return audit, {
         "counts": {
             "contradicted": len(found["contradicted"]),
             "unverifiable": len(found["unverifiable"]),
@@ -125,13 +142,7 @@ def result(store: Store, audit_id: str) -> QuotesResult:
         "contradicted": found["contradicted"],
         "unverifiable": found["unverifiable"],
         "confirmed": found["confirmed"],
-        "caveats": json.loads(audit["caveats"]),
     }
-    for capture in captures:
-        answer["evidence_id"] = capture["evidence_id"]
-        answer["capture_id"] = capture["capture_id"]
-        answer["retrieved_at"] = capture["retrieved_at"]
-    return answer
 
 
 def _require_fit(source: str, quotes: list[str]) -> None:
