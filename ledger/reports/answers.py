@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ledger.escaping import markdown_block, markdown_sentence, markdown_text
 from ledger.escaping import markdown_code as code
+from ledger.workspace.caveats import first_few
 
 if TYPE_CHECKING:
     from ledger.models.audits import ClaimsResult, Coverage, Finding, UnreportedChange
@@ -220,10 +221,8 @@ def finding_line(finding: Finding) -> str:
         parts.append(f"({code(finding['evidence'])})")
     lines = [SEVERITIES[finding.get("severity", "none")] + " ".join(filter(None, parts))]
     if covered := finding.get("covered"):
-        shown = covered[:_MAX_COVERED_SHOWN]
-        more = finding["coveredCount"] - len(shown)
-        rest = f" and {more:,} more" if more else ""
-        lines.append(f"Covers {', '.join(map(code, shown))}{rest}")
+        shown = first_few(covered, _MAX_COVERED_SHOWN, code, finding["coveredCount"])
+        lines.append(f"Covers {shown}")
     lines += warning_lines(finding.get("warnings", ()))
     return "\n  - ".join(lines)
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from ledger.audit.codes import Code
@@ -9,6 +10,7 @@ from ledger.escaping import printable_line
 from ledger.masking import mask
 from ledger.models.audits import ClaimsResult
 from ledger.reports.answers import plural
+from ledger.workspace.caveats import first_few
 
 MAX_LINES = 6
 CORRECT_YOUR_ACCOUNT = (
@@ -111,13 +113,9 @@ def _change_lines(result: ClaimsResult, severity: str, with_quiet: bool) -> Iter
             groups[code if code in groups else ""].append(
                 f"{name}. {change['reason']}" if "reason" in change else name
             )
-    yield from (f"{_HEADINGS[code]}: {_some(names)}" for code, names in groups.items() if names)
-
-
-def _some(names: Sequence[str]) -> str:
-    shown = ", ".join(_short(name, 80) for name in names[:_NAMES_SHOWN])
-    more = len(names) - _NAMES_SHOWN
-    return f"{shown} and {more:,} more" if more > 0 else shown
+    for code, names in groups.items():
+        if names:
+            yield f"{_HEADINGS[code]}: {first_few(names, _NAMES_SHOWN, partial(_short, limit=80))}"
 
 
 def _short(text: str, limit: int) -> str:

@@ -1,7 +1,6 @@
 """Name the records whose secrets an export would have to carry as they are."""
 
 import json
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -10,6 +9,7 @@ from ledger.log.facts import FACTS, Kind
 from ledger.masking import Masker, RecordMasker
 from ledger.reports import subject as subjects
 from ledger.reports.report import Report
+from ledger.workspace.caveats import first_few
 
 _MOST_NAMED = 20
 _CHUNK_CHARACTERS = 1 << 18
@@ -23,19 +23,14 @@ def in_records(report: Report) -> str:
         report.progress("Looking for secrets", done, len(cited))
         if _holds_secret(report, kind, fact_id):
             found.append(f"{kind} {fact_id}")
-    return _listed(found)
+    return first_few(found, _MOST_NAMED)
 
 
 def in_pages(report: Report) -> str:
     """The artifacts whose bytes hold a secret; empty if none do."""
     pages = {each["evidenceId"]: each["sha256"] for each in report.captures() if "sha256" in each}
-    return _listed(name for name, sha256 in pages.items() if _is_in_blob(report, sha256))
-
-
-def _listed(names: Iterable[str]) -> str:
-    found = list(names)
-    rest = f" and {len(found) - _MOST_NAMED:,} more" if len(found) > _MOST_NAMED else ""
-    return ", ".join(found[:_MOST_NAMED]) + rest
+    found = [name for name, sha256 in pages.items() if _is_in_blob(report, sha256)]
+    return first_few(found, _MOST_NAMED)
 
 
 def _holds_secret(report: Report, kind: Kind, fact_id: str) -> bool:

@@ -13,6 +13,7 @@ from ledger.reports.answers import plural
 from ledger.reports.records import Record, is_weakening
 from ledger.reports.report import Report
 from ledger.reports.subject import Subject
+from ledger.workspace.caveats import first_few
 
 TITLES = {"all": "The whole ledger", "sources": "Archived sources"}
 LABELS = {"needs_a_look": "Needs a look", "notes": "Has notes", "clear": "Nothing to flag"}
@@ -105,9 +106,8 @@ def cautions(audit: Record) -> Iterator[str]:
         yield "Git history was rewritten: a branch no longer reaches its earlier tip."
 
 
-def _some(names: Sequence[str], shown: int = 10) -> str:
-    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    return ", ".join(printable_line(name[:200]) for name in names[:shown]) + rest
+def _some(names: Sequence[str]) -> str:
+    return first_few(names, 10, lambda name: printable_line(name[:200]))
 
 
 def as_read(finding: Record) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ledger.workspace.checkpoints import Checkpoint
@@ -24,10 +24,18 @@ WHY_UNSEEN = {
 }
 
 
+def first_few(
+    items: Sequence[str], limit: int, spell: Callable[[str], str] = str, total: int = 0
+) -> str:
+    """`a, b and 3 more`. `total` is how many there are, if `items` holds only some of them."""
+    shown = items[:limit]
+    more = (total or len(items)) - len(shown)
+    return ", ".join(map(spell, shown)) + (f" and {more:,} more" if more else "")
+
+
 def some(paths: Sequence[str]) -> str:
-    """The first few of a list, and how many more there are."""
-    shown = ", ".join(p if len(p) <= 160 else f"{p[:60]}…{p[-100:]}" for p in paths[:_NAMED])
-    return shown if len(paths) <= _NAMED else f"{shown} and {len(paths) - _NAMED:,} more"
+    """`first_few` for paths, of which a long one loses its middle."""
+    return first_few(paths, _NAMED, lambda p: p if len(p) <= 160 else f"{p[:60]}…{p[-100:]}")
 
 
 def truncation(scope: Scope) -> str:
