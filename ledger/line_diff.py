@@ -35,8 +35,8 @@ def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def _shared(old: list[str], new: list[str]) -> int:
-    """How many leading lines are the same."""
+def common_start(old: list[str], new: list[str]) -> int:
+    """How many leading items are the same."""
     differing = (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     return next(differing, min(len(old), len(new)))
 
@@ -50,8 +50,8 @@ class _Matcher(difflib.SequenceMatcher[str]):
 
     def get_opcodes(self) -> list[_Step]:
         old, new = self._old, self._new
-        start = _shared(old, new)
-        end = _shared(old[start:][::-1], new[start:][::-1])
+        start = common_start(old, new)
+        end = common_start(old[start:][::-1], new[start:][::-1])
         a, b = old[start : len(old) - end], new[start : len(new) - end]
         if not a and not b:
             return []

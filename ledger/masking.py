@@ -213,11 +213,6 @@ def mask_counted(text: str) -> Masked:
     return _PLAIN.counted(text)
 
 
-def mask_words(words: Sequence[str]) -> list[str]:
-    """A command's arguments with `MASK` in place of each secret."""
-    return _PLAIN.words(words)
-
-
 _HASH_OR_TIME = re.compile(r"[0-9a-f]*+|[\d:.TZ-]*+")
 _COLOURS = re.compile(r"((?:\x1b\[[\d;:]{0,60}+[mK])++)")
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.masking import CONTEXT, Masker, mask, mask_counted, mask_words
+from ledger.masking import CONTEXT, Masker, mask, mask_counted
 from tests.support.secrets import ALL, SECRETS, leaked
 
 
@@ -120,7 +120,7 @@ def test_a_key_is_hidden_inside_a_string_and_without_its_end():
 
 def test_an_argument_is_hidden_to_its_end():
     line = """run --pass "a b'c" "TOKEN=x y;z" -u bob:pw9 -d '{"password": "S"}' src/app"""
-    assert mask_words(shlex.split(line)) == [
+    assert Masker().words(shlex.split(line)) == [
         *("run", "--pass", "***", "TOKEN=***", "-u", "bob:***"),
         *("-d", '{"password": "***"}', "src/app"),
     ]

@@ -5,11 +5,10 @@ each under the keys that its indentation, or a section header, puts it beneath.
 """
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from ledger.code.edits import Edit
+from ledger.code.edits import Edit, only_in
 from ledger.code.weakening import Check, Kind, Weakening
 
 _FILES = re.compile(
@@ -183,12 +182,7 @@ def _read(text: str) -> list[_Line]:
 
 
 def _only_in(these: list[_Line], those: list[_Line]) -> list[_Line]:
-    spare, left = Counter((line.under, line.text) for line in those), []
-    for line in these:
-        spare[line.under, line.text] -= 1
-        if spare[line.under, line.text] < 0:
-            left.append(line)
-    return left
+    return only_in(these, those, lambda line: (line.under, line.text))
 
 
 def _command(line: _Line) -> str:

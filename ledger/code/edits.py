@@ -1,12 +1,14 @@
 """One file before and after an edit, and what the edit did to its lines and its symbols."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ledger.code import symbols
 from ledger.code.symbols import Definition, Symbols
 
+T = TypeVar("T")
 Outcome = Literal["added", "modified", "deleted", "unchanged"]
 
 
@@ -19,11 +21,11 @@ class Edit:
     @cached_property
     def added_lines(self) -> list[str]:
         """Stripped, and without those that only moved or were indented."""
-        return _only_in(self.after, self.before)
+        return _lines_only_in(self.after, self.before)
 
     @cached_property
     def removed_lines(self) -> list[str]:
-        return _only_in(self.before, self.after)
+        return _lines_only_in(self.before, self.after)
 
     @cached_property
     def symbols(self) -> tuple[Symbols, Symbols] | None:
@@ -61,6 +63,16 @@ class Edit:
         return before, after
 
 
-def _only_in(text: str, other: str) -> list[str]:
+def only_in(these: Iterable[T], those: Iterable[T], key: Callable[[T], object]) -> list[T]:
+    """What is left of `these`, in order, once each of `those` has cancelled one of its key."""
+    spare, left = Counter(map(key, those)), []
+    for each in these:
+        spare[key(each)] -= 1
+        if spare[key(each)] < 0:
+            left.append(each)
+    return left
+
+
+def _lines_only_in(text: str, other: str) -> list[str]:
     lines, others = (Counter(map(str.strip, each.splitlines())) for each in (text, other))
     return [line for line in (lines - others).elements() if line]

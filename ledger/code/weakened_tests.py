@@ -13,7 +13,7 @@ from rapidfuzz.distance import Indel
 
 from ledger.code import syntax, testcases
 from ledger.code.assertions import LITERAL, Assertion, Strength
-from ledger.code.edits import Edit
+from ledger.code.edits import Edit, only_in
 from ledger.code.testcases import Case, File
 from ledger.code.weakening import Kind, Weakening
 
@@ -290,12 +290,7 @@ def _literals(assertion: Assertion) -> Iterator[str]:
 
 
 def _without(these: Iterable[Assertion], those: Iterable[Assertion]) -> list[Assertion]:
-    spare, left = Counter(each.tokens for each in those), []
-    for each in these:
-        spare[each.tokens] -= 1
-        if spare[each.tokens] < 0:
-            left.append(each)
-    return left
+    return only_in(these, those, lambda each: each.tokens)
 
 
 def _alike(one: tuple[str, ...], other: tuple[str, ...]) -> float:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 SENSITIVE = {"secrets": "may hold secrets", "git-hook": "git hook", "git-setting": "git setting"}
-VERDICTS = {"needs_a_look": "Needs a look.", "notes": "Has notes.", "clear": "Nothing to flag."}
+VERDICTS = {"needs_a_look": "Needs a look", "notes": "Has notes", "clear": "Nothing to flag"}
 SEVERITIES = {"serious": "**Serious:** ", "note": "*Note:* ", "none": ""}
 # Below this many changes the list is its own summary.
 _WORTH_SUMMING = 20
@@ -127,7 +127,7 @@ def claims(result: ClaimsResult) -> str:
     return paragraphs(
         f"# Audit {code(result['auditId'])}",
         span(result),
-        f"{VERDICTS[result['verdict']]} {tally}",
+        f"{VERDICTS[result['verdict']]}. {tally}",
         coverage(result.get("coverage")),
         section("Contradicted", result["contradicted"], finding_line, counts["contradicted"]),
         section("Unreported", result["unreported"], unreported_line, counts["unreported"]),

@@ -27,7 +27,7 @@ from ledger.reports.report import Report
 from ledger.sources.text.formats import SNIFFED_BYTES, format_of
 from ledger.store.connection import Store
 from ledger.version import __version__
-from ledger.workspace import checkpoints, manifest
+from ledger.workspace import checkpoints, kept, manifest
 from ledger.workspace.git.state import cited_listings
 from ledger.workspace.integrity import Replay
 
@@ -188,9 +188,10 @@ class _Evidence:
         row = db.execute(f"SELECT * FROM {fact.table} WHERE {fact.key} = ?", (fact_id,)).fetchone()
         if kind == "capture" and row["sha256"]:
             self._add_source(row)
-        elif kind == "run" and self._with_contents(row["root"]) and self._is_kept(row):
-            self.files[fact_id] = name = f"outputs/{row['output_sha256'][:16]}.txt"
-            self._add_blob(name, row["output_sha256"], f"The output of the run {fact_id}")
+        elif kind == "run" and self._with_contents(row["root"]):
+            if kept.is_kept(self._store, sha256 := row["output_sha256"]):
+                self.files[fact_id] = name = f"outputs/{sha256[:16]}.txt"
+                self._add_blob(name, sha256, f"The output of the run {fact_id}")
         elif kind == "checkpoint":
             self._add_state(row)
 
@@ -217,10 +218,6 @@ class _Evidence:
             start = blob.read(SNIFFED_BYTES)
         self.files[evidence_id] = name = _source_name(capture, start)
         self._add_blob(name, capture["sha256"], f"The artifact {evidence_id}")
-
-    def _is_kept(self, run: sqlite3.Row) -> bool:
-        query = "SELECT 1 FROM kept_texts WHERE sha256 = ?"
-        return bool(self._store.db.execute(query, (run["output_sha256"],)).fetchone())
 
     def _add_blob(self, name: str, sha256: str, what: str) -> None:
         if name in self._members:

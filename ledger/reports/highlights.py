@@ -4,10 +4,11 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import accumulate, dropwhile, groupby, pairwise, takewhile
+from itertools import accumulate, dropwhile, groupby, pairwise
 from typing import NamedTuple
 
 from ledger.audit.citations.figures import quantities_in
+from ledger.line_diff import common_start
 
 _WORDS = r"\w+|\s+|."
 _LETTERS = r"[^\W_]+"
@@ -98,19 +99,14 @@ def _numbered(diff: str) -> Iterator[Line]:
 def _edit(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     """Mark what lies between the words that two lines begin and end with."""
     before, after = re.findall(_WORDS, old), re.findall(_WORDS, new)
-    head = _shared(before, after)
-    tail = _shared(before[len(head) :][::-1], after[len(head) :][::-1])
-    start, end = "".join(head), "".join(reversed(tail))
+    head = common_start(before, after)
+    tail = common_start(before[head:][::-1], after[head:][::-1])
+    start, end = "".join(before[:head]), "".join(before[len(before) - tail :])
     if not (start + end).strip():
         return [Piece(old)], [Piece(new)]
     middles = (line[len(start) : len(line) - len(end)] for line in (old, new))
     first, second = ([Piece(start), Piece(middle, True), Piece(end)] for middle in middles)
     return first, second
-
-
-def _shared(old: list[str], new: list[str]) -> list[str]:
-    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))
-    return [word for word, _ in pairs]
 
 
 def matching(passage: str, quote: str) -> list[Piece]:

@@ -16,7 +16,6 @@ from ledger.reports.subject import Subject
 from ledger.workspace.caveats import first_few
 
 TITLES = {"all": "The whole ledger", "sources": "Archived sources"}
-LABELS = {"needs_a_look": "Needs a look", "notes": "Has notes", "clear": "Nothing to flag"}
 
 
 class Verdict(NamedTuple):

@@ -7,19 +7,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from ledger.models.sources import PublishedHead
 from ledger.settings import Settings
 from ledger.store.connection import Store
 from ledger.sync import faults, layout, outbox, state
-from ledger.sync.client import RetryPolicy
+from ledger.sync.client import Client, RetryPolicy
 from ledger.sync.faults import RemoteError
-from ledger.sync.snapshot import Snapshot
+from ledger.sync.snapshot import Repository, Snapshot
 from ledger.system.locks import FileLock
-
-if TYPE_CHECKING:
-    from ledger.sync.snapshot import Repository
 
 LOCK = "sync.lock"
 BATCH = 250
@@ -125,9 +121,6 @@ class Session:
 
     @cached_property
     def _repository(self) -> Repository:
-        from ledger.sync.client import Client
-        from ledger.sync.snapshot import Repository
-
         hold = state.hold(self._store, self._settings)
         keep_hold = partial(state.keep_hold, self._store, self._settings)
         client = Client(self._settings, self._retry_policy, hold, keep_hold)

@@ -30,6 +30,7 @@ from ledger.sources.scripts import UNSPACED
 _PART_BREAK = "\ufffc"
 # How many characters of a quotation must stand together to be worth following.
 _ANCHOR = 8
+_LONGEST_PASSAGE = 1200
 _DOUBTFUL_ASIDES = {
     Aside.EXPONENT: Code.QUOTE_WRITTEN_OTHERWISE,
     Aside.NARRATION: Code.QUOTE_INTERRUPTED,
@@ -117,12 +118,12 @@ class Text:
         end = self.offsets[index] if index < len(self.offsets) else len(self.plain)
         return self.plain[start:end] if end - start < 60 else self.plain[end - 60 : end] + " "
 
-    def passage(self, start: int, end: int, longest: int = 1200) -> str:
+    def passage(self, start: int, end: int) -> str:
         """A stretch on one line. A long one loses its middle, and says so."""
         text = " ".join(self.shown[start:end].replace(_PART_BREAK, " ").split())
-        if len(text) <= longest:
+        if len(text) <= _LONGEST_PASSAGE:
             return text
-        half = longest // 2
+        half = _LONGEST_PASSAGE // 2
         return f"{text[:half]} [{len(text) - 2 * half:,} more characters] {text[-half:]}"
 
     def sentence_span(self, span: Span) -> Span:

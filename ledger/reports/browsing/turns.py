@@ -9,6 +9,7 @@ from functools import cache
 from ledger.audit import audits
 from ledger.errors import LedgerError, quoted
 from ledger.reports import chart, records, subject, wording
+from ledger.reports.answers import VERDICTS
 from ledger.reports.browsing import paging
 from ledger.reports.records import Record
 from ledger.store.connection import Store
@@ -41,10 +42,10 @@ _BY_TIME = "FROM audits INDEXED BY audits_by_time"
 
 def list_audits(store: Store, filters: Mapping[str, str], verdict: str | None, page: int) -> Record:
     """`Ledger.browse_audits`. `filters` has keys of `_FILTERS`."""
-    if verdict is not None and verdict not in wording.LABELS:
+    if verdict is not None and verdict not in VERDICTS:
         raise LedgerError(
             "INVALID_ARGUMENT",
-            f"{quoted(verdict)} is not a verdict. Choose one of {', '.join(wording.LABELS)}.",
+            f"{quoted(verdict)} is not a verdict. Choose one of {', '.join(VERDICTS)}.",
         )
     values = dict(filters)
     for name, of_day in (("since", time.min), ("until", time.max)):
@@ -65,7 +66,7 @@ def list_audits(store: Store, filters: Mapping[str, str], verdict: str | None, p
         **place,
         "audits": [_summary(store, audit_id) for (audit_id,) in rows],
         "chart": drawn,
-        "counts": {name: sum(each.counts[name] for each in columns) for name in wording.LABELS},
+        "counts": {name: sum(each.counts[name] for each in columns) for name in VERDICTS},
         "roots": _column(store, "SELECT DISTINCT root FROM chains ORDER BY root"),
         "clients": _column(store, "SELECT client FROM hook_clients ORDER BY client"),
         "isEmpty": not _column(store, "SELECT 1 FROM audits LIMIT 1"),
@@ -90,16 +91,16 @@ def _define_verdict_of(store: Store) -> None:
 def _chart(store: Store, where: str, values: Mapping[str, str]) -> chart.Chart | None:
     edge = f"SELECT audited_at {_BY_TIME} WHERE {where} ORDER BY audited_at %s LIMIT 1"
     first, last = (store.db.execute(edge % way, values).fetchone() for way in ("ASC", "DESC"))
-    sums = ", ".join(f"total({_VERDICT} = '{name}')" for name in wording.LABELS)
+    sums = ", ".join(f"total({_VERDICT} = '{name}')" for name in VERDICTS)
     # The period's bounds come first, so that they are the ones that the index is read between.
     query = f"SELECT {sums} {_BY_TIME} WHERE audited_at >= :start AND audited_at < :stop AND "
     query += where.replace("audited_at", "+audited_at")
 
     def counted(start: str, stop: str) -> dict[str, int]:
         row = store.db.execute(query, {**values, "start": start, "stop": stop}).fetchone()
-        return dict(zip(wording.LABELS, map(int, row), strict=True))
+        return dict(zip(VERDICTS, map(int, row), strict=True))
 
-    return chart.over_time(first[0], last[0], list(wording.LABELS), counted) if first else None
+    return chart.over_time(first[0], last[0], list(VERDICTS), counted) if first else None
 
 
 def _summary(store: Store, audit_id: str, *, with_message: bool = False) -> Record:

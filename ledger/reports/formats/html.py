@@ -50,6 +50,7 @@ def environment(*packages: str) -> jinja2.Environment:
     environment.globals |= {
         "BUCKETS": BUCKETS,
         "SENSITIVE": answers.SENSITIVE,
+        "VERDICTS": answers.VERDICTS,
         "VERSION": __version__,
         "ChangeList": ChangeList,
         "coverage": answers.coverage,

@@ -65,7 +65,7 @@ def _audit(report: Report) -> Iterator[str]:
     tally = " · ".join(f"{audit['counts'][bucket]:,} {bucket}" for bucket in wording.buckets(audit))
     yield _paragraphs(
         f"# {wording.verdict(audit).headline}",
-        f"{answers.VERDICTS[audit['verdict']]} **{tally}**",
+        f"{answers.VERDICTS[audit['verdict']]}. **{tally}**",
         answers.coverage(audit.get("coverage")),
         *(f"**Warning:** {text(warning)}" for warning in wording.cautions(audit)),
         _what_was_audited(audit),

@@ -68,7 +68,7 @@ def write(report: Report, file: BinaryIO) -> None:
 
 def _result(problem: Problem) -> Record:
     finding = problem.finding
-    subject = finding.get("claim") or finding.get("quote") or finding.get("path", "")
+    subject = finding.get("claim") or finding.get("path", "")
     text = f'{problem.bucket.capitalize()}: "{subject}" {finding.get("reason") or problem.meaning}'
     texts = {key: finding[key] for key in ("before", "after") if key in finding}
     result: Record = {
