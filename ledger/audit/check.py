@@ -126,7 +126,7 @@ def _keep_changed_texts(store: Store, pair: Comparison) -> None:
         if (size := sum(end.size_bytes or 0 for end in missing)) <= room:
             wanted += missing
             room -= size
-    kept.keep(store, contents._gather(store, pair, wanted).values())
+    kept.keep(store, contents.gather(store, wanted, pair.before, pair.after).values())
 
 
 def require_within_limits(account: Account) -> None:

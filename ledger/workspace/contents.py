@@ -37,7 +37,7 @@ def diffs(store: Store, pair: Comparison, paths: Sequence[str]) -> Iterator[tupl
         batch = {path: _ends(pair, path) for path in paths[start : start + _BATCH]}
         reasons = {path: _why_none(pair, path, ends) for path, ends in batch.items()}
         needed = [end for path, ends in batch.items() if not reasons[path] for end in ends if end]
-        texts = _gather(store, pair, needed)
+        texts = gather(store, needed, pair.before, pair.after)
         for path, ends in batch.items():
             yield (
                 path,
@@ -52,7 +52,8 @@ def texts(store: Store, pair: Comparison, paths: Sequence[str]) -> Iterator[tupl
     """
     ends = {path: _ends(pair, path) for path in paths}
     ends = {path: both for path, both in ends.items() if not _why_withheld(pair, both)}
-    found = _gather(store, pair, [end for both in ends.values() for end in both if end])
+    needed = [end for both in ends.values() for end in both if end]
+    found = gather(store, needed, pair.before, pair.after)
     for path, both in ends.items():
         old, new = (found.get(end.sha256 or "") if end else b"" for end in both)
         if old is not None and new is not None and not any(map(kept.why_not_text, (old, new))):
@@ -101,23 +102,27 @@ def _why_withheld(pair: Comparison, ends: _Ends) -> str:
     return ""
 
 
-def _gather(store: Store, pair: Comparison, needed: Iterable[Entry]) -> dict[str, bytes]:
-    """Contents by SHA-256: from a kept copy, else from the workspace, else from git."""
+def gather(store: Store, needed: Iterable[Entry], *seen_in: Checkpoint) -> dict[str, bytes]:
+    """Contents by SHA-256: from a kept copy, else from the workspace, else from git.
+
+    `seen_in` are checkpoints of one workspace, whose commits may hold them.
+    """
+    root = seen_in[0].root
     texts: dict[str, bytes] = {}
     from_git: dict[str, dict[str, str]] = {}
     for entry in needed:
         sha256 = entry.sha256 or ""
         data = b"" if entry.size_bytes == 0 else store.blobs.read(sha256)
         if data is None:
-            data = kept.read_live(pair.after.root, entry)
+            data = kept.read_live(root, entry)
         if data is not None:
             texts[sha256] = data
             continue
-        for checkpoint in (pair.before, pair.after):
+        for checkpoint in seen_in:
             for folder, spec in _git_names(store, checkpoint, entry):
                 from_git.setdefault(folder, {})[spec] = sha256
     for folder, wanted in from_git.items():
-        texts |= _fetch_from_git(names.join(pair.after.root, folder), wanted, kept.MAX_TEXT_BYTES)
+        texts |= _fetch_from_git(names.join(root, folder), wanted, kept.MAX_TEXT_BYTES)
     return texts
 
 

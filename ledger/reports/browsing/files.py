@@ -120,8 +120,7 @@ def _bytes(store: Store, checkpoint: Checkpoint, entry: Entry) -> bytes | str:
     """A version's exact bytes, or the reason why they cannot be had."""
     if reason := kept.why_withheld(checkpoint.root, entry, checkpoint.git):
         return reason
-    pair = Comparison(checkpoint, checkpoint, {}, [], {})
-    data = contents._gather(store, pair, [entry]).get(entry.sha256 or "")
+    data = contents.gather(store, [entry], checkpoint).get(entry.sha256 or "")
     if data is None:
         return "No copy of it was kept, and git has none."
     return kept.why_not_text(data) or data
