@@ -121,8 +121,8 @@ class Span:
 
     def from_root(self, path: str) -> str:
         """A path from the repository's top as one from the root; `..` if it lies outside."""
-        prefix = self.pair.after.git.prefix
-        return path[len(prefix) :].lstrip("/") if names.is_within(path, prefix) else ".."
+        inside = names.relative(path, self.pair.after.git.prefix)
+        return ".." if inside is None else inside
 
     @cached_property
     def uncommitted(self) -> list[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ledger.progress import Progress
 from ledger.workspace import names
-from ledger.workspace.git.command import Git, GitError
+from ledger.workspace.git.command import Git, GitError, one_to_a_line
 from ledger.workspace.git.locate import locate
 
 # Not the checked-out branch first: that may be an orphan, such as `gh-pages`.
@@ -69,8 +69,8 @@ def identify(
 
 
 def _held(git: Git, commits: Collection[str]) -> set[str]:
-    feed = "".join(f"{name}\n" for name in commits if re.fullmatch("[0-9a-f]+", name))
-    answer = git.run("cat-file", "--batch-check", feed=feed.encode())
+    feed = one_to_a_line(name for name in commits if re.fullmatch("[0-9a-f]+", name))
+    answer = git.run("cat-file", "--batch-check", feed=feed)
     return set(re.findall(r"(?m)^(\w+) commit ", answer.decode()))
 
 

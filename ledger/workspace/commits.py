@@ -14,7 +14,7 @@ from ledger.progress import Progress
 from ledger.store.connection import Store
 from ledger.workspace import checkpoints, names, observe
 from ledger.workspace.checkpoints import Checkpoint
-from ledger.workspace.git.command import Git, GitError
+from ledger.workspace.git.command import Git, GitError, one_to_a_line
 from ledger.workspace.git.locate import locate
 from ledger.workspace.git.state import GitState
 from ledger.workspace.manifest import Entry
@@ -59,9 +59,7 @@ class Commits:
                 f"{quoted(root)} is not in a git repository. Pass the folder of a clone.",
             )
         self._root, self._repository, self._progress = root, repository, progress
-        self._prefix = (
-            root[len(names.from_system(repository.top)) :].replace(os.sep, "/").strip("/")
-        )
+        self._prefix = repository.prefix_of(names.to_system(root))
         self._blobs: dict[bytes, _Blob] = {}
 
     def _run(self, *arguments: str, feed: bytes = b"", none_is: int = 0) -> bytes:
@@ -105,17 +103,15 @@ class Commits:
 
     def messages(self, commits: list[str]) -> list[str]:
         options = ("--no-walk=unsorted", "--stdin", "--no-show-signature", "--encoding=UTF-8")
-        output = (
-            self._run("log", *options, "-z", "--format=%B", feed=_lines(commits))
-            if commits
-            else b""
-        )
+        feed = one_to_a_line(commits[-MAX_COMMITS:])
+        output = self._run("log", *options, "-z", "--format=%B", feed=feed) if feed else b""
         return [each.strip() for each in output.decode("utf-8", "replace").split("\0") if each]
 
     def times_changed(self, commits: list[str]) -> Counter[str]:
         """How many of the commits touch each path, from the root."""
         options = ("--stdin", "-r", "-z", "--root", "--name-only", "--no-commit-id")
-        return Counter(self._inside(self._run("diff-tree", *options, feed=_lines(commits))))
+        feed = one_to_a_line(commits[-MAX_COMMITS:])
+        return Counter(self._inside(self._run("diff-tree", *options, feed=feed)))
 
     def files_with(self, word: str, commit: str) -> list[str]:
         """The commit's files that hold a word, from the root."""
@@ -124,12 +120,9 @@ class Commits:
         return list(self._inside(output.replace(f"{commit}:".encode(), b"")))
 
     def _inside(self, listing: bytes) -> Iterator[str]:
-        return filter(None, map(self._from_root, listing.split(b"\0")))
-
-    def _from_root(self, name: bytes) -> str:
-        """'' for a path outside the root."""
-        path, prefix = names.to_text(name), self._prefix
-        return path[len(prefix) :].lstrip("/") if names.is_within(path, prefix) else ""
+        return filter(
+            None, (names.relative(names.to_text(n), self._prefix) for n in listing.split(b"\0"))
+        )
 
     def checkpoint(self, store: Store, commit: str, trigger: Trigger) -> Checkpoint:
         """Record a commit's files. Neither the work tree nor the index plays a part."""
@@ -148,7 +141,7 @@ class Commits:
         listed = {}
         for line in self._run("ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")[:-1]:
             header, _, name = line.partition(b"\t")
-            if path := self._from_root(name):
+            if path := names.relative(names.to_text(name), self._prefix):
                 listed[path] = header.split()[::2]
         self._read({name for mode, name in listed.values() if mode != _SUBMODULE} - {*self._blobs})
         for path, (mode, name) in listed.items():
@@ -185,10 +178,6 @@ class Commits:
                 data = stream.read(int(header[2]) + 1)[:-1]
                 start = data if len(data) <= 1024 else b""
                 self._blobs[header[0]] = _Blob(len(data), hashlib.sha256(data).hexdigest(), start)
-
-
-def _lines(commits: list[str]) -> bytes:
-    return "".join(f"{commit}\n" for commit in commits[-MAX_COMMITS:]).encode()
 
 
 def _shallow(missing: str) -> LedgerError:

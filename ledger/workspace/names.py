@@ -47,6 +47,11 @@ def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 
 
+def relative(path: str, folder: str) -> str | None:
+    """`path` from `folder`, or None if it is not within it."""
+    return path[len(folder) :].lstrip("/") if is_within(path, folder) else None
+
+
 def is_within_any(path: str, places: frozenset[str]) -> bool:
     """Whether `path` is one of `places` or lies below one, however deep it is, quickly."""
     if path in places:

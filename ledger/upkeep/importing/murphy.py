@@ -1,6 +1,5 @@
 """Import a checkpoint of murphy-mcp, claiming no more than its format recorded."""
 
-import os
 import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -122,13 +121,12 @@ def _git_state(git: _Git, root: str) -> GitState:
     if not git.available:
         return GitState(error="murphy-mcp found no repository, or could not run git")
     repository = locate(folder := names.to_system(root))
-    prefix = os.path.relpath(folder, repository.top).replace(os.sep, "/") if repository else "."
     return GitState(
         available=True,
         error="it failed in murphy-mcp" if git.porcelain is None else "",
         head=git.head,
         branch=git.branch,
-        prefix="" if prefix == "." else names.from_system(prefix),
+        prefix=repository.prefix_of(folder) if repository else "",
         status=tuple((git.porcelain or ())[:MAX_STATUS_LINES]),
         status_count=len(git.porcelain or ()),
         blind=("",),  # What git ignored was not recorded.

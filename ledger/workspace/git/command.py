@@ -45,6 +45,11 @@ def outlook(environment: Mapping[str, str]) -> tuple[str | None, dict[str, str]]
     return find_program("git", environment), chosen
 
 
+def one_to_a_line(items: Iterable[str]) -> bytes:
+    """Commit ids and the like, as git reads them from its standard input."""
+    return "".join(f"{item}\n" for item in items).encode()
+
+
 class GitError(Exception):
     """Git gave no answer. The text is one fixed phrase, fit for a caveat."""
 

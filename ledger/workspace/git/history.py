@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from glob import escape, glob
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ledger.workspace import names
 from ledger.workspace.checkpoints import Checkpoint
-from ledger.workspace.git.command import Git, GitError
+from ledger.workspace.git.command import Git, GitError, one_to_a_line
 from ledger.workspace.git.locate import Repository, first_line, locate
 from ledger.workspace.git.state import GitState
 from ledger.workspace.reader import nearest_status
@@ -95,7 +95,7 @@ def _mark_rewrites(git: Git, change: GitChange, before: GitState, after: GitStat
     """History was rewritten where a branch no longer reaches its old tip."""
 
     def lost(old: str, *tips: str) -> bool:
-        span = _lines([old, *(f"^{tip}" for tip in tips)])
+        span = one_to_a_line([old, *(f"^{tip}" for tip in tips)])
         return bool(git.run("rev-list", "-n", "1", "--stdin", feed=span))
 
     stayed = before.head and after.head and before.branch == after.branch
@@ -112,7 +112,7 @@ def _mark_rewrites(git: Git, change: GitChange, before: GitState, after: GitStat
 def _with_commits(git: Git, change: GitChange, before: GitState, after: GitState) -> History:
     old = {before.head, *before.branches.values()} - {""}
     new = {after.head, *after.branches.values()} - {""} if before.branches else {after.head} - {""}
-    span = _lines([*new, *(f"^{commit}" for commit in old)])
+    span = one_to_a_line([*new, *(f"^{commit}" for commit in old)])
     ids = git.run("rev-list", "--stdin", feed=span).decode().split() if new else []
     made = _made_here(git) & set(ids[:MAX_COMMITS]) if ids and after.head else set()
     change["commits"] = list(_describe(git, ids[:MAX_LISTED], made))
@@ -123,7 +123,7 @@ def _with_commits(git: Git, change: GitChange, before: GitState, after: GitState
     touched = git.run(
         # With -c, a merge lists the files in which it resolved something.
         *("diff-tree", "--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id"),
-        feed=_lines(made),
+        feed=one_to_a_line(made),
     )
     paths = frozenset(map(names.to_text, filter(None, touched.split(b"\0"))))
     inside = {path for path in paths if names.is_within(path, after.prefix)}
@@ -156,10 +156,6 @@ def _describe(git: Git, ids: list[str], made: set[str]) -> Iterator[Commit]:
     for record in re.split(rb"(?m)^commit (?=[0-9a-f]{40,64}\n)", output)[1:]:
         commit, _, subject = record.decode("utf-8", "replace").partition("\n")
         yield {"id": commit, "subject": subject.strip()[:MAX_SUBJECT], "madeHere": commit in made}
-
-
-def _lines(items: Iterable[str]) -> bytes:
-    return "".join(f"{item}\n" for item in items).encode()
 
 
 def touched_elsewhere(since: Checkpoint, path: str) -> str | None:

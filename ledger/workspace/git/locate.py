@@ -3,12 +3,19 @@
 import os
 from typing import NamedTuple
 
+from ledger.workspace import names
+
 
 class Repository(NamedTuple):
     top: str
     git_dir: str
     common_dir: str
     """Where the hooks and the configuration are. A linked worktree shares its main one's."""
+
+    def prefix_of(self, folder: str) -> str:
+        """The text form of the path from `top` down to `folder`; empty for the top itself."""
+        prefix = os.path.relpath(folder, self.top).replace(os.sep, "/")
+        return "" if prefix == "." else names.from_system(prefix)
 
 
 def locate(folder: str) -> Repository | None:

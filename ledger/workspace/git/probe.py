@@ -61,10 +61,8 @@ class Probe:
         """Collect git's answers, and ask the `nested` repositories that the scan found."""
         shares = _by_repository(new_files, nested)
         if self._own:
-            prefix = os.path.relpath(self._root, self._own.top).replace(os.sep, "/")
-            state, uncommitted = self._own.answer(
-                "" if prefix == "." else names.from_system(prefix), shares[""]
-            )
+            prefix = self._own.repository.prefix_of(self._root)
+            state, uncommitted = self._own.answer(prefix, shares[""])
         else:
             state, uncommitted = GitState(), set(shares[""])
         for path, repository in nested.items():
@@ -103,7 +101,7 @@ class _Inquiry:
     """The commands for one repository, started at once and read later."""
 
     def __init__(self, git: Git, repository: Repository, since: Since | None) -> None:
-        self.top = repository.top
+        self.repository = repository
         self._git = git
         self._settings: list[Setting] | None = None
         self._error = ""
@@ -193,7 +191,7 @@ class _Inquiry:
 
     def _hidden_files(self) -> dict[str, str]:
         """Files whose edits status does not show: assume-unchanged and skip-worktree."""
-        top = os.fsencode(self.top)
+        top = os.fsencode(self.repository.top)
         return {
             names.to_text(record[2:]): record[:1].decode()
             for record in self._status.flagged()
