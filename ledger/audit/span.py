@@ -13,8 +13,8 @@ from ledger.audit.codes import Code
 from ledger.models.audits import Bucket, Finding
 from ledger.workspace import names
 from ledger.workspace.diff import Comparison
-from ledger.workspace.git import state
 from ledger.workspace.git.history import History
+from ledger.workspace.git.status import parse_status
 from ledger.workspace.integrity import paths_in
 from ledger.workspace.manifest import Entry, Manifest
 
@@ -117,7 +117,7 @@ class Span:
     @cached_property
     def dirty(self) -> dict[str, str]:
         """Git's status letters afterwards, for the stored lines, by path from its top."""
-        return state.parse_status("\n".join(self.pair.after.git.status).encode()).dirty
+        return parse_status("\n".join(self.pair.after.git.status).encode()).dirty
 
     def from_root(self, path: str) -> str:
         """A path from the repository's top as one from the root; `..` if it lies outside."""

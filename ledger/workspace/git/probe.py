@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from typing import NamedTuple, Self
 
 from ledger.progress import Progress
 from ledger.workspace import names
+from ledger.workspace.git import config
 from ledger.workspace.git.command import Git, GitError
 from ledger.workspace.git.locate import Repository, locate
-from ledger.workspace.git.state import GitState, Status
-from ledger.workspace.git.status import Memo, Since, StatusQuery, basis_of
+from ledger.workspace.git.state import GitState
+from ledger.workspace.git.status import Memo, Since, Status, StatusQuery, basis_of
 
 MAX_STATUS_LINES = 50
 MAX_STATUS_CHARACTERS = 3000
@@ -103,19 +102,19 @@ class _Inquiry:
     def __init__(self, git: Git, repository: Repository, since: Since | None) -> None:
         self.repository = repository
         self._git = git
-        self._settings: list[Setting] | None = None
+        self._settings: list[config.Setting] | None = None
         self._error = ""
         try:
             settings = git.start("config", "--list", "-z", "--show-scope")
             self._refs = git.start("show-ref", "--head")
             self._branch = git.start("symbolic-ref", "--quiet", "HEAD")
-            self._settings = parse_config(git.output(settings))
-            self._unfiltered = without_filters(self._settings)
+            self._settings = config.parse(git.output(settings))
+            self._unfiltered = config.without_filters(self._settings)
             basis = None
             if since:
                 head = [line for line in self._ref_lines if line.endswith(b" HEAD")]
-                config = {key: value for _, key, value in self._settings}
-                basis = basis_of(repository, config, b"".join(head))
+                values = {key: value for _, key, value in self._settings}
+                basis = basis_of(repository, values, b"".join(head))
             self._status = StatusQuery(git, self._unfiltered, basis, since)
         except GitError as error:
             self._error = str(error)
@@ -127,7 +126,9 @@ class _Inquiry:
         state = GitState(prefix=prefix)
         try:
             if self._settings is not None:
-                state = self._read_refs(state)._replace(settings=risky_settings(self._settings))
+                state = self._read_refs(state)._replace(
+                    settings=config.risky_settings(self._settings)
+                )
             if self._error:
                 raise GitError(self._error)
             return self._read_status(state, new_files)
@@ -215,67 +216,3 @@ def _first_lines(lines: list[str]) -> tuple[str, ...]:
             break
         kept.append(line)
     return tuple(kept)
-
-
-_RUNS_A_PROGRAM = (
-    r"core\.(fsmonitor|hookspath|sshcommand|gitproxy|editor|pager|askpass|alternaterefscommand)"
-    r"|(alias|pager|include|includeif|hook)\..*|sequence\.editor|interactive\.difffilter"
-    r"|(filter|diff|merge|gpg|credential|difftool|mergetool|trailer|sendemail|browser|man)\."
-    r"(.*\.)?(clean|smudge|process|external|textconv|driver|program|helper|\w*cmd|\w*command|path)"
-    r"|remote\..*\.(uploadpack|receivepack|vcs)|uploadpack\.packobjectshook|protocol\..*allow"
-    r"|init\.templatedir"
-)
-_REDIRECTS = (
-    r"(remote|submodule)\..*\.(url|pushurl|proxy)|url\..*\.(push)?insteadof|remote\.pushdefault"
-    r"|branch\..*\.pushremote|http\.(.*\.)?(proxy|sslverify|sslcainfo|curloptresolve)"
-    r"|core\.worktree|lfs\.(push)?url"
-)
-
-
-class Setting(NamedTuple):
-    scope: bytes
-    key: bytes
-    value: bytes
-
-
-def parse_config(output: bytes) -> list[Setting]:
-    """The output of `git config --list -z --show-scope`."""
-    fields = output.split(b"\0")
-    pairs = zip(fields[::2], fields[1::2], strict=False)
-    return [Setting(scope, *item.partition(b"\n")[::2]) for scope, item in pairs]
-
-
-def without_filters(settings: list[Setting]) -> list[str]:
-    """The `-c` settings under which `git status` runs no filter."""
-    drivers = {s.key.rpartition(b".")[0] for s in settings if s.key.startswith(b"filter.")}
-    if any(b"=" in driver for driver in drivers):
-        raise GitError("git status would run a filter that cannot be switched off")
-    return [
-        f"{os.fsdecode(driver)}.{option}"
-        for driver in drivers
-        for option in ("clean=", "process=", "required=false")
-    ]
-
-
-def risky_settings(settings: list[Setting]) -> dict[str, str]:
-    """The repository's own settings that run a program or redirect a remote.
-
-    Values and URLs may hold credentials, so each key maps to a hash and loses its user name.
-    """
-    digests: dict[str, str] = {}
-    for key, value in _risky(settings):
-        shown = re.sub(r"(?<=//)[^/]*@", "***@", key)
-        digests[shown] = hashlib.sha256(f"{digests.get(shown)}{key}".encode() + value).hexdigest()
-    return digests
-
-
-def _risky(settings: list[Setting]) -> Iterator[tuple[str, bytes]]:
-    for scope, raw_key, value in settings:
-        key = names.to_text(raw_key)
-        if scope not in (b"local", b"worktree"):
-            continue
-        if key.startswith("alias.") and not value.startswith((b"!", b"-")):
-            continue
-        runs = value.startswith(b"!") or re.fullmatch(_RUNS_A_PROGRAM, key)
-        if runs or re.fullmatch(_REDIRECTS, key):
-            yield key, value

@@ -1,11 +1,9 @@
-"""Git's state at one checkpoint: how `git status` is read, and how the state is stored."""
+"""Git's state at one checkpoint, and how it is stored."""
 
 from __future__ import annotations
 
-import codecs
 import hashlib
 import json
-import re
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -134,37 +132,3 @@ def cited_listings(git: str) -> list[str]:
     """The hashes of the listings that a checkpoint's `git` column commits to."""
     stored = json.loads(git)
     return [stored[key] for key in LISTINGS if key in stored]
-
-
-_LAST_PATH = re.compile(rb'"(?:[^"\\]|\\.)*"$|[^ ]+$')
-
-
-class Status(NamedTuple):
-    """Paths are relative to the repository's top, without a trailing slash."""
-
-    lines: list[str]
-    dirty: dict[str, str]
-    """Each listed path's two status letters."""
-    ignored: list[str]
-
-
-def parse_status(output: bytes) -> Status:
-    status = Status([], {}, [])
-    for line in output.splitlines():
-        path = names.to_text(path_in(line)).removesuffix("/")
-        if line.startswith(b"!!"):
-            status.ignored.append(path)
-        else:
-            status.lines.append(line.decode("ascii", "replace"))
-            status.dirty[path] = line[:2].decode("ascii", "replace")
-    return status
-
-
-def path_in(line: bytes) -> bytes:
-    """The path that a line of status is about. A folder's ends in a slash."""
-    # Git quotes a path that has a space, so the last word or quoted string is the new name.
-    match = _LAST_PATH.search(line, 3) if line[3:4] == b'"' or b" " in line[3:] else None
-    path = match[0] if match else line[3:]
-    if path.startswith(b'"'):
-        path = codecs.decode(path[1:-1], "unicode_escape").encode("latin-1")
-    return path

@@ -1,6 +1,8 @@
 """Run `git status`. Given an earlier answer and what has changed since, ask only about that."""
 
+import codecs
 import os
+import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +14,6 @@ from ledger.system.processes import child_environment
 from ledger.workspace import names, stat_cache
 from ledger.workspace.git.command import Git, GitError, outlook
 from ledger.workspace.git.locate import Repository
-from ledger.workspace.git.state import Status, parse_status, path_in
 
 _STATUS = (
     *("--literal-pathspecs", "status", "--porcelain", "-uall"),
@@ -22,6 +23,38 @@ _STATUS = (
 _MAX_PATHS = 100
 # A change to one of these bears on everything beside it.
 _RULES = (".git", ".gitignore", ".gitattributes", ".gitmodules")
+_LAST_PATH = re.compile(rb'"(?:[^"\\]|\\.)*"$|[^ ]+$')
+
+
+class Status(NamedTuple):
+    """Paths are relative to the repository's top, without a trailing slash."""
+
+    lines: list[str]
+    dirty: dict[str, str]
+    """Each listed path's two status letters."""
+    ignored: list[str]
+
+
+def parse_status(output: bytes) -> Status:
+    status = Status([], {}, [])
+    for line in output.splitlines():
+        path = names.to_text(path_in(line)).removesuffix("/")
+        if line.startswith(b"!!"):
+            status.ignored.append(path)
+        else:
+            status.lines.append(line.decode("ascii", "replace"))
+            status.dirty[path] = line[:2].decode("ascii", "replace")
+    return status
+
+
+def path_in(line: bytes) -> bytes:
+    """The path that a line of status is about. A folder's ends in a slash."""
+    # Git quotes a path that has a space, so the last word or quoted string is the new name.
+    match = _LAST_PATH.search(line, 3) if line[3:4] == b'"' or b" " in line[3:] else None
+    path = match[0] if match else line[3:]
+    if path.startswith(b'"'):
+        path = codecs.decode(path[1:-1], "unicode_escape").encode("latin-1")
+    return path
 
 
 class Memo(NamedTuple):
@@ -130,13 +163,11 @@ def _to_ask_about(memo: Memo, changed: Sequence[str]) -> frozenset[str]:
     """The fewest paths that cover all whose status may differ from the memo's."""
     ignored, nested = frozenset(parse_status(memo.output).ignored), frozenset(memo.nested)
     unsure = (path for path in (*memo.unwatched, *nested) if path not in ignored)
-    paths = {_widened(path, nested) for path in (*changed, *unsure) if not _is_git_s_own(path)}
+    paths = {
+        _widened(path, nested) for path in (*changed, *unsure) if not names.is_within(path, ".git")
+    }
     covering = frozenset(paths | ignored)
     return frozenset(path for path in paths if covering.isdisjoint(names.parents(path)))
-
-
-def _is_git_s_own(path: str) -> bool:
-    return names.is_within(path, ".git")
 
 
 def _widened(path: str, nested: frozenset[str]) -> str:
