@@ -16,11 +16,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ledger.runs import commands, runners, shell
+from ledger.runs import commands, runners
+from ledger.runs.makefile import Makefile, recipe_line
 from ledger.runs.runners.tool import Project, is_one_of, text_of
 from ledger.workspace import names
 
-_MAX_DEPTH = 8
 _KIND_WORDS = {
     "typecheck": "typecheck typechecks types tsc mypy pyright",
     "format": "fmt format prettier gofmt",
@@ -322,14 +322,7 @@ def _define_recipe(task: Task, _: Mapping[str, str]) -> str | None:
     found = re.search(heading, text, re.MULTILINE)
     if not found or task.arguments or re.search(r"\{\{|#!", found[1]):
         return None
-    return " && ".join(map(_recipe_line, found[1].replace("\\\n", " ").splitlines()))
-
-
-def _recipe_line(text: str, exports: str = "") -> str:
-    """As make and just run it: in a shell of its own, and forgiven if it begins with `-`."""
-    command = text.lstrip("@+- \t")
-    forgiven = " || true" if "-" in text.removesuffix(command) else ""
-    return f"(({exports}{command}\n){forgiven})"
+    return " && ".join(map(recipe_line, found[1].replace("\\\n", " ").splitlines()))
 
 
 def _define_make_target(task: Task, variables: Mapping[str, str]) -> str | None:
@@ -337,7 +330,7 @@ def _define_make_target(task: Task, variables: Mapping[str, str]) -> str | None:
     if re.match(r"-?[a-z]*[intq]", variables.get("MAKEFLAGS", "")):
         task.idle = "MAKEFLAGS"
     overrides = dict(word.partition("=")[::2] for word in task.arguments)
-    makefile = _Makefile(text, variables, overrides)
+    makefile = Makefile(text, variables, overrides)
     goals = task.names or makefile.default_goal()
     if not task.names or task.names == ["all"]:
         task.names = [goal for goal in goals if read_name(goal).kind] or ["build"]
@@ -346,83 +339,6 @@ def _define_make_target(task: Task, variables: Mapping[str, str]) -> str | None:
     if has_other_rules or not goals or not all(goal in makefile.needs for goal in goals):
         return None
     return " && ".join(command for goal in goals for command in makefile.commands(goal)) or None
-
-
-class _Makefile:
-    """Plain rules and variables. A recipe that rests on a conditional is not followed."""
-
-    def __init__(
-        self, text: str, environment: Mapping[str, str], overrides: Mapping[str, str]
-    ) -> None:
-        self.needs: dict[str, list[str]] = {}
-        self._recipes: dict[str, list[str]] = {}
-        self._variables = {**environment, "MAKE": "make"}
-        self._overrides = overrides
-        self._exports: list[str] = []
-        self._made: set[str] = set()
-        self._has_includes = bool(re.search(r"^-?include ", text, re.MULTILINE))
-        self._read(text.replace("\\\n", " ").split("\n"))
-
-    def _read(self, lines: list[str]) -> None:
-        targets: list[str] = []
-        conditions = 0
-        for line in lines:
-            bare = line.partition("#")[0].strip()
-            if line.startswith("\t"):
-                for target in targets:
-                    self._recipes[target].append(shell.UNKNOWN if conditions else line)
-            elif keyword := re.match(r"(ifn?(eq|def)|define|endif|endef)\b", bare):
-                conditions += -1 if keyword[0].startswith("end") else 1
-            elif found := re.fullmatch(r"(export +)?([\w.]+) *([:?+!]*)= *(.*)", bare):
-                known = not conditions and "!" not in found[3]
-                self._assign(found[2], found[3], found[4] if known else shell.UNKNOWN)
-                self._exports += [found[2]] if found[1] else []
-            elif found := re.fullmatch(r"([^:=]+):+([^;]*)(?:;(.*))?", bare):
-                targets = self._expand(found[1]).split()
-                for target in targets:
-                    self.needs.setdefault(target, []).extend(self._expand(found[2]).split())
-                    # A variable set for one target would change what its recipe means.
-                    recipe = shell.UNKNOWN if "=" in found[2] else found[3] or ""
-                    self._recipes.setdefault(target, []).append(recipe)
-
-    def _assign(self, name: str, how: str, value: str) -> None:
-        if how == "+":
-            value = f"{self._variables.get(name, '')} {value}"
-        if how != "?" or name not in self._variables:
-            self._variables[name] = value
-
-    def _expand(self, text: str) -> str:
-        def value(reference: re.Match[str]) -> str:
-            name = reference[1]
-            # An unset variable is empty, unless an included file or make itself may set it.
-            stays = self._has_includes or name in ("CC", "CXX") or reference[0] == shell.UNKNOWN
-            return self._overrides.get(
-                name, self._variables.get(name, reference[0] if stays else "")
-            )
-
-        for _ in range(_MAX_DEPTH):
-            if len(text) < shell.MAX_CHARACTERS:
-                text = re.sub(r"(?<!\$)\$[({](\w+)[)}]", value, text, count=200)
-        return text
-
-    def default_goal(self) -> list[str]:
-        if goal := self._variables.get(".DEFAULT_GOAL"):
-            return [goal]
-        return [target for target in self.needs if target[0] != "." and "%" not in target][:1]
-
-    def commands(self, target: str, depth: int = 0) -> list[str]:
-        """What making `target` runs."""
-        if depth > _MAX_DEPTH:
-            return [shell.UNKNOWN]
-        if target in self._made:
-            return []
-        self._made.add(target)
-        found = [c for need in self.needs.get(target, ()) for c in self.commands(need, depth + 1)]
-        exports = "".join(
-            f"export {name}={shlex.quote(self._expand(f'$({name})'))}; " for name in self._exports
-        )
-        recipes = filter(str.strip, self._recipes.get(target, ()))
-        return found + [_recipe_line(self._expand(r).replace("$$", "$"), exports) for r in recipes]
 
 
 _NPM = Runner(
