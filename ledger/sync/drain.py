@@ -11,8 +11,8 @@ from ledger.progress import Progress, quiet
 from ledger.settings import Settings
 from ledger.store.connection import Store, coded_faults
 from ledger.sync import faults, outbox, state
-from ledger.sync.client import RetryPolicy
 from ledger.sync.faults import RemoteError
+from ledger.sync.retries import RetryPolicy
 from ledger.sync.session import Session
 
 INLINE_SECONDS = 5.0

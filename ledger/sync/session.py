@@ -12,9 +12,11 @@ from ledger.models.sources import PublishedHead
 from ledger.settings import Settings
 from ledger.store.connection import Store
 from ledger.sync import faults, layout, outbox, state
-from ledger.sync.client import Client, RetryPolicy
+from ledger.sync.client import Client
 from ledger.sync.faults import RemoteError
-from ledger.sync.snapshot import Repository, Snapshot
+from ledger.sync.repository import Repository
+from ledger.sync.retries import RetryPolicy
+from ledger.sync.snapshot import Snapshot
 from ledger.system.locks import FileLock
 
 LOCK = "sync.lock"

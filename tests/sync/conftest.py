@@ -4,7 +4,7 @@ import pytest
 
 from ledger import clock
 from ledger.sources.history import insert_capture
-from ledger.sync import drain, outbox, snapshot
+from ledger.sync import drain, outbox, repository
 from tests.support.github import github
 from tests.support.web import site
 
@@ -15,7 +15,7 @@ __all__ = ["github", "site"]
 def _untimed(monkeypatch):
     """Retries do not sleep, and a slow machine does not run out of time."""
     monkeypatch.setattr(drain, "INLINE_SECONDS", 60)
-    monkeypatch.setattr(snapshot, "_FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(repository, "_FIRST_PAUSE_SECONDS", 0.001)
 
 
 @pytest.fixture
