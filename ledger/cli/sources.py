@@ -205,11 +205,11 @@ def _bytes_of(path: str) -> bytes:
 
 
 def _urls_in(path: str) -> list[str]:
-    from ledger.sources import urls
+    from ledger.sources import links
 
     text = read_text(path)
-    is_table = path.lower().endswith((".csv", ".tsv")) or urls.looks_like_table(text)
-    found = list(urls.urls_in_table(text) if is_table else urls.urls_in(text))
+    is_table = path.lower().endswith((".csv", ".tsv")) or links.looks_like_table(text)
+    found = list(links.urls_in_table(text) if is_table else links.urls_in(text))
     if not found:
         raise LedgerError(
             "INVALID_FILE",

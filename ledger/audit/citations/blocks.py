@@ -15,6 +15,7 @@ from ledger import saved_text
 from ledger.errors import LedgerError, quoted
 from ledger.progress import Progress
 from ledger.sources import urls
+from ledger.sources.links import located
 from ledger.sources.text import charsets, extraction
 
 Kind = Literal["paragraph", "heading", "item", "quote", "row", "code"]
@@ -130,7 +131,7 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
     start = state.pos - len(scheme[0])
     lead = min(start, 3)
     rest = state.src[start - lead : min(state.posMax, start + urls.MAX_LENGTH)]
-    found = next(urls.located(f" {rest}"), None)
+    found = next(located(f" {rest}"), None)
     if not found or found[0] != lead + 1:
         return False
     state.pending += found[2][len(scheme[0]) :]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ledger.audit.citations.blocks import Block, Link
 from ledger.sources import urls
+from ledger.sources.links import located
 
 _DOI = r"(?i)(?<![\w/.=])(?:doi: ?|(?:dx\.)?doi\.org/)?(10\.\d{4,9}/[^\s\"“”<>\[\]]+)"
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -187,7 +188,7 @@ def _web_links(block: Block) -> Iterator[Link]:
     if block.kind == "code":
         return
     taken, found = _positions(*block.code, *(link[:2] for link in block.links)), list(block.links)
-    for start, end, url in urls.located(block.text):
+    for start, end, url in located(block.text):
         is_namespace = re.search(
             r"xmlns[\w:]*=\W?$|!\[.*\]\($", block.text[max(0, start - 40) : start]
         )
