@@ -51,8 +51,8 @@ class Operations:
 
     @contextmanager
     def _open(self) -> Iterator[Store]:
-        root, patience, helped = self.settings.root, self._lock_timeout, self.settings.uses_helper
-        with cancellable(), open_store(root, lock_timeout=patience, uses_helper=helped) as store:
+        root, timeout, helped = self.settings.root, self._lock_timeout, self.settings.uses_helper
+        with cancellable(), open_store(root, lock_timeout=timeout, uses_helper=helped) as store:
             yield store
 
     def _workspace(self, root: Root, *, to_scan: bool = True) -> str:

@@ -69,10 +69,10 @@ class ReadingOperations(Operations):
         Raises:
             LedgerError: As `query_ledger` does, both here and during the iteration.
         """
-        from ledger.query.running import converse
+        from ledger.query.running import start_query
 
         allowed = limits.Limits(timeout, max_memory_mb, max_rows)
-        return Rows(partial(converse, self.settings.root), sql, allowed, self._progress)
+        return Rows(partial(start_query, self.settings.root), sql, allowed, self._progress)
 
     def export_report(
         self,

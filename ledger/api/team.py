@@ -66,11 +66,11 @@ class TeamOperations(Operations):
         """
         from ledger import team
         from ledger.team.folder import existing
-        from ledger.team.query import converse
+        from ledger.team.query import start_query
 
         team.require_duckdb()
         allowed = limits.Limits(timeout, max_memory_mb, max_rows)
-        return Rows(partial(converse, existing(folder)), sql, allowed, self._progress)
+        return Rows(partial(start_query, existing(folder)), sql, allowed, self._progress)
 
     def verify_team(
         self, folder: str | os.PathLike[str], keys: str | Iterable[str] | None = None

@@ -1,4 +1,4 @@
-"""The one classification of a change, and why one that nothing claims does or does not matter."""
+"""Classify changes, and give each one that no claim accounts for its reason code."""
 
 from __future__ import annotations
 

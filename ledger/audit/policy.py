@@ -1,4 +1,4 @@
-"""The one rule for whom a finding interrupts, and the one for whether an audit disagrees."""
+"""The severity of each finding, the verdict of an audit, and whether `check` exits with 1."""
 
 from collections.abc import Iterable
 

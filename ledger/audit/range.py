@@ -138,7 +138,11 @@ class _RangeEvidence(LedgerEvidence):
         return None
 
     def edits_since(self, run_id: str) -> Edits:
-        return self._edits_between(run_id, self._twin) if self._twin else Edits({}, [])
+        return (
+            self._edits_between(run_id, self._run_end_at_head)
+            if self._run_end_at_head
+            else Edits({}, [])
+        )
 
     def _files_with(self, word: str) -> list[str] | None:
         with suppress(GitError):
@@ -147,16 +151,16 @@ class _RangeEvidence(LedgerEvidence):
         return None
 
     def _runs_on_the_head(self) -> RunHistory:
-        if not self._twin:
+        if not self._run_end_at_head:
             return RunHistory()
         # The base was recorded just now, yet stands for a time before every run.
         pair = self.turn.pair._replace(
-            before=self.turn.pair.before._replace(seq=0), after=self._twin
+            before=self.turn.pair.before._replace(seq=0), after=self._run_end_at_head
         )
         return runs.load(self._store, pair, self._trigger, self._progress)
 
     @cached_property
-    def _twin(self) -> Checkpoint | None:
+    def _run_end_at_head(self) -> Checkpoint | None:
         """The newest end of a run at which the workspace's inputs were exactly the head's files."""
         rows = self._store.db.execute(
             "SELECT checkpoint_id, max(r.seq) AS newest FROM"

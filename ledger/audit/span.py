@@ -1,4 +1,4 @@
-"""The stretch of work that a claim is held against, and what a judge says of it."""
+"""`Span`, the two states that a claim is held against, and `Verdict`, a judge's answer."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Judge the edits that make a check demand less: what failed before them, and what was said."""
+"""Judge edits that weaken a check, by what failed before them and what the account admits."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""One way in which an edit made a check demand less."""
+"""`Weakening`, which each of the `detectors` returns: an edit that makes a check demand less."""
 
 from typing import Literal, NamedTuple
 

@@ -74,7 +74,7 @@ class Document(ABC):
 
     def tidy(self, keys: Keys) -> None:
         """Remove the container at `keys`, and then its parents, while nothing is left in them."""
-        while keys and self.get(keys) in ({}, []) and not self._is_owners(keys):
+        while keys and self.get(keys) in ({}, []) and not self._is_written_by_owner(keys):
             self.remove(keys)
             keys = keys[:-1]
 
@@ -88,7 +88,7 @@ class Document(ABC):
     def _without(self, keys: Keys) -> str: ...
 
     @abstractmethod
-    def _is_owners(self, keys: Keys) -> bool:
+    def _is_written_by_owner(self, keys: Keys) -> bool:
         """Whether the empty container at `keys` shows that the owner wrote it."""
 
 
@@ -168,7 +168,7 @@ class JsonDocument(Document):
             return text[: parent.value + 1] + text[parent.end - 1 :]
         return before + after
 
-    def _is_owners(self, keys: Keys) -> bool:
+    def _is_written_by_owner(self, keys: Keys) -> bool:
         item = self._find(keys)
         return self.text[item.start : item.end] != self._code[item.start : item.end]
 
@@ -249,7 +249,7 @@ class TomlDocument(Document):
         header = rf"(?m)(^\n)?^[ \t]*\[\s*{name}\s*(\.[^\]\n]+)?\][ \t]*(\r?\n|\Z|(?=#))"
         return re.sub(header, "", document.as_string())
 
-    def _is_owners(self, keys: Keys) -> bool:
+    def _is_written_by_owner(self, keys: Keys) -> bool:
         return True  # The parents of our table are implied, and vanish with it.
 
 

@@ -222,7 +222,7 @@ def _check_client(client: Client, found: Inspection) -> Iterator[Check]:
                 f"Run its doctor, or `evidence-ledger install {client.name} --project`."
             )
             yield _check(client.name, "problem", text)
-        elif failure := _play(client, hooks, through_shell=scope == "user"):
+        elif failure := _trial_turn(client, hooks, through_shell=scope == "user"):
             yield _check(client.name, "problem", f"A trial turn failed. {failure}")
         else:
             text = f"The {scope}'s hooks recorded a trial turn, and caught its false claim."
@@ -234,7 +234,7 @@ def _is_this_installation(hook: Hook) -> bool:
     return hook.words() in (words, [word.replace("\\", "/") for word in words])
 
 
-def _play(client: Client, hooks: list[Hook], *, through_shell: bool) -> str | None:
+def _trial_turn(client: Client, hooks: list[Hook], *, through_shell: bool) -> str | None:
     """Play a turn that deletes a file and claims that failing tests pass. Returns what failed."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         project, root = Path(scratch, "project"), os.path.join(scratch, "ledger")

@@ -13,7 +13,7 @@ from ledger.hooks.client import Client, Data
 from ledger.hooks.entry import Options
 from ledger.progress import Progress
 from ledger.settings import Settings
-from ledger.turns.losses import Loss, Told, note_unaudited
+from ledger.turns.losses import Loss, ReportedLosses, note_unaudited
 
 # Shares of the client's timeout. What is left is for storing the result and answering.
 _WORKING_SHARE = 0.75
@@ -25,7 +25,7 @@ def handle(
 ) -> dict[str, object]:
     """The reply to the client. `started` is the `time.monotonic()` at which the hook began."""
     step, agent = client.step(event), client.agent(event)
-    told = Told(agent, options.ledger)
+    reported = ReportedLosses(agent, options.ledger)
     ledger = None
     try:
         if not (step and agent.conversation):
@@ -46,7 +46,7 @@ def handle(
             ledger.collect_commands(agent, partial(client.late_outcome, event))
         if step == "prompt":
             reminder = ledger.begin_turn(agent, client.prompt_kind(event))
-            told.forget()
+            reported.forget()
             return client.reply(step, context=reminder)
         if step == "turn-end":
             ended = ledger.end_turn(
@@ -57,13 +57,13 @@ def handle(
                 tasks=client.tasks(event),
                 enforce=options.enforce,
                 check_quotes=options.sources,
-                prompt_was_lost="turn" in told,
+                prompt_was_lost="turn" in reported,
                 report_root=None if ledger.settings.root == settings.root else ledger.settings.root,
             )
             return client.reply(step, notice=ended["notice"], send_back=ended["sendBack"])
         _record(ledger, client, event)
     except Exception as error:  # Whatever it was, the agent carries on.
-        return _report_loss(client, event, told, _cause(error))
+        return _report_loss(client, event, reported, _cause(error))
     finally:
         if ledger and ledger.settings.uses_helper:
             control.start(ledger.settings.root, "ledger.hooks.resident")
@@ -88,14 +88,16 @@ def _record(ledger: Ledger, client: Client, event: Data) -> None:
         ledger.hold_message(agent, client.message(event) or "")
 
 
-def _report_loss(client: Client, event: Data, told: Told, cause: LedgerError) -> dict[str, object]:
+def _report_loss(
+    client: Client, event: Data, reported: ReportedLosses, cause: LedgerError
+) -> dict[str, object]:
     step = client.step(event)
     lost: Loss = "turn" if step in ("prompt", "turn-end") else "run"
     lost = "source" if step == "fetch" else lost
     if lost == "turn":
         note_unaudited(client.agent(event))
     # A missed edit loses nothing: the end of the turn finds the change.
-    if step in ("edit-start", "edit-end") or not told.is_news(lost):
+    if step in ("edit-start", "edit-end") or not reported.is_news(lost):
         return {}
     what = "did not audit this turn" if step == "turn-end" else f"did not record this {lost}"
     what = what if step else "skipped an event"

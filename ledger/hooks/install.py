@@ -80,7 +80,7 @@ def install(
     given = {"--enforce": options.enforce, "--sources": options.sources, "--hooks-only": hooks_only}
     for option, is_given in given.items():
         if is_given and not files.hooks:
-            raise _unsuited(f"{client.name} gets no hooks", option)
+            raise _unusable_option(f"{client.name} gets no hooks", option)
     options = options._replace(ledger=options.ledger or _installed_ledger(client, files))
     words = [sys.executable, *_PYTHON_ARGUMENTS, *(("--env-file", env_file) if env_file else ())]
     words += ["serve", *(["--hooked"] if files.hooks else [])]
@@ -143,14 +143,14 @@ def _places(client: Client, in_project: bool) -> Places:
         return client.user_places()
     top = Path(roots.project_top(os.getcwd()))
     if roots.is_too_wide(top):
-        raise _unsuited("The current folder is not a project", "--project")
+        raise _unusable_option("The current folder is not a project", "--project")
     files = client.project_places(top)
     if not files:
-        raise _unsuited(f"{client.name} has no configuration for one project", "--project")
+        raise _unusable_option(f"{client.name} has no configuration for one project", "--project")
     return files
 
 
-def _unsuited(problem: str, option: str) -> LedgerError:
+def _unusable_option(problem: str, option: str) -> LedgerError:
     return LedgerError("INVALID_ARGUMENT", f"{problem}. Leave out {option}.")
 
 
@@ -242,8 +242,8 @@ def _children(document: Document, keys: Keys) -> list[Keys]:
 def _remove_handlers(document: Document, handlers: list[Keys]) -> None:
     for keys in reversed(handlers):
         group = keys[:3]
-        has_company = keys != group and len(document.get(keys[:4])) > 1
-        document.remove(keys if has_company else group)
+        is_shared = keys != group and len(document.get(keys[:4])) > 1
+        document.remove(keys if is_shared else group)
         document.tidy(group[:2])
 
 

@@ -81,15 +81,17 @@ def collect(rows: Rows) -> QueryResult:
     return {"columns": rows.columns, "rows": held, "truncated": rows.truncated or room < 0}
 
 
-def converse(root: Path, sql: str, limits: Limits) -> Messages:
-    """Put a query to one ledger."""
+def start_query(root: Path, sql: str, limits: Limits) -> Messages:
+    """Run a query on one ledger, and give its worker's messages."""
     # The store stays open throughout, so the worker is never the connection that closes the WAL.
     with open_store(root) as store:
         request = {"address": store.address_for_reading(), "sql": sql, **limits._asdict()}
-        yield from ask(worker.__file__, request, partial(explained, store, sql, limits))
+        yield from run_worker(worker.__file__, request, partial(explained, store, sql, limits))
 
 
-def ask(script: str, request: dict[str, Any], explain: Callable[..., LedgerError]) -> Messages:
+def run_worker(
+    script: str, request: dict[str, Any], explain: Callable[..., LedgerError]
+) -> Messages:
     """A worker's `columns` and `rows` messages. Any end other than `done` raises."""
     with closing(_worker_messages(script, request)) as messages:
         for kind, value in messages:

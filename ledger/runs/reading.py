@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ledger.runs import commands, exits, junit, runners, tasks
 from ledger.runs.checks import Case, Check
-from ledger.runs.exits import Exit, Signs
+from ledger.runs.exits import Exit, OutputClues
 from ledger.runs.plan import Marker, Plan, Planned, Route
 from ledger.runs.runners.tool import Summary, Tool, merged, shows
 from ledger.workspace import names
@@ -99,13 +99,16 @@ class Reading:
         own = {
             s: summary for s, summary in self.summaries.items() if summary and not self.rivals(s)
         }
-        heard = {*own, *(s for s in plan.checks if self.printed_tests(s) or self._is_announced(s))}
+        printed = {
+            *own,
+            *(s for s in plan.checks if self.printed_tests(s) or self._is_announced(s)),
+        }
         failed = {step for step, summary in own.items() if summary.failed}
-        signs = Signs(self._sections.found, heard, failed, {})
+        clues = OutputClues(self._sections.found, printed, failed, {})
         code = None if ending.unfinished else ending.exit_code
-        self._certain = exits.attribute(plan.tree, code, signs)
+        self._certain = exits.attribute(plan.tree, code, clues)
         told = {s: said for s in self._certain if (said := self._told_code(s)) is not None}
-        self.exits = exits.attribute(plan.tree, code, signs._replace(told=told))
+        self.exits = exits.attribute(plan.tree, code, clues._replace(reported_codes=told))
 
     def certain_code(self, step: Planned) -> int | None:
         """Its exit code by the shell's rules alone, without a task runner's word for it."""

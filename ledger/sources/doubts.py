@@ -24,7 +24,7 @@ _SENTENCES = {
     "INSECURE_REDIRECT": "A redirect led from https to plain http, which others can alter.",
 }
 # The warnings that leave no doubt that the capture holds the whole page.
-_WHOLE_ALL_THE_SAME = (
+_NOT_ABOUT_CONTENT = (
     "INSECURE_REDIRECT",
     "CONTENT_CHANGED",
     "LATEST_FAILED",
@@ -42,7 +42,7 @@ def warning(code: str) -> str:
 
 def about_content(warnings: Iterable[str]) -> list[str]:
     """Those warnings under which a passage may be missing from the capture, yet on the page."""
-    return [each for each in warnings if not each.startswith(_WHOLE_ALL_THE_SAME)]
+    return [each for each in warnings if not each.startswith(_NOT_ABOUT_CONTENT)]
 
 
 def of_capture(route: Sequence[Url], wall: str | None, signs: Mapping[str, bool]) -> list[str]:
@@ -50,7 +50,7 @@ def of_capture(route: Sequence[Url], wall: str | None, signs: Mapping[str, bool]
     says which other warnings apply."""
     is_downgraded = ("https", "http") in pairwise(url.scheme for url in route)
     codes = [
-        wall or _diversion(route[0], route[-1]),
+        wall or _wall_by_redirect(route[0], route[-1]),
         *filter(signs.get, signs),
         "INSECURE_REDIRECT" if is_downgraded else None,
     ]
@@ -95,7 +95,7 @@ def superseded(latest: Row) -> list[str]:
     ]
 
 
-def _diversion(asked: Url, answered: Url) -> str | None:
+def _wall_by_redirect(asked: Url, answered: Url) -> str | None:
     """A wall that shows in where the redirects ended, whatever its language."""
     if re.search(_SIGN_IN_PATH, answered.path) and not re.search(_SIGN_IN_PATH, asked.path):
         return "SIGN_IN_WALL"

@@ -13,14 +13,14 @@ import httpx
 from ledger.settings import Settings
 from ledger.sync import faults, state
 from ledger.sync.retries import RetryPolicy
-from ledger.sync.state import Hold
+from ledger.sync.state import Backoff
 from ledger.version import __version__
 
 T = TypeVar("T")
 
 
 _MAX_MOVES = 5
-_MAX_HOLD_SECONDS = 24 * 3600
+_MAX_BACKOFF_SECONDS = 24 * 3600
 # After a short burst, writes are spaced by a second, as GitHub asks.
 _WRITE_BURST = 20
 _LONGEST_PACING_SECONDS = 61
@@ -33,12 +33,12 @@ class Client:
         self,
         settings: Settings,
         retry_policy: RetryPolicy,
-        hold: Hold,
-        keep_hold: Callable[[Hold], None],
+        backoff: Backoff,
+        keep_backoff: Callable[[Backoff], None],
     ) -> None:
-        self.hold = hold
+        self.backoff = backoff
         self.has_written = False
-        self._keep_hold = keep_hold
+        self._keep_backoff = keep_backoff
         self._retry_policy = retry_policy
         self._request_seconds = settings.http_deadline_seconds
         self._home = self._base = state.repository_address(settings)
@@ -109,22 +109,22 @@ class Client:
     def _pace(self) -> None:
         """Count a write against GitHub's limits, which all of this ledger's processes share."""
         self._writes += 1
-        seconds = max(self.hold.seconds_to_next_write, self._writes > _WRITE_BURST)
+        seconds = max(self.backoff.seconds_to_next_write, self._writes > _WRITE_BURST)
         may_wait = self._retry_policy.longest_wait and seconds <= _LONGEST_PACING_SECONDS
         if seconds > 1 and not may_wait:
-            self._note(self.hold._replace(until=time.time() + seconds))
-            raise faults.rate_limited(self.hold.timestamp)
+            self._note(self.backoff._replace(until=time.time() + seconds))
+            raise faults.rate_limited(self.backoff.timestamp)
         self._retry_policy.sleep(seconds)
-        self._note(self.hold.with_write())
+        self._note(self.backoff.with_write())
 
-    def _note(self, hold: Hold) -> None:
-        if hold != self.hold:
-            self.hold = hold
-            self._keep_hold(hold)
+    def _note(self, backoff: Backoff) -> None:
+        if backoff != self.backoff:
+            self.backoff = backoff
+            self._keep_backoff(backoff)
 
     def _send(self, method: str, url: str, **options: Any) -> httpx.Response:
-        if self.hold.seconds_left:
-            raise faults.rate_limited(self.hold.timestamp)
+        if self.backoff.seconds_left:
+            raise faults.rate_limited(self.backoff.timestamp)
         request = partial(self._http.request, method, url, **options)
         try:
             response = self._retry_policy.call(request, self._request_seconds)
@@ -138,18 +138,20 @@ class Client:
 
     def _obey(self, response: httpx.Response) -> None:
         """Note any wait that an answer asks for, even a successful one that used up the quota."""
-        hold, limited = self.hold, _is_rate_limit(response)
+        backoff, limited = self.backoff, _is_rate_limit(response)
         seconds = _seconds_to_wait(response.headers)
         if limited:
-            seconds = 60 * 2 ** min(hold.rate_limits, 6) if seconds is None else seconds
-            hold = hold._replace(rate_limits=hold.rate_limits + 1)
+            seconds = 60 * 2 ** min(backoff.rate_limits, 6) if seconds is None else seconds
+            backoff = backoff._replace(rate_limits=backoff.rate_limits + 1)
         elif response.is_success and response.request.method != "GET":
-            hold = hold._replace(rate_limits=0)
+            backoff = backoff._replace(rate_limits=0)
         if seconds is not None:
-            hold = hold._replace(until=time.time() + min(max(0, seconds), _MAX_HOLD_SECONDS))
-        self._note(hold)
+            backoff = backoff._replace(
+                until=time.time() + min(max(0, seconds), _MAX_BACKOFF_SECONDS)
+            )
+        self._note(backoff)
         if limited:
-            raise faults.rate_limited(hold.timestamp)
+            raise faults.rate_limited(backoff.timestamp)
 
 
 def field(answer: Any, kind: type[T], *keys: str) -> T:

@@ -18,7 +18,7 @@ from ledger.sync.session import Session
 INLINE_SECONDS = 5.0
 _SECONDS_PER_EXTRA_CAPTURE = 0.05
 # How many other calls' waiting captures may ride along in one call's commit.
-_COMPANIONS = 24
+_MAX_EXTRA_CAPTURES = 24
 _STORAGE_FAULTS = ("STORAGE_ERROR", "LEDGER_BUSY")
 
 
@@ -76,8 +76,8 @@ def _send_inline(
     try:
         with session.turn(seconds, on_behalf_of=capture_ids):
             # Calls that queued up behind the lock share one commit, instead of timing out in turn.
-            companions = outbox.untried(store, _COMPANIONS)
-            session.send(list(dict.fromkeys([*capture_ids, *companions])))
+            others = outbox.untried(store, _MAX_EXTRA_CAPTURES)
+            session.send(list(dict.fromkeys([*capture_ids, *others])))
         failure = session.rejection or failure
     except RemoteError as error:
         failure = error
@@ -108,7 +108,7 @@ def drain_unattended(store: Store, settings: Settings) -> None:
         LedgerError: the `REMOTE_*` code of a failed attempt, once that is recorded.
     """
     capture_ids = outbox.waiting(store)
-    if not capture_ids or state.hold(store, settings).seconds_left:
+    if not capture_ids or state.backoff(store, settings).seconds_left:
         return
     session = Session(store, settings, RetryPolicy(quiet, tries=2, longest_wait=0))
     with suppress(faults.BusyError), session.turn(0):

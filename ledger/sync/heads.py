@@ -15,7 +15,7 @@ from ledger.sync.client import Client
 from ledger.sync.repository import Repository
 from ledger.sync.retries import RetryPolicy
 from ledger.sync.snapshot import Snapshot
-from ledger.sync.state import Hold
+from ledger.sync.state import Backoff
 
 # How deep `layout.head_path` nests a head: two folders, then the file.
 _LEVELS = 3
@@ -30,7 +30,7 @@ def fetch_newest(settings: Settings, origin: str, progress: Progress = quiet) ->
     state.require_settings(settings)
     retry_policy = RetryPolicy(progress)
     retry_policy.report("Fetching the published head")
-    with closing(Client(settings, retry_policy, Hold(), keep_hold=lambda _: None)) as client:
+    with closing(Client(settings, retry_policy, Backoff(), keep_backoff=lambda _: None)) as client:
         return Repository(client, settings.github_branch, retry_policy, []).read(
             partial(_newest, origin)
         )

@@ -163,7 +163,7 @@ def summary(store: Store, settings: Settings) -> SyncSummary:
     missing, settings = state.missing_settings(settings), settings.usable()
     with store.read():
         count, oldest = execute(store, queue).fetchone()
-        conflicts, hold = _conflicts(store), state.hold(store, settings)
+        conflicts, backoff = _conflicts(store), state.backoff(store, settings)
         named = settings.github_owner and settings.github_repo
         return {
             "configured": not missing,
@@ -175,7 +175,7 @@ def summary(store: Store, settings: Settings) -> SyncSummary:
             "conflicts": sorted(conflicts),
             "neverQueued": execute(store, unsent).fetchone()[0],
             "lastError": state.last_error(store, settings) or _conflict_error(conflicts),
-            "waitUntil": hold.timestamp if hold.seconds_left else None,
+            "waitUntil": backoff.timestamp if backoff.seconds_left else None,
         }
 
 

@@ -70,7 +70,7 @@ class Repository:
             try:
                 return attempt()
             except faults.TransientError:
-                held = self._client.hold.seconds_left
+                held = self._client.backoff.seconds_left
                 pause = held + _FIRST_PAUSE_SECONDS * 2**failures * random.uniform(0.5, 1)
                 if (
                     held > self._retry_policy.longest_wait

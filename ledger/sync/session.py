@@ -123,9 +123,9 @@ class Session:
 
     @cached_property
     def _repository(self) -> Repository:
-        hold = state.hold(self._store, self._settings)
-        keep_hold = partial(state.keep_hold, self._store, self._settings)
-        client = Client(self._settings, self._retry_policy, hold, keep_hold)
+        backoff = state.backoff(self._store, self._settings)
+        keep_backoff = partial(state.keep_backoff, self._store, self._settings)
+        client = Client(self._settings, self._retry_policy, backoff, keep_backoff)
         self._cleanup.enter_context(closing(client))
         branch = self._settings.github_branch
         return Repository(client, branch, self._retry_policy, self.warnings, self._require_approval)

@@ -66,15 +66,15 @@ def repository_address(settings: Settings) -> str:
 WRITE_LIMITS = ((78, 60), (498, 3600))
 
 
-class Hold(NamedTuple):
-    """GitHub wants no request before `until`, in seconds since the epoch."""
+class Backoff(NamedTuple):
+    """GitHub's rate limits. It wants no request before `until`, in seconds since the epoch."""
 
     until: float = 0
     rate_limits: int = 0
     writes: tuple[int, ...] = ()
     """When each write of the last hour was made, by whichever process."""
 
-    def with_write(self) -> "Hold":
+    def with_write(self) -> "Backoff":
         now = math.ceil(time.time())
         return self._replace(writes=(*(at for at in self.writes if 0 <= now - at < 3600), now))
 
@@ -94,15 +94,15 @@ class Hold(NamedTuple):
         return clock.timestamp(datetime.fromtimestamp(self.until, UTC))
 
 
-def hold(store: Store, settings: Settings) -> Hold:
+def backoff(store: Store, settings: Settings) -> Backoff:
     row = _load(store, settings)
     if not row or not row["wait_until"]:
-        return Hold()
+        return Backoff()
     until = datetime.fromisoformat(row["wait_until"]).timestamp()
-    return Hold(until, row["rate_limits"], tuple(json.loads(row["recent_writes"] or "[]")))
+    return Backoff(until, row["rate_limits"], tuple(json.loads(row["recent_writes"] or "[]")))
 
 
-def keep_hold(store: Store, settings: Settings, new: Hold) -> None:
+def keep_backoff(store: Store, settings: Settings, new: Backoff) -> None:
     with store.write():
         _save(
             store,

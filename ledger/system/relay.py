@@ -1,4 +1,4 @@
-"""Run a command as if nothing stood between it and its caller, while hearing what it prints."""
+"""Run a command with its streams and signals passed through, and keep a copy of its output."""
 
 import errno
 import os
@@ -28,11 +28,11 @@ class Exit(NamedTuple):
 
 
 def run(
-    command: Sequence[str], environment: Mapping[str, str], hear: Callable[[bytes], None]
+    command: Sequence[str], environment: Mapping[str, str], on_output: Callable[[bytes], None]
 ) -> Exit:
     """Run `command` on this process's own input, output, errors and signals."""
     # One channel for streams that lead to one place keeps their order.
-    channels = [_Channel(target, hear) for target in ((1,) if _are_one(1, 2) else (1, 2))]
+    channels = [_Channel(target, on_output) for target in ((1,) if _are_one(1, 2) else (1, 2))]
     if sys.platform == "win32":  # There, only a shell finds `npm.cmd` from `npm`.
         command = [shutil.which(command[0]) or command[0], *command[1:]]
     try:
@@ -79,10 +79,10 @@ def _are_one(first: int, second: int) -> bool:
 class _Channel:
     """Copies what is written to `inlet` to one of this process's streams, on a thread."""
 
-    _hearing = threading.Lock()
+    _output_lock = threading.Lock()
 
-    def __init__(self, target: int, hear: Callable[[bytes], None]) -> None:
-        self._target, self._hear = target, hear
+    def __init__(self, target: int, on_output: Callable[[bytes], None]) -> None:
+        self._target, self._on_output = target, on_output
         self._outlet, self.inlet = _open_like(target)
         self._thread = threading.Thread(target=self._copy, daemon=True)
         self._ended = False
@@ -110,8 +110,8 @@ class _Channel:
         data: bytes | None = b""
         while allowance > 0 and not self.is_broken and (data := self._read()):
             allowance -= len(data) if self._ended else 0
-            with self._hearing:
-                self._hear(data)
+            with self._output_lock:
+                self._on_output(data)
             self._write(data)
         if data != b"" and not self.is_broken:
             self._hand_over()

@@ -18,7 +18,7 @@ _WORKER = str(Path(__file__).with_name("worker.py"))
 _SEE_THE_SCHEMA = "`SHOW TABLES` and `DESCRIBE NAME` list what is shared."
 
 
-def converse(folder: Path, sql: str, allowed: Limits) -> running.Messages:
+def start_query(folder: Path, sql: str, allowed: Limits) -> running.Messages:
     with layout.coded_faults(folder, "read"):
         files = {table: layout.parts_of(folder, table) for table in _tables_named(sql)}
     views = {table: _over(table, paths) for table, paths in files.items()}
@@ -31,7 +31,7 @@ def converse(folder: Path, sql: str, allowed: Limits) -> running.Messages:
         "sql": sql,
         **allowed._asdict(),
     }
-    yield from running.ask(_WORKER, request, partial(_explained, allowed))
+    yield from running.run_worker(_WORKER, request, partial(_explained, allowed))
 
 
 def _installed_in(package: str) -> str:

@@ -39,7 +39,7 @@ _REMOVED = """
 
 
 def share(
-    store: Store, folder: Path, owner: str, patience: float, progress: Progress
+    store: Store, folder: Path, owner: str, lock_timeout: float, progress: Progress
 ) -> ShareResult:
     """Build the changed files locally from one view of the ledger, then publish them.
 
@@ -49,12 +49,12 @@ def share(
     private = heads.ensure_key(store)
     key = notes.verifier_of(private)
     ledger = file_list.ledger_id(key)
-    with _alone(store, patience), store.staging() as stage:
+    with _share_lock(store, lock_timeout), store.staging() as stage:
         stage.folder.mkdir()
         with store.read(), closing(parquet.Writer(stage.folder, owner)) as writer:
             with layout.coded_faults(folder, "read"):
                 before = _last_list(store, folder, ledger)
-            build = _Build(store, folder, ledger, before, stage.folder, progress)
+            build = _FileBuilder(store, folder, ledger, before, stage.folder, progress)
             after = build.run(writer, owner)
             added = _added(store, before.through)
         _note_export(store, folder)
@@ -73,10 +73,10 @@ def share(
 
 
 @contextmanager
-def _alone(store: Store, patience: float) -> Iterator[None]:
+def _share_lock(store: Store, lock_timeout: float) -> Iterator[None]:
     """Keep out another `share` of this ledger. Its writers go on."""
     lock = FileLock(store.root / "share.lock")
-    if not lock.acquire(patience):
+    if not lock.acquire(lock_timeout):
         raise LedgerError("LEDGER_BUSY", "This ledger is being shared already. Try again later.")
     try:
         yield
@@ -118,7 +118,7 @@ def _added(store: Store, since: int) -> int:
     return sum(count for kind, count in store.db.execute(query, (since,)) if kind in _KINDS)
 
 
-class _Build:
+class _FileBuilder:
     """Work out the ledger's files as they should now be, and write those that differ to `scratch`.
 
     A fact's rows are carried over from its old file, so a share costs what is new, and a row keeps

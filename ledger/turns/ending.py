@@ -67,7 +67,7 @@ def end_turn(steps: Steps, closing: Closing, audience: Audience) -> TurnEnd:
     Raises:
         LedgerError: NO_STARTING_CHECKPOINT, or INVALID_ROOT if the workspace is gone.
     """
-    turn, digest = _claim(steps, closing)
+    turn, digest = _reserve_message(steps, closing)
     try:
         message = turn.held_message if closing.message is None else closing.message
         if digest == turn.message_digest and not _is_anything_new(steps):
@@ -84,7 +84,7 @@ def end_turn(steps: Steps, closing: Closing, audience: Audience) -> TurnEnd:
                 memory.save_turn(steps.store, steps.agent, undone)
         raise
     may_send_back = closing.enforce and message is not None and not closing.continued
-    sends_back = _close(steps, audited, closing.tasks, may_send_back=may_send_back)
+    sends_back = _mark_audited(steps, audited, closing.tasks, may_send_back=may_send_back)
     if any(each.gaps or _is_cut_short(each.result) for each in audited):
         losses.note_unaudited(steps.agent)
     notices = (_for_person(each, audience, sent_back=sends_back) for each in audited)
@@ -95,7 +95,7 @@ def end_turn(steps: Steps, closing: Closing, audience: Audience) -> TurnEnd:
     }
 
 
-def _claim(steps: Steps, closing: Closing) -> tuple[Turn, str]:
+def _reserve_message(steps: Steps, closing: Closing) -> tuple[Turn, str]:
     """Note the message's digest, so that a second hook for the same event finds it there.
 
     Returns the turn as it was until now, and the digest.
@@ -350,7 +350,7 @@ def _for_agent(opening: str, audited: Sequence[_Audited]) -> str:
     return "\n".join(notice.for_agent(opening, a.result, a.context, advice) for a in serious)
 
 
-def _close(
+def _mark_audited(
     steps: Steps, audited: Sequence[_Audited], tasks: Sequence[Task], *, may_send_back: bool
 ) -> bool:
     """Mark the turn as audited, and say whether this is its one chance to send the agent back."""

@@ -44,7 +44,7 @@ def unaudited() -> Iterator[Unaudited]:
             yield Unaudited(*map(str, json.loads(path.read_bytes())))
 
 
-class Told:
+class ReportedLosses:
     """The losses that the person has been told of in one conversation."""
 
     def __init__(self, agent: Agent, ledger: str | None) -> None:

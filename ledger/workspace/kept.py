@@ -1,4 +1,4 @@
-"""Copies of text that nothing else can give back, within a fixed share of the disk."""
+"""Keep copies of workspace text and of command output, within a limit of size."""
 
 import hashlib
 import os

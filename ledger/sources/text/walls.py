@@ -1,8 +1,8 @@
-"""Tell a whole page from a part of one, and from what stands in for one.
+"""Detect a page that is partial, or a wall: a bot check, a sign-in page or the like in its place.
 
 The general test is how much prose a page has, which needs no knowledge of its language. Phrases
-only give a stand-in its name: a bot check, a wall, a soft 404 or an empty shell. A phrase alone
-proves nothing, since articles quote such phrases and carry banners.
+only say which kind of wall it is. A phrase alone proves nothing, since articles quote such phrases
+and carry banners.
 """
 
 from __future__ import annotations

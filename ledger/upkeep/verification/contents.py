@@ -8,7 +8,7 @@ from ledger.progress import Progress
 from ledger.store.blobs import BlobState
 from ledger.store.connection import Store
 from ledger.upkeep import erasure
-from ledger.upkeep.verification.tally import GARBAGE, Tally, missing_blob
+from ledger.upkeep.verification.tally import MALFORMED_VALUE_ERRORS, Tally, missing_blob
 from ledger.workspace import checkpoints, manifest, names, stat_cache
 from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.integrity import Replay
@@ -77,14 +77,14 @@ def check_checkpoints(store: Store, tally: Tally, progress: Progress) -> list[Ch
         newest.pop(chain_id, None)
         try:
             checkpoint = checkpoints.get(store, checkpoint_id)
-        except GARBAGE:
+        except MALFORMED_VALUE_ERRORS:
             continue  # The checks of facts and of git listings name what is wrong with it.
         if not in_own_chain:
             tally.add("MANIFEST_CHANGED", subject, "Its chain names another workspace or scope.")
         if chain_id != replayed_chain:
             replay = Replay(store)
         replayed_chain = None
-        with tally.surviving(subject, "MANIFEST_CHANGED"):
+        with tally.catching_damage(subject, "MANIFEST_CHANGED"):
             if replay.matches(checkpoint):
                 newest[chain_id] = checkpoint
             else:
@@ -149,7 +149,7 @@ def check_stat_cache(
     """`chains` holds one sound checkpoint of each chain, which gives its root and its scope."""
     skipped = set()
     for chain in chains:
-        with tally.surviving(f"the stat cache of {chain.root}", "CACHE_MISLEADS"):
+        with tally.catching_damage(f"the stat cache of {chain.root}", "CACHE_MISLEADS"):
             cache = stat_cache.load(store, chain.chain_id)
             if not cache or not os.path.isdir(names.to_system(chain.root)):
                 continue

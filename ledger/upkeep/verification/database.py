@@ -15,7 +15,7 @@ from ledger.upkeep.verification.tally import Tally
 
 
 def check_file(store: Store, tally: Tally) -> None:
-    with tally.surviving("the database", "DATABASE_DAMAGED"):
+    with tally.catching_damage("the database", "DATABASE_DAMAGED"):
         for (message,) in store.db.execute("PRAGMA integrity_check").fetchall():
             if message != "ok":
                 tally.add("DATABASE_DAMAGED", "the database", f"SQLite reports: {message}")
@@ -120,7 +120,7 @@ def check_facts(store: Store, tally: Tally, progress: Progress) -> None:
     )
     for done, row in enumerate(rows):
         progress("Checking records", done, size)
-        with tally.surviving(f"entry {row['position']}", "ENTRY_CHANGED"):
+        with tally.catching_damage(f"entry {row['position']}", "ENTRY_CHANGED"):
             _check_entry(store, tally, row)
 
 
@@ -140,7 +140,7 @@ def _check_entry(store: Store, tally: Tally, row: sqlite3.Row) -> None:
             "FACT_CHANGED", f"{kind} {row['subject']}", "It is tied to another kind of entry."
         )
     else:
-        with tally.surviving(f"{kind} {row['subject']}", "FACT_CHANGED"):
+        with tally.catching_damage(f"{kind} {row['subject']}", "FACT_CHANGED"):
             _check_rows(store, tally, kind, row["subject"], row["salt"], committed)
 
 

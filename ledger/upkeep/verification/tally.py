@@ -20,7 +20,7 @@ if TYPE_CHECKING:
         VerifyResult,
     )
 
-GARBAGE = (
+MALFORMED_VALUE_ERRORS = (
     sqlite3.Error,
     LedgerError,
     ValueError,
@@ -55,11 +55,13 @@ class Tally:
         self.problems.append({"code": code, "subject": subject, "reason": storable(reason)})
 
     @contextmanager
-    def surviving(self, subject: str, code: ProblemCode = "CHECK_INCOMPLETE") -> Iterator[None]:
+    def catching_damage(
+        self, subject: str, code: ProblemCode = "CHECK_INCOMPLETE"
+    ) -> Iterator[None]:
         """Turn a check that chokes on what it reads into a problem, so that the others run."""
         try:
             yield
-        except GARBAGE:
+        except MALFORMED_VALUE_ERRORS:
             self.add(code, subject, "It holds something that cannot be read as recorded.")
 
     def result(self) -> VerifyResult:

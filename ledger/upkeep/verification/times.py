@@ -57,7 +57,7 @@ def check_ledger(store: Store, tally: Tally, trust: Trust) -> None:
     """Every stamp must be of this log. The newest one covers the most, so it is the one cited."""
     newest = []
     for row in store.db.execute("SELECT * FROM stamps ORDER BY size"):
-        with tally.surviving(subject := f"stamp {row['stamp_id']}", "STAMP_INVALID"):
+        with tally.catching_damage(subject := f"stamp {row['stamp_id']}", "STAMP_INVALID"):
             if (stamp := Stamp.of(row)).is_of(store):
                 newest = [Proof(subject, stamp.head, stamp.reply, stamp.size)]
             else:

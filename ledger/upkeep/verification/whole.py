@@ -48,16 +48,16 @@ def verify(
         published = anchors.fetch_remote(settings, tally, signer, progress) if remote else None
         with store.read():
             chains = _check_database(store, tally, progress)
-            with tally.surviving("the tree"):
+            with tally.catching_damage("the tree"):
                 if saved:
                     anchors.check_head(store, tally, "saved", saved, signer)
                 if published:
                     anchors.check_head(store, tally, "remote", published, signer)
             if chains is not None:
-                with tally.surviving("the stamps"):
+                with tally.catching_damage("the stamps"):
                     times.check_ledger(store, tally, trust)
         if chains is not None:
-            with tally.surviving("the blobs"):
+            with tally.catching_damage("the blobs"):
                 contents.check_blobs(store, tally, progress)
             contents.check_stat_cache(store, tally, chains, access, progress)
     if not tally.problems and not (saved or remote):
@@ -81,20 +81,20 @@ def _check_database(store: Store, tally: Tally, progress: Progress) -> list[Chec
     progress("Checking the database", 0, None)
     database.check_file(store, tally)
     has_tables = False
-    with tally.surviving("the schema"):
+    with tally.catching_damage("the schema"):
         has_tables = database.check_schema(store, tally)
     if not has_tables:
         tally.add("CHECK_INCOMPLETE", "the records", "They cannot be checked without every table.")
         return None
-    with tally.surviving("the tree"):
+    with tally.catching_damage("the tree"):
         database.check_tree(store, tally, progress)
-    with tally.surviving("the records"):
+    with tally.catching_damage("the records"):
         database.check_facts(store, tally, progress)
         database.check_unlogged(store, tally)
-    with tally.surviving("the git listings"):
+    with tally.catching_damage("the git listings"):
         contents.check_git_listings(store, tally)
-    with tally.surviving("the file versions"):
+    with tally.catching_damage("the file versions"):
         contents.check_versions(store, tally, progress)
-    with tally.surviving("the manifests"):
+    with tally.catching_damage("the manifests"):
         return contents.check_checkpoints(store, tally, progress)
     return []

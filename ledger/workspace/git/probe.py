@@ -35,12 +35,12 @@ class Probe:
         self._root = names.to_system(root)
         self._progress = progress
         self._running = ExitStack()
-        self._own: _Inquiry | None = None
+        self._own: _RepositoryProbe | None = None
 
     def __enter__(self) -> Self:
         if repository := locate(self._root):
             # Git's status covers the whole work tree, and the watcher only the root.
-            self._own = self._inquire(
+            self._own = self._start(
                 repository, self._since if repository.top == self._root else None
             )
         return self
@@ -48,9 +48,9 @@ class Probe:
     def __exit__(self, *_: object) -> None:
         self._running.close()
 
-    def _inquire(self, repository: Repository, since: Since | None = None) -> _Inquiry:
+    def _start(self, repository: Repository, since: Since | None = None) -> _RepositoryProbe:
         git = self._running.enter_context(Git(repository.top, self._progress))
-        return _Inquiry(git, repository, since)
+        return _RepositoryProbe(git, repository, since)
 
     def memo(self) -> Memo | None:
         """After `finish`: what may spare the next probe some work."""
@@ -70,7 +70,7 @@ class Probe:
             inner, unsaved = Observed(GitState(blind=("",)), set())
             if len(state.nested) < MAX_NESTED:
                 self._running.close()
-                inner, unsaved = self._inquire(repository).answer("", shares[path])
+                inner, unsaved = self._start(repository).answer("", shares[path])
             uncommitted |= {names.join(path, file) for file in unsaved}
             state = _with_nested(state, path, inner)
         return Observed(state, uncommitted)
@@ -96,7 +96,7 @@ def _with_nested(state: GitState, path: str, inner: GitState) -> GitState:
     )
 
 
-class _Inquiry:
+class _RepositoryProbe:
     """The commands for one repository, started at once and read later."""
 
     def __init__(self, git: Git, repository: Repository, since: Since | None) -> None:
