@@ -85,8 +85,8 @@ def look(store: Store, root: str, scope: Scope, progress: Progress, method: Meth
                     vouched=vouched,
                     outline=outline,
                 )
-            if vouched and seen.has_new_link:
-                method = "scan"  # Nothing is reported to the folders of its other names.
+            if vouched and lookout.is_in_doubt(seen):
+                method = "scan"
                 continue
             ended_at = clock.now()
             git = probe.finish(seen.nested, [entry.path for entry in seen.new_files])

@@ -156,6 +156,11 @@ def _subfolders(path: str, listing: Listing) -> list[str]:
     return [names.join(path, names.to_text(name)) for name in stat_cache.split(listing.subfolders)]
 
 
+def _walk_order(folder: str) -> tuple[int, list[bytes]]:
+    parts = names.to_bytes(folder).split(b"/") if folder else []
+    return len(parts), parts
+
+
 class _Walk:
     """One breadth-first walk in name order, so that a limit always cuts at the same place."""
 
@@ -225,6 +230,10 @@ class _Walk:
                 gone = [*{*_subfolders(path, earlier[path])} - {*_subfolders(path, folders[path])}]
                 for folder in gone:  # It grows on the way.
                     gone += _subfolders(folder, folders.pop(folder))
+        # Only so many repositories are asked and texts kept, so these must be in a walk's order.
+        self._scan.new_files.sort(key=lambda entry: _walk_order(entry.folder))
+        nested = sorted(self._scan.nested.items(), key=lambda item: _walk_order(item[0]))
+        self._scan = self._scan._replace(nested=dict(nested))
 
     def _tick(self) -> None:
         self._progress("Scanning files", self._count, None)

@@ -1,10 +1,10 @@
 """Wherever the kernel's reports fall short, the change is still found."""
 
+import errno
 import mmap
 import os
 import shutil
 import subprocess
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -13,40 +13,20 @@ import pytest
 
 from ledger import Ledger
 from ledger.helper import control
-from ledger.helper.server import Server
+from ledger.progress import quiet
+from ledger.store.connection import open_store
 from ledger.system import inotify
 from ledger.system.folders import Folder
-from ledger.workspace.watch.watcher import Watch, Watcher
+from ledger.workspace import observe
+from ledger.workspace.scope import Scope
+from ledger.workspace.watch.watcher import Watch
 from tests.support.agents import ClaudeCode
-from tests.support.helper import needs_watcher, overflowing, wait_for
+from tests.support.helper import needs_watcher, overflowing, settle, wait_for
 from tests.support.processes import run, run_json
 from tests.support.verdicts import kinds
+from tests.support.workspace import Workspace
 
 pytestmark = needs_watcher
-
-
-@pytest.fixture
-def watcher(helper):
-    """The helper's watcher in a thread of the test's process, where its limits can be changed."""
-    Ledger().list_audits()
-    (helper.root / "helper").mkdir(0o700)
-    (helper.root / "helper/lock").touch()
-    watching = Watcher(helper.root)
-    operations = {"begin": watching.begin, "end": watching.end, "double_check": lambda *_: None}
-    arguments = (operations, watching.tick, watching.status)
-    serving = threading.Thread(target=Server(helper.root).serve, args=arguments, daemon=True)
-    serving.start()
-    helper.wait()
-    yield helper
-    control.channel.ask(helper.root, "stop")
-    serving.join()
-
-
-def settle(workspace):
-    """Scan until the watcher vouches for all that it can."""
-    time.sleep(0.05)
-    for _ in range(2):
-        Ledger().checkpoint(workspace)
 
 
 def audit(workspace, **options):
@@ -221,3 +201,55 @@ def test_a_deleted_workspace_that_comes_back(watcher, folder):
     settle(folder.write({"sub/a": "1"}))
     shutil.rmtree(folder)
     assert audit(folder.write({"sub/a": "2"})) == ("scan", {"sub/a": "modified"})
+
+
+def test_git_is_asked_again_about_a_change_that_another_scan_found(watcher, repo, edit_unreported):
+    settle(repo)
+    edit_unreported()
+    time.sleep(0.03)
+    assert audit(repo, rehash=True)[1] == {"src/app.py": "modified"}
+    assert Ledger().checkpoint(repo)["git"]["porcelain"] == [" M src/app.py"]
+
+
+def test_a_folder_that_becomes_a_repository_from_afar(watcher, repo, tmp_path):
+    Workspace(repo / "inner").write({"file": ""}).init("--separate-git-dir", tmp_path / "kept")
+    (tmp_path / "kept").rename(tmp_path / "away")
+    settle(repo)
+    (tmp_path / "away").rename(tmp_path / "kept")
+    assert Ledger().checkpoint(repo)["git"]["porcelain"] == ["?? inner/"]
+
+
+@pytest.fixture
+def three_files_at_most(monkeypatch):
+    monkeypatch.setattr(Scope.__new__, "__defaults__", ((), True, 3, 1 << 30))
+
+
+def test_a_limit_that_cuts_elsewhere_is_no_miss(watcher, folder, ledger, three_files_at_most):
+    settle(folder.write({"a/1": "", "b/1": "", "b/2": ""}))
+    folder.write({"a/2": ""})
+    with open_store(ledger.settings.root, uses_helper=True) as store:
+        assert observe.look(store, str(folder), Scope(), quiet, "scan").seen.truncated
+    assert watcher.status()["workspaces"][str(folder)] == "watched"
+
+
+def test_git_is_asked_about_what_lies_past_the_limit(watcher, folder, three_files_at_most):
+    settle(folder.write({"a/1": "", "a/2": "", "b/1": "", "b/2": "", "b/sub/1": ""}).init())
+    settle(folder)
+    assert Ledger().checkpoint(folder.write({"b/sub/1": "1"}))["git"]["porcelain"] == [" M b/sub/1"]
+
+
+def test_status_says_when_the_kernel_grants_no_watcher(watcher, repo, monkeypatch):
+    def refuse():
+        raise OSError(errno.EMFILE, "EMFILE")
+
+    monkeypatch.setattr(inotify, "Inotify", refuse)
+    settle(repo)
+    assert "max_user_instances" in watcher.status()["workspaces"][str(repo)]
+
+
+def test_all_workspaces_together_take_half_of_the_watches(watcher, tmp_path, monkeypatch):
+    monkeypatch.setattr(inotify, "watch_limit", lambda: 6)
+    roots = [Workspace(tmp_path / name).write({"sub/file": ""}) for name in "ab"]
+    for root in roots:
+        settle(root)
+    assert [audit(root)[0] for root in roots] == ["watcher", "scan"]

@@ -25,6 +25,13 @@ def wait_for(condition, seconds=60):
     return result
 
 
+def settle(workspace):
+    """Scan until the watcher vouches for all that it can."""
+    time.sleep(0.05)
+    for _ in range(2):
+        Ledger().checkpoint(workspace)
+
+
 class Helper:
     def __init__(self, root):
         self.root = root

@@ -27,6 +27,17 @@ class Lookout:
         """The stat digest of each folder that has had no event since a scan verified it."""
         self.since = Since(memo and Memo(*memo), changed) if answer else None
 
+    def is_in_doubt(self, seen: Scan) -> bool:
+        """Whether a scan that trusted the watcher came upon a sign of an unreported change."""
+        if seen.has_new_link:
+            return True  # Nothing is reported to the folders of its other names.
+        # Another scan has found a vouched folder changed. Git's memo knows nothing of that.
+        vouched = self.vouched
+        return any(
+            listing.stat_digest and listing.stat_digest != vouched.get(folder, listing.stat_digest)
+            for folder, listing in seen.folders.items()
+        )
+
     def report(self, seen: Scan, memo: Memo | None, *, is_a_test: bool) -> None:
         """`is_a_test` says that the scan took nothing on trust, and so can prove a miss."""
         if not self._token:
@@ -38,8 +49,13 @@ class Lookout:
             if folder in seen.linked or listing.stat_digest != vouched.get(folder, b"")
             if folder not in skipped
         }
-        if memo:
-            memo = memo._replace(unwatched=[*skipped, *seen.linked], nested=list(seen.nested))
+        if not seen.outline:
+            # It stopped at a limit. What lies beyond is not watched, and the cut moves silently.
+            memo, is_a_test = None, False
+        elif memo:
+            # A `.git` file can come to lead somewhere without being touched.
+            unwatched = [*skipped, *seen.linked, *seen.outline.repositories]
+            memo = memo._replace(unwatched=unwatched, nested=list(seen.nested))
         if surprises := self._surprises(seen) if is_a_test else {}:
             time.sleep(_WRITE_SECONDS)
         report = (self._root, self._token, looked_at, memo and tuple(memo), surprises)

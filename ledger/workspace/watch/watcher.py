@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,14 +38,19 @@ class _Folder:
 class Watch:
     """One workspace's watches. A folder is watched only while its parent is."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, in_use: Callable[[], int] = int) -> None:
+        """`in_use` counts the watches of all workspaces, which share one allowance."""
         self._root = names.to_bytes(root)
         self._location = inotify.location_of(self._root)
         if self._location.file_system not in inotify.LOCAL_FILE_SYSTEMS:
             raise NotWatchedError(f"{self._location.file_system} may not report every change")
         self._mounts = set(map(names.to_text, self._location.mounts))
         self._room = inotify.watch_limit() // 2  # Editors and build tools need theirs.
-        self._inotify = inotify.Inotify()
+        self._in_use = in_use
+        try:
+            self._inotify = inotify.Inotify()
+        except OSError as error:
+            raise NotWatchedError("too few watchers (fs.inotify.max_user_instances)") from error
         self._name, self._now = os.urandom(8), 0
         self._by_path: dict[str, _Folder] = {}
         self._by_watch: dict[int, _Folder] = {}
@@ -53,6 +58,10 @@ class Watch:
         self._changed: dict[str, int] = {}
         self._memo: object = None
         self._memo_at = 0
+
+    @property
+    def size(self) -> int:
+        return len(self._by_path)
 
     def close(self) -> None:
         self._inotify.close()
@@ -98,7 +107,7 @@ class Watch:
         if path and not parent:
             return
         try:
-            if len(self._by_path) >= self._room:
+            if self._in_use() >= self._room:
                 raise OSError(errno.ENOSPC, "too many")
             place = b"/".join([self._root, names.to_bytes(path)]) if path else self._root
             watch = None if path in self._mounts else self._inotify.add(place)
@@ -195,10 +204,14 @@ class Watcher:
             workspace.catch_up()
             yield workspace
 
+    def _watches_in_use(self) -> int:
+        watches = [workspace.watch for workspace in self._workspaces.copy().values()]
+        return sum(watch.size for watch in watches if watch)
+
     def begin(self, caller: Caller, root: str) -> None:
         with self._using(root) as workspace:
             if not (workspace.refusal or misses.has_missed(self._ledger, root)):
-                workspace.watch = workspace.watch or Watch(root)
+                workspace.watch = workspace.watch or Watch(root, self._watches_in_use)
                 caller.tell(answer=workspace.watch.begin())
 
     def end(
