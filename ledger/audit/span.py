@@ -150,7 +150,7 @@ class Span:
     def _paths(self) -> tuple[list[str], str]:
         """Every path, and all of them folded, each between a slash and a NUL."""
         paths = list(paths_in(self.before, self.after))
-        return paths, fold("/" + "\0/".join(paths) + "\0")
+        return paths, fold("/" + "\0/".join(paths) + "\0") if paths else ""
 
     @cached_property
     def _index(self) -> dict[str, list[str]]:
