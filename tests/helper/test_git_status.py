@@ -13,7 +13,7 @@ from hypothesis.stateful import initialize, invariant, rule, run_state_machine_a
 
 from ledger.progress import quiet
 from ledger.store.connection import open_store
-from ledger.workspace import observe
+from ledger.workspace import manifest, observe
 from ledger.workspace.git.command import Git
 from ledger.workspace.git.probe import Probe
 from ledger.workspace.scope import Scope
@@ -30,9 +30,11 @@ ODD_NAMES = st.sampled_from(["node_modules/x", "*", ":a", "é", "a.b", 'q"', ".g
 def assert_same_as_asking_afresh(ledger, root):
     with open_store(ledger.settings.root, uses_helper=True) as store:
         taken = observe.take(store, str(root), Scope(), observe.Trigger("observed", "api"))
-        nested = observe.look(store, str(root), Scope(), quiet, "rehash").seen.nested
+        seen = observe.look(store, str(root), Scope(), quiet, "rehash").seen
+    digests = {folder: listing.manifest_digest for folder, listing in seen.folders.items()}
+    assert taken.manifest_sha256 == manifest.roll_up_manifest(digests)
     with Probe(str(root), quiet) as probe:
-        assert taken.git == probe.finish(nested, []).state
+        assert taken.git == probe.finish(seen.nested, []).state
 
 
 class Repository(Edits):

@@ -155,6 +155,17 @@ class Edits(RuleBasedStateMachine):
             with file.open("r+b") as opened, mmap.mmap(opened.fileno(), 0) as mapped:
                 mapped[0] = content[0] ^ 1
 
+    @rule(data=st.data())
+    def write_through_a_map_that_outlives_scans(self, data):
+        """The only event comes when the map goes, long after the file was closed."""
+        if (file := self.existing(data, "file")) and (content := file.read_bytes()):
+            with file.open("r+b") as opened:
+                mapped = mmap.mmap(opened.fileno(), 0)
+            with mapped:
+                self.checkpoint(settled=True)
+                self.checkpoint(settled=False)
+                mapped[0] = content[0] ^ 1
+
 
 class Tree(Edits):
     @rule(settled=st.booleans())
@@ -217,6 +228,17 @@ class WatchedTree(Tree):
         """Until the watcher vouches for every folder, and so could hide a change."""
         self.checkpoint(settled=True)
         self.checkpoint(settled=False)
+
+    @precondition(lambda self: len(self.taken) % 4 == 3)
+    @rule()
+    def checkpoint_without_the_helper(self):
+        """It moves the chain's head and the stat cache, and the watcher is not told."""
+        helped, self.ledger = (
+            self.ledger,
+            Ledger(settings=self.ledger.settings._replace(helper="off")),
+        )
+        self.checkpoint(settled=True)
+        self.ledger = helped
 
     @precondition(lambda self: len(self.taken) > 8 and not self.was_killed)
     @rule(restart=st.booleans())

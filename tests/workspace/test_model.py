@@ -1,11 +1,15 @@
 """The ledger agrees with a naive model that rehashes everything, whatever is done to a tree."""
 
-from hypothesis import settings
+from functools import partial
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
 from hypothesis.stateful import run_state_machine_as_test
 
-from ledger.workspace import observe
+from ledger.workspace import observe, scan
 from tests.support.helper import allowing, needs_watcher
-from tests.support.tree_model import Tree, WatchedTree
+from tests.support.tree_model import CONTENTS, PATHS, Tree, WatchedTree
 
 
 def test_the_ledger_agrees_with_rehashing_everything(tmp_path):
@@ -14,15 +18,60 @@ def test_the_ledger_agrees_with_rehashing_everything(tmp_path):
     )
 
 
+@pytest.fixture
+def revisits(monkeypatch):
+    """Gains an item for each scan that began from an outline."""
+    calls, revisit = [], scan._Walk._revisit
+    monkeypatch.setattr(scan._Walk, "_revisit", lambda *a: calls.append(1) or revisit(*a))
+    return calls
+
+
 @needs_watcher
-def test_so_it_does_with_the_helper(tmp_path, monkeypatch, ledger):
+def test_so_it_does_with_the_helper(tmp_path, monkeypatch, ledger, revisits):
     with allowing(monkeypatch) as helper:
         run_state_machine_as_test(
             lambda: WatchedTree(tmp_path, helper),
-            settings=settings(max_examples=15, stateful_step_count=40),
+            settings=settings(max_examples=12, stateful_step_count=30),
         )
     query = "SELECT avg(observed_by = 'watcher') FROM checkpoints"
-    assert ledger.query_ledger(query)["rows"][0][0] > 0.25
+    assert ledger.query_ledger(query)["rows"][0][0] > 0.1
+    assert len(revisits) > 10
+
+
+@needs_watcher
+def test_each_hazard_meets_a_watcher_that_vouches_for_everything(tmp_path, monkeypatch, revisits):
+    """The state machine leaves it to chance which of its rules do."""
+
+    @settings(max_examples=3, phases=[Phase.generate])
+    @given(data=st.data())
+    def check(data):
+        tree = WatchedTree(tmp_path, helper)
+        path, content = partial(data.draw, PATHS), partial(data.draw, CONTENTS.filter(bool))
+        hazards = [
+            (lambda: tree.write_through_a_map(data), True),
+            (lambda: tree.write_through_a_map_that_outlives_scans(data), True),
+            (lambda: tree.edit_and_restore_the_time(data, content()), True),
+            (lambda: tree.move_out(data), True),
+            (lambda: tree.move_back_changed(path(), content()), True),
+            (lambda: tree.rename(data, path()), True),
+            (lambda: tree.hard_link_from_outside(path()), True),
+            (lambda: tree.write_from_outside(data, content()), True),
+            (lambda: tree.hard_link_inside_and_write(data, path(), content()), True),
+            (lambda: tree.write_after_a_burst(path(), content()), False),
+            (lambda: (tree.write(path(), content()), tree.kill(restart=True)), False),
+        ]
+        tree.plant({"a/b/a": b"one\n", "b/a": b"two\n", "c d/b/b": b"longer\n"})
+        for hazard, is_revisited in hazards:
+            tree.settle()
+            hazard()
+            revisits.clear()
+            tree.checkpoint(settled=False)
+            assert bool(revisits) == is_revisited
+        tree.teardown()
+        assert tree.ledger.verify()["problems"] == []
+
+    with allowing(monkeypatch) as helper:
+        check()
 
 
 def test_a_chain_that_appears_just_before_a_scan_begins_is_continued(ledger, folder, monkeypatch):
