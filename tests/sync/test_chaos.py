@@ -7,6 +7,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import PIPE, Popen
 
+from ledger.sync import state
 from tests.support.github import HANG_UP, status
 
 # Archives whichever of its URLs the ledger lacks, singly and in lists by turns. It leaves its
@@ -17,6 +18,9 @@ from itertools import cycle
 from pathlib import Path
 from ledger import Ledger
 from ledger.store.connection import open_store
+from ledger.sync import state
+
+state.WRITE_LIMITS = ()  # Whether they are reached would depend on the machine's speed.
 
 def progress(activity, _done, _total):
     if activity == "Syncing with GitHub":
@@ -84,7 +88,8 @@ class Chaos:
         return answers
 
 
-def test_every_record_lands_exactly_once(site, github, ledger, store, tmp_path):
+def test_every_record_lands_exactly_once(site, github, ledger, store, tmp_path, monkeypatch):
+    monkeypatch.setattr(state, "WRITE_LIMITS", ())
     github.refs.clear()
     # 200 retrievals of 150 contents, so that processes also race for the same record.
     urls = [site.serve(f"/{n}.txt", f"Reading {n % 150}.", "text/plain") for n in range(200)]
