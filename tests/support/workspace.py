@@ -1,11 +1,14 @@
 """Build and edit workspaces on the real file system, with real git."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+import pytest
 
 
 @cache
@@ -43,6 +46,8 @@ class Workspace:
         return self
 
     def git(self, *arguments):
+        if not shutil.which("git"):
+            pytest.skip("needs git")
         done = subprocess.run(["git", *arguments], cwd=self.path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
