@@ -22,7 +22,7 @@ from ledger.audit.kinds.symbol import split_name
 from ledger.audit.reading import description, message
 from ledger.audit.reading.message import Reading
 from ledger.audit.reading.statements import Statement
-from ledger.audit.span import Verdict
+from ledger.audit.span import Verdict, fold
 from ledger.models.audits import Bucket, Coverage, Finding
 from ledger.progress import Progress
 from ledger.workspace import answers
@@ -254,7 +254,7 @@ class _Audit:
         turn, tail = self._turn, "/" + name.strip("/").removeprefix("./")
         if not turn.changes or "\0" in name:
             return set()
-        namesakes = turn.named(tail.rpartition("/")[2].lower())
+        namesakes = turn.named(fold(tail.rpartition("/")[2]))
         folders = (target.path for target in file.targets(name, turn) if target.sort == "folder")
         return {*(path for path in namesakes if f"/{path}".endswith(tail)), *folders}
 

@@ -93,10 +93,11 @@ def uninstall(client: str, project: bool, dry_run: bool, as_json: bool) -> None:
 
     CLIENT is any that `install` takes.
     """
+    root = wiring.ledger_of(client, in_project=project)
     files = wiring.uninstall(client, in_project=project, dry_run=dry_run)
     if not dry_run:
         with suppress(LedgerError):  # Broken settings must not stand in the way.
-            control.stop(load_settings().root)
+            control.stop(root or load_settings().root)
     _report(files, dry_run, as_json, [])
 
 

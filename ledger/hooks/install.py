@@ -104,6 +104,13 @@ def uninstall(name: str, *, in_project: bool, dry_run: bool) -> list[FileResult]
     return _edit_files(edits, dry_run)
 
 
+def ledger_of(name: str, *, in_project: bool) -> Path | None:
+    """The ledger that a client was installed with, if its configuration names one."""
+    client = CLIENTS[name]
+    root = _installed_ledger(client, _places(client, in_project))
+    return Path(root).expanduser() if root else None
+
+
 def read(path: Path) -> Data:
     """What a configuration file holds. One that is missing or broken holds nothing."""
     with suppress(OSError, ValueError, RecursionError):

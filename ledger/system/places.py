@@ -13,7 +13,7 @@ _XDG_DEFAULTS = {"config": ".config", "data": ".local/share", "cache": ".cache"}
 
 
 def user_folder(kind: Literal["config", "data", "cache"]) -> Path:
-    # Importing platformdirs takes a hook a tenth of its time, and Linux's rule is one line.
+    # Linux's rule is one line, and a relative XDG path must not count.
     if sys.platform == "linux":
         chosen = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
         return Path(chosen if os.path.isabs(chosen) else Path.home() / _XDG_DEFAULTS[kind], _APP)

@@ -88,6 +88,14 @@ def test_a_hook_starts_it_and_later_hooks_import_next_to_nothing(helper, repo, l
     assert run_json("status")["helper"] == {"running": False}
 
 
+def test_uninstall_stops_the_helper_of_the_ledger_that_was_installed(helper, ledger, tmp_path):
+    ledger.status()
+    run("install", "claude-code", "--hooks-only")
+    helper.start()
+    run("uninstall", "claude-code", env={"EVIDENCE_ROOT": str(tmp_path / "another")})
+    assert not helper.is_alive()
+
+
 def _loaded_by_python():
     """An editable installation's path hooks may import anything."""
     code = "import runpy, sys; print(*sys.modules)"

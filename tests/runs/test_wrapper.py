@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -57,7 +58,8 @@ def test_streams_and_the_exit_code_pass_through_and_secrets_are_not_kept(here, s
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_output_is_live_and_a_signal_reaches_the_command(here, store, number):
-    with started("echo ready; exec sleep 60", start_new_session=True) as process:
+    heed = partial(signal.signal, number, signal.SIG_DFL)  # A background job ignores SIGINT.
+    with started("echo ready; exec sleep 60", start_new_session=True, preexec_fn=heed) as process:
         assert process.stdout.readline() == b"ready\n"
         process.send_signal(number)
         assert process.wait(30) == -number

@@ -46,9 +46,16 @@ _PIECES = ["a", "b", "*", "*", "?", "/", "/**/", "**/", "[ab]", "[!a/]", "\\*"]
 @settings(max_examples=400)
 @given(
     st.lists(st.sampled_from(_PIECES), min_size=1, max_size=9).map("".join),
-    st.lists(st.from_regex(r"[ab]{1,4}(/[ab]{1,3}){0,4}/?", fullmatch=True), min_size=8),
+    st.randoms(use_true_random=True),
 )
-def test_patterns_match_what_they_always_did(pattern, paths):
+def test_patterns_match_what_they_always_did(pattern, random):
+    def name():
+        return "".join(random.choices("ab", k=random.randint(1, 3)))
+
+    paths = [
+        "/".join(name() for _ in range(random.randint(1, 5))) + random.choice(["", "/"])
+        for _ in range(20)
+    ]
     ours, reference = compile_patterns([pattern]), GitIgnoreSpec.from_lines([pattern])
     assert list(filter(ours, paths)) == list(filter(reference.match_file, paths))
 

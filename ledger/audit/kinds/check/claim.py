@@ -10,6 +10,7 @@ from ledger.runs import commands, plan, runners, shell, suites, tasks
 from ledger.runs.checks import Check
 from ledger.runs.history import Run, RunHistory
 from ledger.workspace import names
+from ledger.workspace.caveats import first_few
 
 Kind = Literal["tests", "lint", "typecheck", "build", "checks"]
 
@@ -118,8 +119,7 @@ class Related(NamedTuple):
 
 
 def listed(items: Sequence[str], most: int = 5) -> str:
-    shown = ", ".join(item if len(item) <= 120 else item[:120] + "…" for item in items[:most])
-    return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
+    return first_few(items, most, lambda item: item if len(item) <= 120 else item[:120] + "…")
 
 
 def kind_of_command(command: str) -> Kind | None:
