@@ -19,7 +19,7 @@ from ledger.workspace.diff import Comparison
 from ledger.workspace.manifest import Entry
 from ledger.workspace.observe import Trigger
 from ledger.workspace.scope import Scope
-from ledger.workspace.watch.lookout import ask_for_full_pass
+from ledger.workspace.watch.client import ask_for_full_pass
 
 __all__ = ["Account", "Conversation", "check"]
 

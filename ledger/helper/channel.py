@@ -77,10 +77,10 @@ def _read(peer: _socket.socket, size: int) -> bytes:
 
 def ask(root: str | os.PathLike[str], operation: str, *arguments: object) -> Any:
     """The helper's answer, or None: the caller must then do without it."""
-    return converse(root, operation, *arguments).get("answer")
+    return exchange(root, operation, *arguments).get("answer")
 
 
-def converse(root: str | os.PathLike[str], operation: str, *arguments: object) -> dict[str, Any]:
+def exchange(root: str | os.PathLike[str], operation: str, *arguments: object) -> dict[str, Any]:
     """All that the helper said. Without an `answer` in it, the helper is not doing the work."""
     said: dict[str, Any] = {}
     if not IS_SUPPORTED:

@@ -22,7 +22,7 @@ def main(arguments: list[str], env_file: str | None = None) -> None:
     if channel.IS_SUPPORTED and os.environ.get("EVIDENCE_HELPER") != "off":
         try:
             root = _likely_ledger(arguments, env_file)
-            said = channel.converse(root, "hook", event, dict(os.environ), os.getcwd())
+            said = channel.exchange(root, "hook", event, dict(os.environ), os.getcwd())
         except Exception:  # Whatever is wrong is reported below, if it matters there too.
             said = {}
     if said.get("answer"):

@@ -18,7 +18,7 @@ from ledger.settings import Settings
 from ledger.store.connection import open_store
 from ledger.system.processes import child_environment, pin_child_environment
 from ledger.turns import memory
-from ledger.workspace.git.command import outlook
+from ledger.workspace.git.command import configuration_in
 from ledger.workspace.watch.watcher import Watcher
 
 _PRELOADED = ("ledger.hooks.handling", "ledger.turns.ending", "ledger.runs.recording")
@@ -37,7 +37,7 @@ class Hooks:
         self._busy = threading.Lock()
 
     def answer(self, caller: Caller, event: _Event, environment: dict[str, str], cwd: str) -> None:
-        is_alike = outlook(environment) == outlook(child_environment())
+        is_alike = configuration_in(environment) == configuration_in(child_environment())
         if is_alike and self._busy.acquire(timeout=_QUEUE_SECONDS):
             try:
                 with _as_caller(environment, cwd), suppress(ValueError, LedgerError):

@@ -9,15 +9,14 @@ from ledger import clock
 from ledger.log import entries
 from ledger.progress import Progress, quiet
 from ledger.store.connection import Store
-from ledger.workspace import checkpoints, kept, manifest, names, stat_cache
+from ledger.workspace import checkpoints, kept, manifest, versions
 from ledger.workspace.checkpoints import Checkpoint, Method
 from ledger.workspace.git import state as git_state
 from ledger.workspace.git.probe import Observed, Probe
 from ledger.workspace.git.state import GitState
-from ledger.workspace.manifest import Entry
 from ledger.workspace.scan import Outline, Scan, scan
 from ledger.workspace.scope import Scope
-from ledger.workspace.watch.lookout import Lookout
+from ledger.workspace.watch.client import WatcherClient
 
 
 class Trigger(NamedTuple):
@@ -65,10 +64,10 @@ def look(store: Store, root: str, scope: Scope, progress: Progress, method: Meth
     """Scan and ask git, storing nothing."""
     is_test = method == "scan"
     while True:
-        lookout = Lookout(store, root, is_wanted=method != "rehash" and scope == Scope())
-        if method == "watcher" and not lookout.vouched:
+        watcher = WatcherClient(store, root, is_wanted=method != "rehash" and scope == Scope())
+        if method == "watcher" and not watcher.vouched:
             method = "scan"
-        vouched, since = lookout.vouched, lookout.since
+        vouched, since = watcher.vouched, watcher.since
         if method != "watcher":
             vouched, since = {}, since and since._replace(memo=None)
         with Probe(root, progress, since) as probe:
@@ -85,12 +84,12 @@ def look(store: Store, root: str, scope: Scope, progress: Progress, method: Meth
                     vouched=vouched,
                     outline=outline,
                 )
-            if vouched and lookout.is_in_doubt(seen):
+            if vouched and watcher.is_in_doubt(seen):
                 method = "scan"
                 continue
             ended_at = clock.now()
             git = probe.finish(seen.nested, [entry.path for entry in seen.new_files])
-        lookout.report(seen, probe.memo(), is_a_test=is_test)
+        watcher.report(seen, probe.memo(), is_a_test=is_test)
         return Look(seen, ended_at, git, method)
 
 
@@ -134,7 +133,7 @@ def record(
 ) -> None:
     """Inside a write: store a checkpoint and its log entry."""
     chain_id, seq = ensure_chain(store, root, scope), entries.count(store)
-    write_versions(store, chain_id, seq, seen)
+    versions.write(store, chain_id, seq, seen)
     folders = seen.folders.items()
     store.insert(
         "checkpoints",
@@ -164,9 +163,6 @@ def new_id(taken_at: str) -> str:
     return re.sub("[-:]", "", taken_at[:19]).replace("T", "-") + "-" + os.urandom(3).hex()
 
 
-_ROWS_A_STATEMENT = 200
-
-
 def find_chain(store: Store, root: str, scope: Scope) -> int | None:
     row = store.db.execute(
         "SELECT chain_id FROM chains WHERE root = ? AND scope = ?", (root, scope.to_json())
@@ -189,93 +185,3 @@ def was_pruned_since(store: Store, base: int) -> bool:
             (base,),
         ).fetchone()
     )
-
-
-def write_versions(store: Store, chain_id: int, seq: int, scan: Scan) -> None:
-    """Inside a write: make the chain's open intervals equal `scan`, as of checkpoint `seq`."""
-    touched = _touched_since(store, chain_id, scan.base)
-    standing = (
-        scan.began_from.folders | touched if scan.began_from else _open_folders(store, chain_id)
-    )
-    wanted = {
-        **{folder: [] for folder in standing.difference(scan.folders)},
-        **_overtaken(store, chain_id, scan, touched),
-        **scan.fresh,
-    }
-    ended: list[str] = []
-    begun: list[Entry] = []
-    stale: list[str] = []
-    for folder, found in wanted.items():
-        held = scan.held.get((chain_id, folder))
-        if held is None or folder in touched:
-            held = manifest.open_entries(store, chain_id, folder)
-        new = [entry for entry in found if held.get(entry.path) != entry]
-        gone = held.keys() - {entry.path for entry in found}
-        if new or gone:
-            ended += [*gone, *(entry.path for entry in new if entry.path in held)]
-            begun += new
-            stale.append(folder)
-    store.db.executemany(
-        "UPDATE file_versions SET valid_to = :seq WHERE version_id = ("
-        " SELECT version_id FROM file_versions WHERE path = :path AND chain_id = :chain"
-        " AND +valid_to IS NULL ORDER BY valid_from DESC LIMIT 1)",
-        ({"seq": seq, "chain": chain_id, "path": path} for path in ended),
-    )
-    _begin_versions(store, chain_id, seq, begun)
-    stat_cache.drop(store, chain_id, stale)
-    stat_cache.save(
-        store,
-        chain_id,
-        {folder: (scan.folders[folder], stats) for folder, stats in scan.signatures.items()},
-    )
-
-
-def _begin_versions(store: Store, chain_id: int, seq: int, entries: list[Entry]) -> None:
-    row = f"(?, ?, ?, ?{', ?' * len(Entry._fields)})"
-    # A trigger gives each statement a journal of its own, so rows share statements.
-    for start in range(0, len(entries), _ROWS_A_STATEMENT):
-        batch = entries[start : start + _ROWS_A_STATEMENT]
-        values: list[object] = []
-        for entry in batch:
-            values += (chain_id, seq, names.to_bytes(entry.path), entry.folder, *entry)
-        store.db.execute(
-            "INSERT INTO file_versions"
-            f" (chain_id, valid_from, path_bytes, folder, {manifest.COLUMNS})"
-            f" VALUES {', '.join([row] * len(batch))}",
-            values,
-        )
-
-
-def _open_folders(store: Store, chain_id: int) -> set[str]:
-    rows = store.db.execute(
-        "SELECT DISTINCT folder FROM file_versions WHERE chain_id = ? AND valid_to IS NULL",
-        (chain_id,),
-    )
-    return {row[0] for row in rows}
-
-
-def _touched_since(store: Store, chain_id: int, base: int) -> set[str]:
-    """The folders that faster scans have rewritten since the log had `base` entries."""
-    rows = store.db.execute(
-        "SELECT folder FROM file_versions WHERE chain_id = :chain AND valid_from >= :base UNION "
-        "SELECT folder FROM file_versions WHERE chain_id = :chain AND valid_to >= :base",
-        {"chain": chain_id, "base": base},
-    )
-    return {row[0] for row in rows}
-
-
-def _overtaken(
-    store: Store, chain_id: int, scan: Scan, touched: set[str]
-) -> dict[str, list[Entry]]:
-    """Those of the `touched` folders that this scan found unchanged.
-
-    This scan saw them as they stood at its base, so that is what it must record.
-    """
-    folders: dict[str, list[Entry]] = {
-        folder: [] for folder in touched if folder in scan.folders and folder not in scan.fresh
-    }
-    if folders:
-        for entry in manifest.entries_at(store, chain_id, scan.base - 1):
-            if entry.folder in folders:
-                folders[entry.folder].append(entry)
-    return folders

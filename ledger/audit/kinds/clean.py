@@ -32,7 +32,7 @@ def judge(claim: CleanClaim, span: Span, evidence: Evidence) -> Verdict:
         reason = listed if dirty else "git status lists nothing."
         return Verdict("confirmed" if is_so else "unverifiable", Code.TREE_DIRTY, reason)
     if dirty:
-        excused = sum(_is_debatable(path, letters, span) for path, letters in dirty.items())
+        excused = sum(_is_no_work(path, letters, span) for path, letters in dirty.items())
         if len(dirty) > git.filtered + excused:
             return Verdict("contradicted", Code.TREE_DIRTY, listed)
         return Verdict("unverifiable", Code.TREE_DIRTY, f"{listed} These may be nobody's work.")
@@ -61,7 +61,7 @@ def _overlap(listed: str, claimed: str) -> bool:
     return names.is_within(listed, claimed) or names.is_within(claimed, listed)
 
 
-def _is_debatable(path: str, letters: str, span: Span) -> bool:
+def _is_no_work(path: str, letters: str, span: Span) -> bool:
     """Untracked caches, and untracked files that were there before, are not uncommitted work."""
     inside = span.from_root(path)
     is_new = any(names.is_within(change, inside) for change in span.changes if not is_cache(change))

@@ -168,7 +168,7 @@ def _changed_under(target: Target, change: str, span: Span) -> Verdict:
         fits = path not in (span.before if change == "added" else span.after)
     else:
         fits = kinds == {change}
-    if change == "deleted" and target.sort == "folder" and (left := _survivors(path, span)):
+    if change == "deleted" and target.sort == "folder" and (left := _files_left_in(path, span)):
         return Verdict("contradicted", Code.UNCHANGED, f"{path} still holds {some(left)}.", path)
     if change == "deleted" and fits:
         verdict.details["covered"] = [each["path"] for each in found if "sensitive" not in each]
@@ -178,7 +178,7 @@ def _changed_under(target: Target, change: str, span: Span) -> Verdict:
     return replace(verdict, bucket="unverifiable", code=Code.PARTLY_CHANGED, reason=reason)
 
 
-def _survivors(folder: str, span: Span) -> list[str]:
+def _files_left_in(folder: str, span: Span) -> list[str]:
     """Its files that are at both ends, unless it is the kind of folder that a tool fills again."""
     if changes.may_be_output(f"{folder}/") or _SCRATCH_NAME.search(folder.lower()):
         return []

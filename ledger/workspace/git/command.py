@@ -35,7 +35,7 @@ _ENVIRONMENT = {
 }
 
 
-def outlook(environment: Mapping[str, str]) -> tuple[str | None, dict[str, str]]:
+def configuration_in(environment: Mapping[str, str]) -> tuple[str | None, dict[str, str]]:
     """All in an environment that can change git's answers: the program, and its configuration."""
     chosen = {
         name: value

@@ -12,7 +12,7 @@ from blake3 import blake3
 
 from ledger.system.processes import child_environment
 from ledger.workspace import names, stat_cache
-from ledger.workspace.git.command import Git, GitError, outlook
+from ledger.workspace.git.command import Git, GitError, configuration_in
 from ledger.workspace.git.locate import Repository
 
 _STATUS = (
@@ -146,7 +146,7 @@ def basis_of(repository: Repository, config: Mapping[bytes, bytes], head: bytes)
     signatures = {path: _signature(path) for path in sorted(files)}
     if stat_cache.UNTRUSTED in signatures.values():
         return None
-    program, variables = outlook(environment)
+    program, variables = configuration_in(environment)
     everything = (signatures, config, head, program, sorted(variables.items()))
     return blake3(ascii(everything).encode()).digest()
 

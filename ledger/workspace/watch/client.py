@@ -13,7 +13,7 @@ from ledger.workspace.scan import Scan
 _WRITE_SECONDS = 0.2
 
 
-class Lookout:
+class WatcherClient:
     """Make it before the scan begins. Without a watcher it vouches for nothing."""
 
     def __init__(self, store: Store, root: str, *, is_wanted: bool) -> None:
