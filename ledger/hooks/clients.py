@@ -61,7 +61,9 @@ class ClaudeCode(Client):
             interrupted = bool(event["is_interrupt"])
             return Outcome(output, None if interrupted else _status(status), interrupted)
         response = event["tool_response"]
-        output = saved_output(response["persistedOutputPath"].text) or _streams(response)
+        output = _streams(response)
+        if whole := response["persistedOutputPath"].text:
+            output = saved_output(whole) or f"{output}\n[output truncated]"
         if response["backgroundTaskId"] or event["tool_input"]["run_in_background"]:
             return Outcome(output, background=True, handle=response["backgroundOutputPath"].text)
         # An interpretation marks a status other than 0 that the client chose to forgive.

@@ -9,6 +9,7 @@ import pytest
 from ledger import Agent, Ledger
 from ledger.hooks.client import Data, saved_output
 from ledger.hooks.clients import CLIENTS
+from ledger.runs.recording import is_cut_by_client
 from ledger.system.places import user_folder
 from ledger.turns import memory
 from ledger.turns.whereabouts import without_wrapper
@@ -127,6 +128,13 @@ def test_codexs_exit_code_comes_from_its_transcript(is_late, expected, repo, sto
     transcript.write_text(record)
     agent.stop("Done.", transcript_path=str(transcript))
     assert [code for (code,) in store.db.execute("SELECT exit_code FROM runs")] == expected
+
+
+def test_output_whose_saved_whole_is_gone_counts_as_cut():
+    response = {"stdout": "22 pass", "persistedOutputPath": "gone.txt"}
+    outcome = CLIENTS["claude-code"].outcome(Data({"tool_response": response}))
+    assert outcome.output.startswith("22 pass")
+    assert is_cut_by_client(outcome.output)
 
 
 def test_a_saved_output_is_bounded_and_never_followed_through_a_link(tmp_path):

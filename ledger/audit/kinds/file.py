@@ -21,7 +21,8 @@ _SCRATCH_NAME = re.compile(
 )
 # `response.json`, `console.log`, `origin/main` and `/api/theme` are shaped like paths.
 _MAY_BE_NO_FILE = re.compile(
-    r"[a-z]+\.(json|log|js|env|lock|in|sum|mod|[ch])|.*/[^/.A-Z][^/.]*|\.\w+|.*@.*"
+    r"[a-z]+\.(json|log|js|env|lock|in|sum|mod|[ch])|\.\w+|.*@.*"
+    r"|.*/(?!\w+file$|LICENSE$|README$|CODEOWNERS$)[^/.]+"
 )
 
 
