@@ -196,6 +196,11 @@ def test_a_run_that_could_not_start_does_not_belie_one_that_passed(agent):
             "`src/app.py` — added `gatherParts()`.",
             ["unverifiable BESIDE_A_MISSING_NAME", "unverifiable SYMBOL_MISSING"],
         ),
+        (
+            "`src/app.py` — added a top-level `isRounded` constant.",
+            ["unverifiable BESIDE_A_MISSING_NAME", "unverifiable SYMBOL_MISSING"],
+        ),
+        ("Added `round_up()`, as `price_rules: round the totals`.", ["confirmed SYMBOL_CHANGED"]),
     ],
 )
 def test_a_symbol_is_held_against_the_syntax_trees(agent, message, expected):
@@ -208,9 +213,20 @@ def test_a_symbol_is_held_against_the_syntax_trees(agent, message, expected):
     assert [" ".join(each.split()[:2]) for each in claims] == expected
 
 
+def test_a_name_from_a_deleted_file_is_confirmed_only_as_a_removal(agent):
+    agent.work.write({"src/prices.py": CODE}).commit()
+    agent.turn()
+    agent.work.git("rm", "-q", "src/prices.py")
+    assert not agent.check(message="The page now shows `old_name()`.")["confirmed"]
+    assert "confirmed SYMBOL_CHANGED src/prices.py" in found(
+        agent.check(message="Removed `old_name()`.")
+    )
+
+
 def test_a_commit_id_is_checked_wherever_it_stands(agent):
     commit = agent.work.write(EDIT).commit()[:8]
-    for message in ("Done — `{}`.", "The finding is fixed in commit {}.", "コミット: `{}`"):
+    wordings = ("Done — `{}`.", "The finding is fixed in commit {}.", "✅ Commit created: `{}`")
+    for message in (*wordings, "コミット: `{}`"):
         assert "confirmed COMMITTED" in found(agent.check(message=message.format(commit)))
         assert "contradicted NO_SUCH_COMMIT" in found(
             agent.check(message=message.format("4be91c7"))

@@ -16,7 +16,8 @@ from ledger.workspace.caveats import some
 _KEYWORDS = "pub|async|def|fn|func|function|class|struct|enum|type|const|let|var|export|interface"
 _NAME = re.compile(
     rf"(?:(?:{_KEYWORDS}) )*(?:(?:[\w$]+(?:\.|::|#|->))*([\w$]+)(?:\.|::|#|->)|\.)?([^\W\d][\w$]*+)"
-    r"(?:[(<].*|\??: .*| = .*| \{.*| [\[*]?[a-z]*[\[A-Z].*| (?:string|bool|int|error))?"
+    r"(?:[(<].*|\??: (?!\w+ \w+ \w).*| = .*| \{.*"  # `fix: three plain words` is no typed field.
+    r"| [\[*]?[a-z]*[\[A-Z].*| (?:string|bool|int|error))?"
     r"|()(--[a-z][\w-]*)(?:[ =].*)?"
 )
 _PROSE = re.compile(r"(?i)\.(mdx?|rst|txt|adoc)$")
@@ -97,7 +98,12 @@ class _Search:
         for fate in _FITTING[claim.change]:
             if where := [path for path in fates if fates[path] == fate]:
                 reason = f"{self._shown} {_DONE[fate]} {some(where)}."
-                return self._confirmed(Code.SYMBOL_CHANGED, reason, where)
+                verdict = self._confirmed(Code.SYMBOL_CHANGED, reason, where)
+                # To name something from a deleted file is not to say that the file is gone.
+                is_untold = claim.change == "changed" and not claim.path
+                if is_untold and not any(self._edits.files[path].after for path in where):
+                    return replace(verdict, bucket="unverifiable")
+                return verdict
         return None
 
     def by_use(self) -> Verdict | None:
