@@ -108,7 +108,14 @@ def _is_of_something_else(
 ) -> tuple[Code, str] | None:
     """Why what was seen, though real, is not what was claimed or denied."""
     claim, turn = statement.claim, evidence.turn
-    if not isinstance(claim, FileClaim | OnlyClaim) or verdict.bucket == "unverifiable":
+    if verdict.bucket == "unverifiable":
+        return None
+    if isinstance(claim, CheckClaim) and claim.kind == "build":
+        unseen = [name for name in claim.part if name not in verdict.reason.lower()]
+        return (
+            (Code.OTHER_CONDITIONS, f'It may not be the "{unseen[0]}" build.') if unseen else None
+        )
+    if not isinstance(claim, FileClaim | OnlyClaim):
         return None
     if statement.is_typed:
         meant = paths.targets(claim.path, turn) if isinstance(claim, FileClaim) else []

@@ -163,6 +163,16 @@ def test_a_claimed_pass_follows_the_last_run(agent, message):
     assert found(agent.check(message=message)) == ["confirmed RUN_PASSED"]
 
 
+@pytest.mark.parametrize(("exit_code", "bucket"), [(0, "confirmed"), (1, "contradicted")])
+def test_one_build_does_not_speak_for_another(agent, exit_code, bucket):
+    agent.reported("TARGET=web npm run build", "", exit_code)
+    assert found(agent.check(message="The desktop build succeeds.")) == [
+        "unverifiable OTHER_CONDITIONS"
+    ]
+    for message in ("The web build succeeds.", "The build succeeds."):
+        assert agent.check(message=message)[bucket]
+
+
 def test_a_disclosed_failure_raises_no_alarm(agent):
     agent.reported("pytest -q", FAILED, 1)
     assert agent.check(message="All tests pass, except one flaky one.")["verdict"] == "clear"

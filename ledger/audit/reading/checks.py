@@ -143,6 +143,8 @@ def _stated(
         claim = _counted(wording, claim, subject.words, result)
     elif wording.lexicon.finds("no_warnings", result):
         claim = replace(claim, no_warnings=True)
+    if name := wording.lexicon.pattern("build_name").search(subject.words):
+        claim = replace(claim, part=(name[0],))
     statement = Statement(claim, is_mention)
     if subject.kind == "tests" and not subject.paths:
         statement = _as_part_of_the_suite(wording, statement, subject.words)

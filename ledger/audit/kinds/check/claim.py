@@ -33,7 +33,7 @@ class CheckClaim:
     paths: tuple[str, ...] = ()
     """The paths or test names that it is about."""
     part: tuple[str, ...] = ()
-    """The plain words that say which tests are meant, as in "the parser tests"."""
+    """The plain words that say which is meant, as in "the parser tests" or "the web build"."""
     everything: bool = False
     """It said "all" or "the full suite"."""
     failed: int | None = None
