@@ -22,6 +22,7 @@ def blocks(language, page=README):
     return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 
+@posix_only
 def test_the_walk_through_prints_what_it_shows(site, tmp_path, monkeypatch):  # noqa: F811
     url = site.serve("/rfc9162.txt", "Certificate Transparency Version 2.0", "text/plain")
     session = re.sub(r"https://\S+", url, "".join(blocks("console", PAGES["tour.md"])))

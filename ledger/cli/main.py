@@ -1,5 +1,6 @@
 """The command group, and the one place where errors become exit codes."""
 
+import errno
 import io
 import sys
 from importlib import import_module
@@ -10,6 +11,7 @@ import click
 from ledger.errors import LedgerError
 from ledger.escaping import printable_line
 from ledger.masking import mask
+from ledger.system.processes import reader_has_gone
 from ledger.version import __version__
 
 # Heading -> command -> its module, which is imported only when the command is wanted.
@@ -74,9 +76,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except LedgerError as error:
             _refuse(str(error), error.__cause__)
-        except BrokenPipeError:
-            raise  # click ends quietly when the reader has gone.
         except OSError as error:
+            if reader_has_gone(error):
+                raise BrokenPipeError(errno.EPIPE, error.strerror) from error  # click ends quietly.
             # The ledger's own faults are coded by now, which leaves the command's output.
             _refuse("OUTPUT_ERROR: The output could not be written. Send it elsewhere.", error)
 
@@ -104,10 +106,11 @@ def cli(env_file: str | None) -> None:
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A file or a pipe gets UTF-8 everywhere; a terminal gets what it can show.
-        encoding = None if sys.stdout.isatty() else "utf-8"
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A file or a pipe gets UTF-8 everywhere; a terminal gets what it can show.
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         # On Windows click would expand `*`, `~` and `%X%` in every pattern, query and quote.
         cli(prog_name="evidence-ledger", windows_expand_args=False)

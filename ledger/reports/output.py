@@ -10,6 +10,7 @@ from typing import BinaryIO, cast
 
 from ledger.errors import LedgerError, quoted
 from ledger.system.folders import is_inside
+from ledger.system.processes import reader_has_gone
 
 FOLDER = "exports"
 
@@ -67,10 +68,12 @@ def to_stream(stream: BinaryIO) -> Iterator[BinaryIO]:
         with tempfile.SpooledTemporaryFile(1 << 20) as draft:
             yield cast("BinaryIO", draft)
             draft.seek(0)
-            # A reader such as `head` may have seen enough.
-            with suppress(BrokenPipeError):
+            try:
                 shutil.copyfileobj(draft, stream)
                 stream.flush()
+            except OSError as error:
+                if not reader_has_gone(error):
+                    raise
     except OSError as error:
         raise _failed() from error
 

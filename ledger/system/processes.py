@@ -1,5 +1,6 @@
 """Find programs, share CPU-bound work with a second process, and bound a process's memory."""
 
+import errno
 import os
 import sys
 import threading
@@ -96,3 +97,8 @@ def limit_own_memory(memory_bytes: int, cpu_seconds: int) -> None:
     for kind, most in limits.items():
         with suppress(ValueError, OSError):
             resource.setrlimit(kind, (most, most))
+
+
+def reader_has_gone(error: OSError) -> bool:
+    """Whether a write failed only because a reader such as `head` had seen enough."""
+    return error.errno == errno.EPIPE or (sys.platform == "win32" and error.errno == errno.EINVAL)

@@ -7,6 +7,7 @@ import tracemalloc
 import pytest
 
 from ledger import LedgerError
+from tests.support.processes import posix_only
 from tests.support.verdicts import buckets
 from tests.support.workspace import Workspace, can_link
 
@@ -109,7 +110,7 @@ def test_several_matches_are_unverifiable_and_named(judge):
     [
         ["", " ", ".", "./", "*", "**", "**/*", "./*", "*.*", "[a-z]*", "?*", "`.`"],
         ["..", "../other.py", "/etc/passwd", "C:\\work\\a.py", "https://example.test/a.py"],
-        ["node_modules/x/index.js", ".git/HEAD", "node_modules", "alias/ghost.py"],
+        ["node_modules/x/index.js", ".git/HEAD", "node_modules", *["alias/ghost.py"] * can_link()],
         ["updated the docs", "src/util.py and lib/util.py", "[id]/page.tsx", "src/my_app", "a\0b"],
         ["src/.../my_app.py", "$ROOT/notes", "did it change?", f"{CHANGED} (unchanged)", "<file>…"],
     ],
@@ -205,6 +206,7 @@ def test_an_edit_through_an_unchanged_link_is_not_contradicted(ledger, folder):
     }
 
 
+@posix_only
 def test_text_that_utf8_cannot_hold_is_still_a_claim(judge):
     assert judge.whole("\ud800.py", "a" * 60_000)["counts"]["contradicted"] == 2
 
@@ -228,7 +230,7 @@ def test_an_audit_is_stored_as_it_was_answered(judge, ledger, store):
         "DELETE FROM file_versions WHERE path = 'docs/a.md'",
         "UPDATE file_versions SET folder = 'gond' WHERE folder = 'gone'",
         "UPDATE file_versions SET valid_from = 0 WHERE path = 'new.txt'",
-        "DELETE FROM file_versions WHERE path = 'new.txt'",
+        pytest.param("DELETE FROM file_versions WHERE path = 'new.txt'", marks=posix_only),
         "UPDATE checkpoints SET taken_at = '2000-01-01T00:00:00.000Z'",
     ],
 )

@@ -14,7 +14,7 @@ from tests.support.old_stores import (
     fingerprint,
     murphy_checkpoint,
 )
-from tests.support.processes import shared
+from tests.support.processes import posix_only, shared
 from tests.support.workspace import Workspace
 
 LATER = "20260102-040000-ffffff"
@@ -91,6 +91,7 @@ def test_what_the_format_did_not_record_is_never_a_change(ledger, repo):
     assert changes(ledger, repo) == {}
 
 
+@posix_only
 def test_names_that_node_could_not_read_are_never_a_change(ledger, folder):
     folder.write({os.fsdecode(b"caf\xe9.txt"): "a", os.fsdecode(b"d\xe9/inner.txt"): "b", "k": "c"})
     imported(ledger, folder)
@@ -135,6 +136,7 @@ def test_files_past_the_old_limit_are_not_called_added(ledger, folder):
     assert "1000000" not in caveats
 
 
+@posix_only
 def test_ignore_names_mean_what_they_meant_to_murphy(ledger, folder):
     skipped = ["dist", "[id]", "!odd", "#tmp", " padded ", "back\\slash"]
     ineffective = ["*.log", "build/", "a/b", "./out"]

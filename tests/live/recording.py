@@ -3,7 +3,6 @@
 Run as a script, this stands between a client and the real hook command.
 """
 
-import fcntl
 import json
 import os
 import re
@@ -22,6 +21,8 @@ _TRANSCRIPT_LINES = re.compile(r'"type":"(CommandExecution|assistant\.message|ge
 
 
 def tap(scratch, command):
+    import fcntl  # Recordings are made on Linux, and played anywhere.
+
     data = sys.stdin.buffer.read()
     event = json.loads(data)
     with open(scratch / "events.jsonl", "a", encoding="utf-8") as log:

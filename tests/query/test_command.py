@@ -67,6 +67,11 @@ def test_an_endless_result_streams_and_a_closed_pipe_ends_it_quietly():
         assert process.stderr.read() == b""
 
 
+def test_an_error_reaches_a_pipe_as_utf8_whatever_the_code_page():
+    done = run("sql", "SELECT café", expect=2, env={"PYTHONIOENCODING": "cp1252"})
+    assert "café" in done.stderr
+
+
 def test_a_read_only_copy_can_be_queried(ledger, folder):
     ledger.checkpoint(folder, "kept")
     (ledger.settings.root / "ledger.db").chmod(0o400)

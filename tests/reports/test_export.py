@@ -45,7 +45,7 @@ def test_only_force_replaces_a_file(ledger, out):
     assert (out / "r.md").read_text() == "mine"
     ledger.export_report("all", "md", out / "r.md", force=True)
     assert (out / "r.md").read_text().startswith("# The whole ledger")
-    assert (out / "r.md").stat().st_mode & 0o777 == 0o600
+    assert (out / "r.md").stat().st_mode & 0o777 == (0o666 if os.name == "nt" else 0o600)
     assert os.listdir(out) == ["r.md"]
 
 
@@ -133,7 +133,7 @@ def test_altered_rows_are_never_reported(work, ledger, store, edit):
 def test_the_command(work, ledger, out):
     assert run("report", work.audit).stdout.startswith("# 1 claim contradicted")
     assert run("report", work.audit, "-o", out / "a.html").stdout == f"{out / 'a.html'}\n"
-    assert (out / "a.html").read_text().startswith("<!doctype html>")
+    assert (out / "a.html").read_text("utf-8").startswith("<!doctype html>")
     assert "OUTPUT_EXISTS" in run("report", "all", "-o", out / "a.html", expect=2).stderr
     bundle = run_json("report", work.audit, "--format", "bundle")["path"]
     assert Path(bundle).parent == ledger.settings.root / "exports"

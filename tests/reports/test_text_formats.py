@@ -16,6 +16,7 @@ from selectolax.lexbor import LexborHTMLParser
 from ledger import LedgerError
 from ledger.reports.formats.csv import safe_writer
 from ledger.sources.history import insert_capture
+from tests.support.processes import posix_only
 from tests.support.reports import MARKUP, TEXT_FORMATS, data, document, table, text, texts
 from tests.support.web import page
 
@@ -83,6 +84,7 @@ def test_the_bibliography_has_times_hashes_notes_and_failures(work, ledger, site
     assert re.search(r"/gone>\n.*Failed.*HTTP 404", bibliography)
 
 
+@posix_only
 def test_foreign_text_stays_text_in_markdown(site, ledger, folder):
     hostile = f"\n# Heading\n``` [link](x) {MARKUP} \x1b[2J"
     taken = ledger.checkpoint(folder, hostile)["checkpointId"]

@@ -79,6 +79,7 @@ def test_captures_at_once_share_one_blob_and_one_text(site, ledger, rows):
 def test_known_bytes_repair_their_blob(site, ledger, state):
     url = site.serve("/", TEXT)
     blob = ledger.source_file(ledger.archive_source(url)["sha256"])
+    blob.chmod(0o600)
     blob.unlink()
     if state == "damaged":
         blob.write_bytes(TEXT.upper())

@@ -428,7 +428,7 @@ def test_nothing_rests_on_an_altered_record(site, ledger, store, table):
     url = site.serve("/", "High water")
     blob = ledger.source_file(ledger.archive_source(url)["sha256"])
     if table == "blob":
-        blob.unlink()
+        blob.chmod(0o600)
         blob.write_text("Low water")
     else:
         column = {"extractions": "text", "captures": "note"}[table]

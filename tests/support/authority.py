@@ -1,5 +1,6 @@
 """An RFC 3161 authority on loopback: `openssl ts` answers, under a root and an intermediate."""
 
+import os
 import subprocess
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -31,7 +32,8 @@ clock_precision_digits = 3
 
 
 def openssl(*arguments, **options):
-    return subprocess.run(["openssl", *map(str, arguments)], capture_output=True, **options)
+    command, environ = ["openssl", *map(str, arguments)], {**os.environ, "OPENSSL_CONF": os.devnull}
+    return subprocess.run(command, capture_output=True, env=environ, **options)
 
 
 def _certify(name, issuer, extension):

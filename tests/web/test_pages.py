@@ -12,7 +12,7 @@ from ledger.models.turns import Agent
 from ledger.reports.browsing import paging, sources, turns
 from ledger.reports.export import EXTENSIONS
 from tests.support.manual import cookbook
-from tests.support.processes import CHECKOUT
+from tests.support.processes import CHECKOUT, posix_only
 from tests.support.reports import MARKUP, texts
 from tests.support.secrets import SECRETS
 from tests.support.web import page
@@ -158,6 +158,7 @@ def test_sql_has_the_cookbook_only_reads_and_gives_csv(view, ledger, folder):
     assert len(view.get("sql.csv", q=many).text.split()) == 1000
 
 
+@posix_only
 def test_no_page_shows_a_secret_or_obeys_foreign_text(view, site, ledger, folder):
     secret = SECRETS["github"].value
     foreign = f"{secret} {MARKUP} \u202e"
