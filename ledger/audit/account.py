@@ -254,7 +254,8 @@ class _Audit:
         turn, tail = self._turn, "/" + name.strip("/").removeprefix("./")
         if not turn.changes or "\0" in name:
             return set()
-        namesakes = turn.named(fold(tail.rpartition("/")[2]))
+        is_whole = name in turn.changes  # Then no unchanged file is meant.
+        namesakes = turn.changes if is_whole else turn.named(fold(tail.rpartition("/")[2]))
         folders = (target.path for target in file.targets(name, turn) if target.sort == "folder")
         return {*(path for path in namesakes if f"/{path}".endswith(tail)), *folders}
 
