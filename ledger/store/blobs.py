@@ -122,8 +122,9 @@ def sweep(scratch: Path) -> None:
     # The owner may have put the ledger in a folder that has a `tmp` of its own.
     for folder in {path.with_suffix("") for path in scratch.glob(f"{_STAGE_PREFIX}*")}:
         lock = FileLock(folder.with_suffix(".lock"))
-        if lock.acquire(0):
-            _discard(folder, lock)
+        with suppress(OSError):  # Windows opens no file that its owner is just deleting.
+            if lock.acquire(0):
+                _discard(folder, lock)
 
 
 def _discard(folder: Path, lock: FileLock) -> None:

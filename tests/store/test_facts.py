@@ -91,3 +91,12 @@ def test_a_dead_process_s_stage_is_swept_and_a_live_one_s_is_not(store):
         assert in_use.path.exists()
     live.close()
     assert [path.name for path in scratch.glob("**/*")] == ["the-owner-s", "half"]
+
+
+def test_a_stage_whose_lock_cannot_be_opened_stops_no_writer(store):
+    (store.root / "tmp/ledger-stage-leaving.lock").mkdir(parents=True)
+    with store.staging() as stage:
+        blob = stage.add([b"kept"])
+        with store.write(stage):
+            pass
+    assert store.blobs.read(blob.sha256) == b"kept"

@@ -33,7 +33,9 @@ with open_store(ledger.settings.root) as store:
 urls, sizes = [url for url in urls if url not in done], cycle([1, 9])
 while urls:
     some, urls = urls[: (size := next(sizes))], urls[size:]
-    for answer in ledger.archive_sources(some)["archived"]:
+    result = ledger.archive_sources(some)
+    assert not result["failed"], result["failed"]
+    for answer in result["archived"]:
         print(answer["capture_id"], answer["remote_metadata_synced"], flush=True)
 """
 KILLS = 4
