@@ -111,10 +111,9 @@ def _is_of_something_else(
     if verdict.bucket == "unverifiable":
         return None
     if isinstance(claim, CheckClaim) and claim.kind == "build":
-        unseen = [name for name in claim.part if name not in verdict.reason.lower()]
-        return (
-            (Code.OTHER_CONDITIONS, f'It may not be the "{unseen[0]}" build.') if unseen else None
-        )
+        for name in claim.part:
+            if name not in verdict.reason.lower():
+                return Code.OTHER_CONDITIONS, f'It may not be the "{name}" build.'
     if not isinstance(claim, FileClaim | OnlyClaim):
         return None
     if statement.is_typed:

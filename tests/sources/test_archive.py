@@ -11,6 +11,7 @@ import pytest
 
 from ledger import Ledger, LedgerError
 from ledger.log import entries
+from tests.support.upkeep import blob_path
 from tests.support.web import page
 
 if sys.version_info >= (3, 14):
@@ -78,8 +79,7 @@ def test_captures_at_once_share_one_blob_and_one_text(site, ledger, rows):
 @pytest.mark.parametrize("state", ["missing", "damaged"])
 def test_known_bytes_repair_their_blob(site, ledger, state):
     url = site.serve("/", TEXT)
-    blob = ledger.source_file(ledger.archive_source(url)["sha256"])
-    blob.chmod(0o600)
+    blob = blob_path(ledger, ledger.archive_source(url)["sha256"])
     blob.unlink()
     if state == "damaged":
         blob.write_bytes(TEXT.upper())

@@ -6,6 +6,7 @@ from ledger import LedgerError
 from ledger.audit.quotes.judge import Version
 from ledger.sources.text import html, structured
 from ledger.sources.text.reading import Reading
+from tests.support.upkeep import blob_path
 from tests.support.web import page, pdf
 
 PROSE = "<p>The harbour board has measured the tide at the pier every hour since 1931.</p>" * 16
@@ -426,9 +427,8 @@ def test_bad_arguments(ledger, source, quotes, code):
 @pytest.mark.parametrize("table", ["extractions", "captures", "blob"])
 def test_nothing_rests_on_an_altered_record(site, ledger, store, table):
     url = site.serve("/", "High water")
-    blob = ledger.source_file(ledger.archive_source(url)["sha256"])
+    blob = blob_path(ledger, ledger.archive_source(url)["sha256"])
     if table == "blob":
-        blob.chmod(0o600)
         blob.write_text("Low water")
     else:
         column = {"extractions": "text", "captures": "note"}[table]

@@ -143,7 +143,9 @@ def _stated(
         claim = _counted(wording, claim, subject.words, result)
     elif wording.lexicon.finds("no_warnings", result):
         claim = replace(claim, no_warnings=True)
-    if name := wording.lexicon.pattern("build_name").search(subject.words):
+    if subject.kind == "build" and (
+        name := wording.lexicon.pattern("build_name").search(subject.words)
+    ):
         claim = replace(claim, part=(name[0],))
     statement = Statement(claim, is_mention)
     if subject.kind == "tests" and not subject.paths:
