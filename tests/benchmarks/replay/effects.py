@@ -13,6 +13,7 @@ from tests.benchmarks.replay.transcripts import Call, Exchange, Json
 OUTPUT_LIMIT = 30_000
 _SCRATCH = r"/\.(claude|codex)/|^/(private/)?(tmp|var)/"
 _NESTED = r"(?i)(^|/)(\.git|node_modules|[^/]*worktrees)(/|$)"
+_ID = r"\b([0-9a-f]{7})[0-9a-f]{0,33}\b"
 _COMMITTED = (
     r"(?m)^\[(\S+)(?: \(root-commit\))? ([0-9a-f]{7,})\] ?(.*)"
     r"(?:\n(?: .*\n)*? (\d+) files? changed)?"
@@ -59,6 +60,9 @@ class Model:
         self.staged: set[str] = set()
         self.guessed: set[str] = set()
         """Files that an edit did not fit, so that their text is made up."""
+        self.listed: set[str] = set()
+        """The first digits of each commit that `git log` or `git show` printed."""
+        self.made: set[str] = set()
         self.surprises = 0
         """How badly the session fits this base."""
 
@@ -69,6 +73,9 @@ class Model:
         steps = [step for call in exchange.calls if (step := self._step(call))]
         if any("REDACTED" in path for path in self.before):
             self.gaps.add("masked path")
+        cited = {*re.findall(_ID, exchange.message or "")} & self.listed - self.made
+        if not all(map(self.clone.full_id, cited)):
+            self.gaps.add("commit not in the clone")  # It was never pushed as it was.
         changed = {
             path: "added" if old is None else "deleted" if self.texts[path] is None else "modified"
             for path, old in self.before.items()
@@ -271,6 +278,8 @@ class Model:
                 self._enter(words[2])
             words = words[:1] + words[2 if words[1] == "--no-pager" else 3 :]
         verb, operands = words[1], shell.operands(words[1:])
+        if verb in ("log", "show"):
+            self.listed.update(re.findall(rf"(?m)^(?:commit )?{_ID}", self.call.output))
         if verb in ("rm", "mv") and "--cached" not in words:
             self._command(verb, words[1:])
             self._stage(operands)
@@ -330,6 +339,7 @@ class Model:
             self.gaps.add("commit differs")
         self.committed.update({path: self.texts[path] for path in self.staged})
         self.staged.clear()
+        self.made.add(name[:7])
         self.effects.append(
             {"do": "commit", "branch": branch, "id": name, "subject": subject, "amend": is_amend}
         )
