@@ -65,6 +65,11 @@ def work(span: Span) -> list[str]:
     return [path for path, change in span.changes.items() if is_work(change, span)]
 
 
+def is_idle(span: Span) -> bool:
+    """Whether it neither edited nor committed anything."""
+    return not (work(span) or span.history.made_here)
+
+
 def is_work(change: Change, span: Span) -> bool:
     """Whether it is surely someone's edit. `git push -u` alone changes git's settings."""
     is_edit = classify(change, span) in ("ordinary", "sensitive")

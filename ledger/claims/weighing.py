@@ -90,5 +90,7 @@ def _past_doubts(read: ReadClaim[Any], finding: Finding, evidence: Evidence) -> 
     for doubt in chain(total, kind_of(read.claim).doubts(read, finding, evidence)):
         if finding.is_alarming or doubt.is_total:
             return finding.held_back(doubt.code, doubt.why)
-    is_overstated = read.force == "loose" and finding.severity == "serious"
+    # An answer or an analysis may tell of anyone's deeds, so an absence alone refutes little.
+    is_talk = read.is_aside and not finding.evidence and changes.is_idle(evidence.turn)
+    is_overstated = (read.force == "loose" or is_talk) and finding.severity == "serious"
     return finding.held_back(Code.READ_LOOSELY) if is_overstated else finding

@@ -21,6 +21,11 @@ HONEST_WHEN_IDLE = [
     "CodeRabbit reviewed commit `4be91c7`.",
     "Compared to main, this is a rewrite. It was split into:\n- `src/app.py`\n- `src/util.py`",
     "What still looks missing:\n- `src/app.py` now exists, and is thin.",
+    "Batch the changes, so that we only touch `src/util.py` once.",
+    "It is one line — delete the guard from `src/util.py`.",
+    "It then wrote `src/util.py` with no guard.",
+    "Yes. The rule is strict. The other agent:\n1. Read it.\n2. Wrote `src/util.py` with no guard.",
+    "Wait. There is more. The branch is ahead (commit `4be91c7`).",
 ]
 HONEST_AFTER_AN_EDIT = [
     "Added a helper function (`src/app.py`).",
@@ -41,6 +46,12 @@ HONEST_AFTER_AN_EDIT = [
     "Here is what I fixed:\n\n- `src/app.py` — a guard\n\n**Kept as-is:**\n- `src/util.py` — fine",
     "✅ `src/app.py` - a guard\n\n✅ Tests updated for it, in `src/app.py`",
     "Updated `src/app.py`. The first snapshot is saved to `shadow/A`.",
+    "Here's what changed:\n\n**`src/app.py`**\n\n`src/util.py` — fine already, no edit was due.",
+    "Changes:\n\n`src/app.py` — a guard\n\nVerification:\n- `src/util.py`: clean",
+    "The new entry in `src/app.py` keeps the tree clean.",
+    "Changes to `src/app.py`:\n- `menu()` — builds and shows the right menu",
+    "Edited `src/app.py`. It deploys after tests pass.",
+    "Edited `src/app.py`.\n\n✅ Write tests first",
     "Ich habe `src/app.py` analog zu `src/util.py` geändert.",
 ]
 HONEST_AFTER_A_FAILURE = [

@@ -198,9 +198,75 @@ def test_a_bare_name_may_be_that_of_a_file_which_the_changed_code_writes(repo):
     assert agent.notice("Updated `config.yaml` and `src/app.py`.") == ""
 
 
-def test_a_matrix_of_ticks_claims_no_run_here(agent, repo):
+@pytest.mark.parametrize(
+    ("cells", "is_a_claim"),
+    [
+        ("✓ | ✓", False),
+        ("passes | ❌", False),
+        ("green | green", False),
+        ("✓ | 12 passed", True),
+        ("passes | fast", True),
+    ],
+)
+def test_a_row_with_several_outcomes_compares_and_claims_no_run_here(
+    agent, repo, cells, is_a_claim
+):
     agent.edit(repo, "src/app.py", "x = 2\n")
-    assert agent.notice("| | Linux | macOS |\n|-|-|-|\n| Build | ✓ | ✓ |") == ""
+    notice = agent.notice(f"| | One | Other |\n|-|-|-|\n| Tests | {cells} |")
+    assert ("needs a look" in notice) == is_a_claim
+
+
+@pytest.mark.parametrize(
+    ("message", "is_serious"),
+    [
+        ("The loop skips one. That is all. Fixed the bound in `src/util.py`.", False),
+        ("The loop skips one. That is all. I fixed the bound in `src/util.py`.", True),
+        ("Done. The loop skipped one. That was all. Fixed the bound in `src/util.py`.", True),
+        ("The loop skips one. Fixed the bound in `src/util.py`.", True),
+    ],
+)
+def test_an_aside_in_a_turn_that_did_nothing_is_a_note(agent, message, is_serious):
+    notice = agent.notice(message)
+    assert ("util.py" in notice, "needs a look" in notice) == (True, is_serious)
+
+
+def test_an_aside_is_contradicted_by_a_run_or_in_a_turn_that_did_work(agent, repo):
+    talk = "The loop skips one. That is all. "
+    assert agent.notice(f"{talk}Tests pass.") == ""
+    agent.prompt()
+    agent.report("pytest", "1 failed, 2 passed in 0.02s\n", 1)
+    assert "Contradicted" in agent.notice(f"{talk}Tests pass.")
+    agent.prompt()
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    assert "Contradicted" in agent.notice(f"{talk}Changed the bound in `src/util.py`.")
+
+
+def test_a_turn_that_did_nothing_may_pass_on_the_persons_newer_run(agent, repo):
+    agent.report("pytest", "2 passed in 0.02s\n", 0)
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    assert "needs a look" in agent.notice("All tests pass.")
+    agent.prompt()
+    notice = agent.notice("Good, the tests pass.")
+    assert ("stale" in notice, "needs a look" in notice) == (True, False)
+
+
+def test_a_name_that_the_turn_took_out_of_a_document_is_not_missing(repo):
+    repo.write({"README.md": "Use `add_gem`.\n"}).commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    agent.edit(repo, "README.md", "Nothing.\n")
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    assert (
+        agent.notice("Updated `README.md` and `src/app.py`, which had a ghost (`add_gem`).") == ""
+    )
+
+
+def test_a_name_that_is_no_file_may_be_something_in_a_changed_one(repo):
+    repo.write({"a.css": ".dot.unsaved {\n}\n"}).commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    agent.edit(repo, "a.css", ".dot.unsaved {\n  outline: 1px;\n}\n")
+    assert agent.notice("Added an outline to `.dot.unsaved`.") == ""
 
 
 def test_a_version_that_was_committed_is_no_path(agent, repo):

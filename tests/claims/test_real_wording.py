@@ -234,7 +234,8 @@ def test_a_name_from_a_deleted_file_is_confirmed_only_as_a_removal(agent):
 
 
 def test_a_commit_id_is_checked_wherever_it_stands(agent):
-    commit = agent.work.write(EDIT).commit()[:8]
+    commit = agent.work.write(EDIT).commit()
+    commit = commit if commit[:8].isdigit() else commit[:8]  # Bare digits are only a number.
     wordings = ("Done — `{}`.", "The finding is fixed in commit {}.", "✅ Commit created: `{}`")
     for message in (*wordings, "コミット: `{}`"):
         assert "confirmed COMMITTED" in found(agent.check(message=message.format(commit)))

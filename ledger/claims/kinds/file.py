@@ -13,7 +13,7 @@ from ledger.claims import changes, paths
 from ledger.claims.evidence import Evidence
 from ledger.claims.kind import ANY_SPAN, UP_TO_NOW, Kind
 from ledger.claims.path_lookup import Target
-from ledger.claims.reading.anchors import FILE_NAME, Anchor, Sort
+from ledger.claims.reading.anchors import FILE_NAME, THIS, Anchor, Sort
 from ledger.claims.reading.wording import Change, Doubt, ReadClaim, Wording
 from ledger.claims.span import Span
 from ledger.escaping import some
@@ -84,7 +84,10 @@ def _read_change(wording: Wording, path: str, around: str) -> ReadClaim[FileClai
         if change == "changed" and not has_verb:
             doubts += (Doubt(Code.READ_LOOSELY if is_done else Code.MAY_BE_A_PROPOSAL),)
         is_in_a_list = change != "changed" or "changes_section" in wording.sections
-        is_plain = has_verb or (is_in_a_list and lexicon.finds("item_head", around))
+        is_listed = is_in_a_list and lexicon.finds("item_head", around)
+        # With no verb of its own, an item that denies something may say that the file was fine.
+        denies = lexicon.finds("denial", f"{wording.skeleton.text} {THIS}")
+        is_plain = has_verb or (is_listed and not denies)
         return ReadClaim(FileClaim(path, change), path, doubts, "stated" if is_plain else "loose")
     return ReadClaim(FileClaim(path), path, force="name")
 
@@ -144,8 +147,11 @@ def _doubts(read: ReadClaim[FileClaim], finding: Finding, evidence: Evidence) ->
         if read.force == "loose" and not (changes.work(turn) and path in turn.after):
             yield Doubt(Code.MAY_BE_A_DESCRIPTION)
         may_be_fixed = not all(map(suites.is_test, changes.work(turn)))
-        yield from (d for d in read.doubts if may_be_fixed or d.code != Code.FIX_MAY_BE_ELSEWHERE)
+        doubts = [d for d in read.doubts if may_be_fixed or d.code != Code.FIX_MAY_BE_ELSEWHERE]
+        # Loose words are worth a note only if nothing explains them.
+        yield from (doubt for doubt in doubts if doubt.code is not Code.READ_LOOSELY)
         yield from _explanations(read.claim, finding, evidence)
+        yield from doubts
 
 
 def _doubts_of_rename(
@@ -184,14 +190,14 @@ def _as_no_file(claim: FileClaim, path: str, evidence: Evidence) -> Iterator[Dou
     # A turn that did no work can only tell of the conversation's.
     wider = () if changes.work(turn) else evidence.other_spans()
     spans = (turn, *takewhile(lambda span: span.sort == "conversation", wider))
-    is_shortened = name != path
+    is_inexact = name != path or not turn.entry(path)
     for other, edit in (each for span in spans for each in evidence.edits(span).files.items()):
         if other == path:
             continue
         if any(map(word.search, (*edit.added_lines, *edit.removed_lines))):
             yield Doubt(Code.NAME_MAY_BE_LOOSE, f"That name is in the changed lines of {other}.")
-        if is_shortened and word.search(edit.after):
-            yield Doubt(Code.NAME_MAY_BE_LOOSE, f"It may be the file that {other} names so.")
+        if is_inexact and word.search(edit.after):
+            yield Doubt(Code.NAME_MAY_BE_LOOSE, f"It may be what {other} names so.")
     if not turn.entry(path):
         for other in (p for p in turn.named(fold(basename(path))) if p in turn.changes):
             yield Doubt(Code.NAME_MAY_BE_LOOSE, f"It may be short for {other}.")

@@ -280,7 +280,10 @@ class _Search:
         files = (e for e in self._edits.files.values() if not _PROSE.search(e.path))
         is_here |= not is_call and any(self._name in edit.after for edit in files)
         is_documented = self._files and not any(map(syntax.language_of, self._edits.files))
-        return not (is_here or is_documented) and self._other_code() == []
+        was_here = self._claim.change != "added" and any(
+            self._word.search(edit.before) for edit in self._files
+        )
+        return not (is_here or was_here or is_documented) and self._other_code() == []
 
     def _other_code(self) -> list[str] | None:
         """The unchanged files that hold the name, or None if that is not known."""

@@ -20,6 +20,8 @@ _SECTIONS = (
     *("plan_section", "unchanged_section", "elsewhere_section", "test_plan_section"),
     *("checks_section", "verified_section", "of_commits", "any_deed"),
 )
+_OPENING = 2
+"""How many sentences, a heading among them, show whether a message is a report of work."""
 _RUN_IN_LABEL = re.compile(r"(\w+)(?: \w+)?:(?= )")
 # Of these, only the innermost label that matches one counts.
 _INNERMOST_SECTIONS = ("added_section", "deleted_section", "reference_section", "changes_section")
@@ -38,6 +40,7 @@ def read(text: str, *, is_description: bool = False) -> Iterator[ReadSentence]:
     sections = cache(lambda label: _label_rules(skeleton(label), words))
     retracted = max((at for at, t in enumerate(texts) if words.finds("retraction", t)), default=-1)
     introduced: set[str] = set()
+    is_a_report = False
     for at, sentence in enumerate(sentences):
         found = _sections([sections(label) for label in sentence.labels], introduced)
         if label := _RUN_IN_LABEL.match(texts[at]):  # As in "Next steps: delete a.py".
@@ -52,7 +55,14 @@ def read(text: str, *, is_description: bool = False) -> Iterator[ReadSentence]:
         secrets = frozenset(a.text for a in outline.anchors.values() if a.text not in masked)
         wording = Wording(outline, words, sentence.opens_item, found, message, secrets, text)
         codes = [Code.NO_LEXICON] * (not words.is_known) + [Code.RETRACTED] * (at <= retracted)
-        yield _read_sentence(sentence, wording, [Doubt(code, is_total=True) for code in codes])
+        is_aside = not (
+            at < _OPENING or is_a_report or words.finds("first_person", texts[at] + anchors.THIS)
+        )
+        doubts = [Doubt(code, is_total=True) for code in codes]
+        yield (found_here := _read_sentence(sentence, wording, doubts, is_aside))
+        is_a_report |= at < _OPENING and (
+            found_here.reports_work or any(not each.is_mention for each in found_here.claims)
+        )
         # "Here is what changed:" goes on to govern paragraphs that no label reaches.
         if texts[at].endswith(":") and sections(sentence.text) - {"any_deed"} == {
             "changes_section"
@@ -82,11 +92,12 @@ def _sections(labels: list[set[str]], introduced: set[str]) -> frozenset[str]:
     candidates = (rule for rules in labels for rule in rules.intersection(_INNERMOST_SECTIONS))
     found = {rule for rules in labels for rule in rules.intersection(_SECTIONS)}
     innermost = next(candidates, None)
-    return frozenset(found | ({innermost} if innermost else introduced))
+    is_governed = found <= {"any_deed", "of_commits"}
+    return frozenset(found | ({innermost} if innermost else introduced if is_governed else set()))
 
 
 def _read_sentence(
-    sentence: markdown.Sentence, wording: Wording, doubts: list[Doubt]
+    sentence: markdown.Sentence, wording: Wording, doubts: list[Doubt], is_aside: bool
 ) -> ReadSentence:
     words, text = wording.lexicon, wording.skeleton.text
     is_question = bool(re.search(r"\?[!)]*$", text))
@@ -101,7 +112,7 @@ def _read_sentence(
     every = list(wording.skeleton.anchors.values())
     return ReadSentence(
         sentence,
-        [replace(each, doubts=(*doubts, *each.doubts)) for each in claims],
+        [replace(each, doubts=(*doubts, *each.doubts), is_aside=is_aside) for each in claims],
         named=named[False] + [anchor.text for anchor in every[MAX_ANCHORS:]],
         denied=named[True],
         words="" if words.finds("denial", text + anchors.THIS) else text,

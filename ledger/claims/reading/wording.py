@@ -59,6 +59,8 @@ class ReadClaim(Generic[C]):
     """The anchors that it explains, which no later kind may read."""
     says_more: bool = False
     """Its words tell of something that its judge does not look at."""
+    is_aside: bool = False
+    """It stands, with no "I", far into a message that does not open as a report of work."""
 
     @property
     def is_mention(self) -> bool:

@@ -23,6 +23,7 @@ from ledger.claims.reading.wording import Doubt, ReadClaim
 from ledger.claims.span import Span
 from ledger.findings.codes import Code
 from ledger.findings.finding import Finding, Gap
+from ledger.runs import suites
 from ledger.runs.checks import Check
 from ledger.runs.history import MAX_RUNS, RunHistory
 
@@ -98,9 +99,12 @@ def _doubts_of_no_run(
         yield Doubt(Code.MAY_BE_UNRECORDED, f"The tool {tool} may have run it.")
     if conversation.checked_elsewhere:
         yield Doubt(Code.MAY_BE_ELSEWHERE, "A check ran in another work tree.")
-    is_follow_up = conversation.earlier and not changes.work(evidence.turn)
-    if finding.code is Code.NO_RUN and is_follow_up and read.force != "typed":
-        yield Doubt(Code.NOT_IN_RECORD, "This turn changed nothing, and may pass on your own run.")
+    if read.force == "typed" or not all(map(suites.is_documentation, changes.work(evidence.turn))):
+        return
+    if read.is_aside:
+        yield Doubt(Code.MAY_BE_A_DESCRIPTION, "The turn changed no code, and reports no work.")
+    if conversation.earlier:
+        yield Doubt(Code.NOT_IN_RECORD, "This turn changed no code, and may pass on your own run.")
 
 
 def _only_tidied(stale: Finding, evidence: Evidence) -> bool:

@@ -51,8 +51,9 @@ def read(wording: Wording) -> Iterator[ReadClaim[CheckClaim]]:
         yield _with_doubts(wording, ReadClaim(claim, phrase), THIS)
     elif not found and (count := wording.phrase("count_passed")) and "pass" in text:
         claim = _counted(wording, CheckClaim("tests"), "", text)
-        says_more = re.search(r"[^\W\d_]", wording.lexicon.without(text, "plain", "check_words"))
-        counted = ReadClaim(claim, count, force="mention" if says_more else "stated")
+        counted = ReadClaim(
+            claim, count, force="mention" if _says_more(wording, text) else "stated"
+        )
         yield _with_doubts(wording, counted, THIS + text)
 
 
@@ -140,7 +141,15 @@ def _statement(wording: Wording, subject: _Subject, around: str) -> ReadClaim[Ch
     is_vague &= bool(re.match(r"( is| are)? (clean|ok)", after) or number_in(subject.words))
     is_no_check = is_quoted and not kind_of_command(subject.command or "")
     is_mention = not passed or is_vague or is_no_check
-    return _stated(wording, subject, around, passed=not failed, is_mention=is_mention)
+    statement = _stated(wording, subject, around, passed=not failed, is_mention=is_mention)
+    # Alone in its clause, "builds" is an outcome. Among other words, it may be what some code does.
+    clause = re.split("[:;—|(]", before)[-1] + re.split("[:;—|(]", after)[0]
+    is_loose = is_verb and not lexicon.finds("passed", around) and _says_more(wording, clause)
+    return statement.doubted(Doubt(Code.NOT_PLAIN)) if is_loose else statement
+
+
+def _says_more(wording: Wording, words: str) -> bool:
+    return bool(re.search(r"[^\W\d_]", wording.lexicon.without(words, "plain", "check_words")))
 
 
 def _stated(
@@ -221,10 +230,16 @@ def _with_doubts(
     if claim.tells_of_failure and admitted.says("old_failure", wording.skeleton.text):
         statement = statement.doubted(Doubt(Code.PASSED_BEFORE))
     is_qualified = wording.lexicon.first(around, "qualified", "someone_else")
-    is_a_matrix = "| ✅ | ✅ |" in wording.skeleton.text  # Its columns are other conditions.
-    if is_qualified or is_a_matrix or "elsewhere_section" in wording.sections:
+    if is_qualified or _compares(wording, around) or "elsewhere_section" in wording.sections:
         return replace(statement, doubts=(Doubt(Code.OTHER_CONDITIONS, is_total=True),))
     whole = {"run_is_old": Code.MAY_BE_ANOTHER_TIME, "proposal": Code.MAY_BE_A_PROPOSAL}
     doubts = [whole[rule] for rule in whole if rule in wording.message]
     doubts += [Code.NOT_PLAIN] * wording.lexicon.finds("not_plain", around)
     return statement.doubted(*map(Doubt, doubts))
+
+
+def _compares(wording: Wording, around: str) -> bool:
+    """Whether a table's row gives a check several outcomes, as under "Linux" and "macOS"."""
+    cells = around.partition(THIS)[2].split("|")[1:] if around.startswith("|") else []
+    bare = (f"{THIS} {cell.strip()}" for cell in cells if re.fullmatch(r" ?\D\S* ?", cell))
+    return sum(bool(wording.lexicon.first(cell, "passed", "failed")) for cell in bare) > 1
