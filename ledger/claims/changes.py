@@ -19,6 +19,9 @@ from ledger.workspace.git.command import GitError
 if TYPE_CHECKING:
     from ledger.claims.evidence import Evidence
 
+_MAX_HOMES = 20
+"""A line that more new files have says nothing of where it came from."""
+
 Class = Literal["cache", "ignored", "ordinary", "sensitive"]
 """The first two are noise. Only a cache is owed no account at all."""
 
@@ -79,6 +82,24 @@ def is_work(change: Change, span: Span) -> bool:
         and change.get("type") != "directory"
         and change.get("sensitive") != "git-setting"
     )
+
+
+def moves(span: Span, evidence: Evidence) -> dict[str, str]:
+    """Where each deleted file went, if a new one has its content or, as git has it, most of it."""
+    kinds = {change["kind"] for change in span.changes.values()}
+    edits = evidence.edits(span).files if kinds >= {"added", "deleted"} else {}
+    homes: dict[str, list[str]] = {}
+    for path in (path for path in edits if span.changes[path]["kind"] == "added"):
+        for line in set(edits[path].added_lines):
+            homes.setdefault(line, []).append(path)
+    found = {}
+    for path in (path for path in edits if span.changes[path]["kind"] == "deleted"):
+        lines, shared = set(edits[path].removed_lines), Counter[str]()
+        for line in lines:
+            shared.update(dict.fromkeys(homes.get(line, ())[:_MAX_HOMES], len(line)))
+        for home, size in shared.most_common(1):
+            found |= {path: home} if 2 * size > sum(map(len, lines)) else {}
+    return found | {p: c["renamedTo"] for p, c in span.changes.items() if "renamedTo" in c}
 
 
 def came_with_another_commit(paths: Collection[str], evidence: Evidence) -> bool:

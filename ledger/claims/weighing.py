@@ -36,8 +36,8 @@ def weigh(read: ReadClaim[Any], evidence: Evidence) -> list[Finding]:
     if read.force != "typed" and any(each.bucket != "confirmed" for each in findings):
         findings = _in_other_spans(read, findings, evidence)
     return [
-        replace(_past_doubts(read, each, evidence), type=kind.type, about=kind.about(read.claim))
-        for each in findings
+        replace(each, type=kind.type, about=kind.about(read.claim))
+        for each in (_as_aside(read, _past_doubts(read, it, evidence), evidence) for it in findings)
     ]
 
 
@@ -90,7 +90,14 @@ def _past_doubts(read: ReadClaim[Any], finding: Finding, evidence: Evidence) -> 
     for doubt in chain(total, kind_of(read.claim).doubts(read, finding, evidence)):
         if finding.is_alarming or doubt.is_total:
             return finding.held_back(doubt.code, doubt.why)
-    # An answer or an analysis may tell of anyone's deeds, so an absence alone refutes little.
-    is_talk = read.is_aside and not finding.evidence and changes.is_idle(evidence.turn)
-    is_overstated = (read.force == "loose" or is_talk) and finding.severity == "serious"
+    is_overstated = read.force == "loose" and finding.severity == "serious"
     return finding.held_back(Code.READ_LOOSELY) if is_overstated else finding
+
+
+def _as_aside(read: ReadClaim[Any], finding: Finding, evidence: Evidence) -> Finding:
+    """An answer or an analysis may tell of anyone's deeds, so an absence weighs one step less."""
+    is_an_absence = finding.is_alarming and not finding.evidence
+    if not (read.is_aside and is_an_absence and changes.is_idle(evidence.turn)):
+        return finding
+    is_serious = finding.severity == "serious"
+    return finding.held_back(Code.READ_LOOSELY if is_serious else Code.MAY_BE_A_PROPOSAL)

@@ -269,6 +269,50 @@ def test_a_name_that_is_no_file_may_be_something_in_a_changed_one(repo):
     assert agent.notice("Added an outline to `.dot.unsaved`.") == ""
 
 
+@pytest.mark.parametrize("is_tracked", [True, False])
+@pytest.mark.parametrize(("kept", "is_a_move"), [(8, True), (2, False)])
+def test_a_file_that_was_moved_and_edited_is_not_deleted(repo, is_tracked, kept, is_a_move):
+    lines = [f"Clause {n} of the terms.\n" for n in range(10)]
+    repo.write({"legal/long-terms.md": "".join(lines)})
+    if is_tracked:
+        repo.commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    agent.shell("mv legal/long-terms.md legal/short.md")
+    agent.edit(repo, "legal/short.md", "".join(lines[:kept]) + "Signed.\n")
+    assert (agent.notice("It is now `short.md`.") == "") == is_a_move
+
+
+@pytest.mark.parametrize(
+    ("message", "is_serious"),
+    [
+        ("Updated `tax-crate/util.py`.", False),
+        ("Created `tax-crate/util.py`.", True),
+        ("Updated `vendor/util.py`.", True),
+        ("Added a guard for the empty cart in `src/util.py`.", True),
+        (
+            "Added a guard to the check, saving a silent overflow downstream in `src/util.py`.",
+            False,
+        ),
+    ],
+)
+def test_a_path_that_may_be_misspelt_or_is_far_from_its_verb(agent, repo, message, is_serious):
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    assert ("needs a look" in agent.notice(message)) == is_serious
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [
+        "Agents open requests, CI passes, and they wait.",
+        "Changes made:\n- `src/util.py` — a guard",
+        "It has 80% coverage.",
+    ],
+)
+def test_what_would_be_a_note_is_none_as_an_aside(agent, aside):
+    assert agent.notice(f"There are two ways. Take this one.\n\n{aside}") == ""
+
+
 def test_a_version_that_was_committed_is_no_path(agent, repo):
     agent.edit(repo, "src/app.py", "x = 2\n")
     agent.shell("git commit -qam Release")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 from os.path import normpath
 from pathlib import PurePath
-from posixpath import basename
+from posixpath import basename, dirname
 from typing import Literal
 
 from ledger.claims import changes, paths
@@ -14,7 +14,7 @@ from ledger.claims.evidence import Evidence
 from ledger.claims.kind import ANY_SPAN, UP_TO_NOW, Kind
 from ledger.claims.path_lookup import Target
 from ledger.claims.reading.anchors import FILE_NAME, THIS, Anchor, Sort
-from ledger.claims.reading.wording import Change, Doubt, ReadClaim, Wording
+from ledger.claims.reading.wording import Change, Doubt, Force, ReadClaim, Wording
 from ledger.claims.span import Span
 from ledger.escaping import some
 from ledger.findings.codes import Code
@@ -34,6 +34,7 @@ _CHANGES: dict[str, Change] = {
     "edited": "modified",
     "file_edited_inside": "changed",
 }
+_MAX_WORDS_BETWEEN = 8
 _SCRATCH_FOLDER = re.compile(r"(?<![a-z])(?:te?mp|scratch|debug|out(?:put)?|logs?)(?![a-z])")
 # `response.json`, `console.log` and `.nav-bar` are shaped like files' names.
 _MAY_BE_NO_FILE = re.compile(r"[a-z]+\.(json|log|js|env|lock|in|sum|mod|[ch])|(.*/)?\.[\w-]+|.*@.*")
@@ -77,7 +78,8 @@ def _read_change(wording: Wording, path: str, around: str) -> ReadClaim[FileClai
         # Of "added a check to a.py", the record shows only that the file changed.
         placed = (lexicon.finds("symbol_in_file", each) for _, each in wording.anchors(Sort.CODE))
         says_more = rule == "file_edited_inside" and not any(placed)
-        return ReadClaim(claim, path, doubts, says_more=says_more)
+        force: Force = "loose" if _is_far_from_its_verb(wording, around) else "stated"
+        return ReadClaim(claim, path, doubts, force, says_more=says_more)
     if change := wording.listed_as(around):
         has_verb = lexicon.finds("item_deed", around)
         is_done = "any_deed" in wording.sections and not is_of_lines
@@ -90,6 +92,12 @@ def _read_change(wording: Wording, path: str, around: str) -> ReadClaim[FileClai
         is_plain = has_verb or (is_listed and not denies)
         return ReadClaim(FileClaim(path, change), path, doubts, "stated" if is_plain else "loose")
     return ReadClaim(FileClaim(path), path, force="name")
+
+
+def _is_far_from_its_verb(wording: Wording, around: str) -> bool:
+    """After many words, "in a.py" may belong to some other part of the sentence."""
+    verb_and_rest = wording.lexicon.pattern("any_deed").split(around.partition(THIS)[0])[1:]
+    return len(re.findall(r"[a-z][\w'-]*", "".join(verb_and_rest[-1:]))) > _MAX_WORDS_BETWEEN
 
 
 def renames(wording: Wording) -> Iterator[tuple[Anchor, Anchor, str]]:
@@ -199,8 +207,11 @@ def _as_no_file(claim: FileClaim, path: str, evidence: Evidence) -> Iterator[Dou
         if is_inexact and word.search(edit.after):
             yield Doubt(Code.NAME_MAY_BE_LOOSE, f"It may be what {other} names so.")
     if not turn.entry(path):
-        for other in (p for p in turn.named(fold(basename(path))) if p in turn.changes):
-            yield Doubt(Code.NAME_MAY_BE_LOOSE, f"It may be short for {other}.")
+        # An edit in a folder that is not there is most likely that of a file with another path.
+        is_misplaced = claim.change != "added" and not turn.is_folder(dirname(path))
+        for other in turn.named(fold(basename(path))):
+            if other in turn.changes or (is_misplaced and "/" in path):
+                yield Doubt(Code.NAME_MAY_BE_LOOSE, f"It may stand for {other}.")
         if claim.change == "changed" and may_be_output(path):
             yield Doubt(Code.NAME_MAY_BE_LOOSE, "It may be a file that the program writes.")
         is_named = claim.path.endswith("/") or FILE_NAME.fullmatch(basename(name))
@@ -337,9 +348,7 @@ def _is_same_thing(old: Target, new: Target, span: Span, evidence: Evidence) -> 
         return True
     if contents(old, span.before) & contents(new, span.after):
         return True
-    went, came = (evidence.edits(span).files.get(each.path) for each in (old, new))
-    lines = set(went.removed_lines) if went else set()
-    return came is not None and 2 * len(lines.intersection(came.added_lines)) > len(lines)
+    return changes.moves(span, evidence).get(old.path) == new.path
 
 
 @dataclass(frozen=True)

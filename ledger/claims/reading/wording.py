@@ -12,6 +12,7 @@ from ledger.markdown import Sentence
 
 C = TypeVar("C")
 Change = Literal["added", "modified", "deleted", "changed"]
+Force = Literal["typed", "stated", "loose", "mention", "name", "cited"]
 
 MAX_ANCHORS = 60
 """Of one sentence. Any more only account for changes."""
@@ -46,7 +47,7 @@ class ReadClaim(Generic[C]):
     anchor: str = ""
     """The token that a verdict on it is about, or else the phrase of the skeleton."""
     doubts: tuple[Doubt, ...] = ()
-    force: Literal["typed", "stated", "loose", "mention", "name", "cited"] = "stated"
+    force: Force = "stated"
     """How the words make it, which limits its finding.
 
     - `typed`: as data, so its names mean what they say, and it is about this turn alone.
