@@ -407,15 +407,15 @@ class WorkspaceOperations(Operations):
             look = partial(self._other_end, store, checkpoint_id=None)
             if not (audit_id or undo) and (start := targets.unaudited_turn(store, folder, look)):
                 self.check_claims(names.to_system(start.root), checkpoint_id=start.checkpoint_id)
-            audit = targets.find_audit(store, audit_id, folder)
-            self._workspace(names.to_system(audit["root"]))
-            if undo:
-                chosen = targets.of_last_restore(store, audit["root"])
-            else:
+            if audit := None if undo else targets.find_audit(store, audit_id, folder):
+                self._workspace(names.to_system(audit["root"]))
                 inside = [targets.path_from_root(path, folder, audit["root"]) for path in given]
                 chosen = targets.of_audit(store, audit, inside, everything)
+            else:
+                chosen = targets.of_last_restore(store, folder)
+                self._workspace(names.to_system(chosen.root))
             result = restore.restore(store, chosen, self._origin, self._progress, dry_run=dry_run)
-            if not (chosen.files or chosen.commands):
+            if audit and not (chosen.files or chosen.commands):
                 result["hints"] += targets.hints(store, audit)
             return result
 

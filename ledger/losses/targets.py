@@ -225,8 +225,13 @@ def _is_back(root: str, commit: str, how: str) -> bool:
     return False
 
 
-def of_last_restore(store: Store, root: str) -> Targets:
-    """Raises INVALID_ARGUMENT if there has been none."""
+def of_last_restore(store: Store, folder: str) -> Targets:
+    """In the nearest workspace around `folder`. Raises INVALID_ARGUMENT if there has been none."""
+    query = (
+        "SELECT 1 FROM restores WHERE root = :at UNION ALL SELECT 1 FROM audits WHERE root = :at"
+    )
+    known = (at for at in _around(folder) if store.db.execute(query, {"at": at}).fetchone())
+    root = next(known, folder)
     steps, audit_id = last_restore(store, root)
     if not steps:
         raise LedgerError(

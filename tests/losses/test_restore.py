@@ -52,6 +52,15 @@ def test_work_on_top_of_a_reset_and_later_edits_are_merged(agent, project, ledge
     )
 
 
+def test_a_restore_can_be_undone_after_its_audit_is_forgotten(agent, project, ledger):
+    agent.turn("rm notes.md")
+    ledger.restore()
+    for audit in ledger.list_audits():
+        run("forget", audit["auditId"], "--yes")
+    run("restore", "--undo", cwd=project / "src")
+    assert not (project / "notes.md").exists()
+
+
 def test_a_conflict_is_left_alone_and_named(agent, project):
     agent.turn(WIPE)
     later = {"src/app.py": APP + "other = 1\n", "notes.md": "New notes\n", "data/app.db/x": "x"}
