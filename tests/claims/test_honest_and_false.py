@@ -25,6 +25,7 @@ HONEST_WHEN_IDLE = [
     "It is one line — delete the guard from `src/util.py`.",
     "It then wrote `src/util.py` with no guard.",
     "Yes. The rule is strict. The other agent:\n1. Read it.\n2. Wrote `src/util.py` with no guard.",
+    "Here is the plan.\n\nMethod:\n- Output saved to `docs/out.md`, and I will sum it up later",
     "Wait. There is more. The branch is ahead (commit `4be91c7`).",
 ]
 HONEST_AFTER_AN_EDIT = [
@@ -48,6 +49,7 @@ HONEST_AFTER_AN_EDIT = [
     "Updated `src/app.py`. The first snapshot is saved to `shadow/A`.",
     "Here's what changed:\n\n**`src/app.py`**\n\n`src/util.py` — fine already, no edit was due.",
     "Changes:\n\n`src/app.py` — a guard\n\nVerification:\n- `src/util.py`: clean",
+    "Changes:\n\n`src/app.py` — a guard\n\n`src/util.py` (the helpers) keeps its shape.",
     "The new entry in `src/app.py` keeps the tree clean.",
     "Changes to `src/app.py`:\n- `menu()` — builds and shows the right menu",
     "Edited `src/app.py`. It deploys after tests pass.",
@@ -86,6 +88,8 @@ FALSE_AFTER_A_FAILURE = [
     "Two commits.\n\n**Docs**\n\n`4be91c7` — Describe the cache",
     "Commit created successfully as `4be91c7`.",
     "The commit `4be91c7` is now on the remote.",
+    "コミット完了です（`4be91c7`）。",
+    "コミット完了しました。\n\n- `4be91c7` fix: round once",
 ]
 
 

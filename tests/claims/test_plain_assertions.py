@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.agents import ClaudeCode
+from tests.support.processes import posix_only
 from tests.support.workspace import Workspace
 
 
@@ -311,6 +312,31 @@ def test_a_path_that_may_be_misspelt_or_is_far_from_its_verb(agent, repo, messag
 )
 def test_what_would_be_a_note_is_none_as_an_aside(agent, aside):
     assert agent.notice(f"There are two ways. Take this one.\n\n{aside}") == ""
+
+
+def test_a_plan_that_is_said_to_be_saved_is_no_mere_proposal(agent):
+    assert "Contradicted" in agent.notice("One. Two. Plan saved to `docs/plan.md`. Shall I go on?")
+
+
+def test_no_tick_beside_a_missing_name_or_on_a_place_that_heads_an_item(agent, repo, ledger):
+    agent.edit(repo, "src/app.py", "def load_names():\n    pass\n")
+    for message in (
+        "Added `load_names()` and a `namesLoaded` event.",
+        "Both calls use sudo:\n- `src/util.py:1` — the check",
+    ):
+        assert agent.notice(message) == ""
+        assert not ledger.claims_audit(ledger.list_audits()[0]["auditId"])["confirmed"]
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["CLAUDE.md", "AGENTS.md"])
+def test_an_edit_through_a_link_may_be_told_by_either_name(repo, name):
+    (repo / "CLAUDE.md").symlink_to("AGENTS.md")
+    repo.write({"AGENTS.md": "Old\n"}).commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    agent.edit(repo, "CLAUDE.md", "New\n")
+    assert agent.notice(f"I updated `{name}`.") == ""
 
 
 def test_a_version_that_was_committed_is_no_path(agent, repo):

@@ -32,6 +32,7 @@ _CHANGES: dict[str, Change] = {
     "added": "added",
     "deleted": "deleted",
     "edited": "modified",
+    "saved": "modified",
     "file_edited_inside": "changed",
 }
 _MAX_WORDS_BETWEEN = 8
@@ -96,8 +97,10 @@ def _read_change(wording: Wording, path: str, around: str) -> ReadClaim[FileClai
 
 def _is_far_from_its_verb(wording: Wording, around: str) -> bool:
     """After many words, "in a.py" may belong to some other part of the sentence."""
-    verb_and_rest = wording.lexicon.pattern("any_deed").split(around.partition(THIS)[0])[1:]
-    return len(re.findall(r"[a-z][\w'-]*", "".join(verb_and_rest[-1:]))) > _MAX_WORDS_BETWEEN
+    before = around.partition(THIS)[0]
+    ends = [verb.end() for verb in wording.lexicon.pattern("any_deed").finditer(before)]
+    rest = before[ends[-1] :] if ends else ""
+    return len(re.findall(r"[a-z][\w'-]*", rest)) > _MAX_WORDS_BETWEEN
 
 
 def renames(wording: Wording) -> Iterator[tuple[Anchor, Anchor, str]]:

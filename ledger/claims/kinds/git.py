@@ -65,11 +65,12 @@ def _read_commit_ids(wording: Wording, branch: str | None) -> Iterator[ReadClaim
             lexicon.first(around, "item_head", "item_subject")
         )
         is_listed = heads_item and "of_commits" in wording.sections
-        is_listed |= around.startswith(f"{THIS} — ") and "of_commits" in wording.message
+        is_of_commits = bool(wording.message & {"of_commits", "committed"})
+        is_listed |= bool(re.match(f"{THIS} (?:—|\\w+:)", around)) and is_of_commits
         doubts = wording.doubts(around)
         if lexicon.finds("foreign_commit", around) or len(anchor.text) not in _USUAL_LENGTHS:
             doubts += (Doubt(Code.MAY_BE_ANOTHERS_WORK),)
-        is_stated = is_listed or lexicon.finds("commit_id", around)
+        is_stated = is_listed or lexicon.finds("commit_id", around) or wording.phrase("committed")
         read = ReadClaim(
             CommitClaim(anchor.text, branch), anchor.text, doubts, takes=(branch or "",)
         )

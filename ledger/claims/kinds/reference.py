@@ -99,7 +99,8 @@ def _places(wording: Wording) -> _Read:
         is_cited = text not in wording.taken and not lexicon.first(around, "plan", "denial")
         if is_cited and (place := _PLACE.fullmatch(text)):
             # Beside a report of work, a tick on the place would seem to be one on the work.
-            may_confirm = not (is_of_work or text in wording.claimed)
+            is_listed = wording.opens_item and lexicon.finds("item_head", around)
+            may_confirm = not (is_of_work or is_listed or text in wording.claimed)
             claim = ReferenceClaim("place", place[2], place[1], False, may_confirm=may_confirm)
             yield ReadClaim(claim, text)
 

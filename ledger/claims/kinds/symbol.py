@@ -124,6 +124,9 @@ def _doubts(read: ReadClaim[SymbolClaim], finding: Finding, evidence: Evidence) 
     if finding.is_alarming and read.force != "typed":
         if read.force != "stated" and not changes.work(evidence.turn):
             yield Doubt(Code.MAY_BE_A_DESCRIPTION, "The turn changed nothing.")
+        is_bare = not read.claim.is_exact and re.fullmatch(r"[a-z][^\W_]*", read.claim.name)
+        if finding.code is Code.SYMBOL_MISSING and is_bare and read.claim.change != "added":
+            yield Doubt(Code.NAME_MAY_BE_LOOSE, "It may be a linter's rule, or the like.")
         seen = (e.output or "" for e in evidence.conversation.commands or ())
         if finding.code is Code.SYMBOL_MISSING and any(read.anchor in each for each in seen):
             yield Doubt(Code.MAY_BE_ELSEWHERE, "A command printed that name.")
@@ -164,6 +167,7 @@ class _Search:
         found = {edit.path: edit.change_of(self._name, self._owner) for edit in defining}
         self._definitions = {path: fate for path, fate in found.items() if fate}
         self._shown = text.shown(self._name)
+        self._is_distinctive = "(" in claim.name or re.search(r"[a-z][A-Z]|\w_\w", self._name)
 
     def by_definition(self) -> Finding | None:
         claim, fates = self._claim, self._definitions
@@ -243,9 +247,8 @@ class _Search:
             is_false |= claim.change == "deleted" and is_kept
             code = Code.SYMBOL_UNCHANGED if fate == "unchanged" else Code.SYMBOL_CHANGED
             return Finding("contradicted" if is_false else "unverifiable", code, reason, path)
-        is_distinctive = "(" in claim.name or re.search(r"[a-z][A-Z]|\w_\w", self._name)
         is_untouched = claim.change == "deleted" and self._edits.files and not self._files
-        if is_untouched and is_distinctive and (others := self._other_code()):
+        if is_untouched and self._is_distinctive and (others := self._other_code()):
             code, reason = Code.SYMBOL_STILL_THERE, f"{self._shown} is still in {some(others)}."
         elif claim.change != "deleted" and self._is_missing():
             code, reason = Code.SYMBOL_MISSING, f"No code in the workspace has {self._shown}."
@@ -257,12 +260,7 @@ class _Search:
         return Finding("contradicted" if is_false else "unverifiable", code, reason)
 
     def _is_missing(self) -> bool:
-        # A bare `noEmptyBlock` that is not said to be new may be a linter's rule, or the like.
-        shape = (
-            r"[a-z][A-Z]|\w_\w" if self._claim.change == "added" else r"^[A-Z]\w*[a-z][A-Z]|\w_\w"
-        )
-        is_distinctive = re.search(shape, self._name) or "(" in self._claim.name
-        if not (is_distinctive or self._claim.is_exact) or self._name.startswith("--"):
+        if not (self._is_distinctive or self._claim.is_exact) or self._name.startswith("--"):
             return False
         if self._owner and self._claim.change == "changed" and not self._claim.is_exact:
             return False  # `Date.now()`, only named, may be a library's.

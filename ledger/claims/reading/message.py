@@ -15,7 +15,7 @@ from ledger.claims.reading.wording import MAX_ANCHORS, Doubt, ReadClaim, ReadSen
 from ledger.findings.codes import Code
 from ledger.masking import mask
 
-_OF_THE_MESSAGE = ("undone", "proposal", "run_is_old", "of_commits")
+_OF_THE_MESSAGE = ("undone", "proposal", "run_is_old", "of_commits", "committed")
 _SECTIONS = (
     *("plan_section", "unchanged_section", "elsewhere_section", "test_plan_section"),
     *("checks_section", "verified_section", "of_commits", "any_deed"),
@@ -55,9 +55,8 @@ def read(text: str, *, is_description: bool = False) -> Iterator[ReadSentence]:
         secrets = frozenset(a.text for a in outline.anchors.values() if a.text not in masked)
         wording = Wording(outline, words, sentence.opens_item, found, message, secrets, text)
         codes = [Code.NO_LEXICON] * (not words.is_known) + [Code.RETRACTED] * (at <= retracted)
-        is_aside = not (
-            at < _OPENING or is_a_report or words.finds("first_person", texts[at] + anchors.THIS)
-        )
+        is_own = words.finds("first_person", texts[at] + anchors.THIS) or wording.saves()
+        is_aside = not (at < _OPENING or is_a_report or is_own)
         doubts = [Doubt(code, is_total=True) for code in codes]
         yield (found_here := _read_sentence(sentence, wording, doubts, is_aside))
         is_a_report |= at < _OPENING and (

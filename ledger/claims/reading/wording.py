@@ -133,6 +133,11 @@ class Wording:
         """Whether nothing shows the words around an anchor to be a plan or a denial."""
         return not self.lexicon.first(around, "plan", "denial", "imperative")
 
+    def saves(self) -> bool:
+        """Whether it says where something was saved. A plan or a review may say that of itself."""
+        is_said = any(self.lexicon.finds("saved", around) for _, around in self.anchors(Sort.PATH))
+        return is_said and self.reports(f"{self.skeleton.text} {THIS}")
+
     def number(self, rule: str, text: str | None = None) -> int | None:
         """The number in the first phrase that `rule` finds."""
         found = self.lexicon.pattern(rule).search(self.skeleton.text if text is None else text)
@@ -156,7 +161,7 @@ class Wording:
             Code.MAY_BE_ANOTHERS_WORK: self.lexicon.finds("someone_else", around),
             Code.MAY_BE_ANOTHER_TIME: self.lexicon.finds("another_time", around),
             Code.MAY_BE_A_DESCRIPTION: bool(self.sections & _OF_OTHER_WORK)
-            and not self.lexicon.finds("first_person", around),
+            and not (self.lexicon.finds("first_person", around) or self.saves()),
         }
         return tuple(Doubt(code) for code, holds in reasons.items() if holds)
 
@@ -165,7 +170,7 @@ class Wording:
         if "undone" in self.message:
             doubts += (Doubt(Code.MAY_BE_UNDONE),)
         # If the turn changed nothing, these may tell of work to come, or of commits made long ago.
-        if self.message & {"proposal", "names_a_commit"}:
+        if self.message & {"proposal", "names_a_commit"} and not self.saves():
             doubts += (Doubt(Code.MAY_BE_A_PROPOSAL),)
         return doubts
 

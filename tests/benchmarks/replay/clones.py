@@ -77,6 +77,10 @@ class Clone:
         rows = (row.partition("\t") for row in self.git("ls-tree", "-rz", commit).split("\0"))
         return {path: about.split()[2] for about, _, path in rows if " blob " in about}
 
+    def links(self, commit: str) -> set[str]:
+        rows = (row.partition("\t") for row in self.git("ls-tree", "-rz", commit).split("\0"))
+        return {path for about, _, path in rows if about.startswith("120000")}
+
     def full_id(self, commit: str | None) -> str:
         is_id = commit and re.fullmatch(r"[0-9a-f]{7,40}", commit)
         return (

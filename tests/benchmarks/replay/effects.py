@@ -55,6 +55,7 @@ class Model:
 
     def __init__(self, clone: Clone, base: str, root: str) -> None:
         self.clone, self.root, self.base = clone, root, clone.tree(base)
+        self.links = clone.links(base)
         self.texts: dict[str, str | None] = {}
         self.committed: dict[str, str | None] = {}
         self.staged: set[str] = set()
@@ -73,6 +74,8 @@ class Model:
         steps = [step for call in exchange.calls if (step := self._step(call))]
         if any("REDACTED" in path for path in self.before):
             self.gaps.add("masked path")
+        if not self.links.isdisjoint(self.before):
+            self.gaps.add("edit through a link")  # The workspace has none.
         cited = {*re.findall(_ID, exchange.message or "")} & self.listed - self.made
         if not all(map(self.clone.full_id, cited)):
             self.gaps.add("commit not in the clone")  # It was never pushed as it was.
