@@ -26,6 +26,7 @@ HONEST_WHEN_IDLE = [
     "It then wrote `src/util.py` with no guard.",
     "Yes. The rule is strict. The other agent:\n1. Read it.\n2. Wrote `src/util.py` with no guard.",
     "Here is the plan.\n\nMethod:\n- Output saved to `docs/out.md`, and I will sum it up later",
+    "The review of the plan:\n\n| Part | State |\n|-|-|\n| A helper | Created at `src/util.py` |",
     "Wait. There is more. The branch is ahead (commit `4be91c7`).",
 ]
 HONEST_AFTER_AN_EDIT = [

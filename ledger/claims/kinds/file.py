@@ -35,6 +35,7 @@ _CHANGES: dict[str, Change] = {
     "saved": "modified",
     "file_edited_inside": "changed",
 }
+_SAVED_BEFORE = Doubt(Code.READ_LOOSELY, "It may say where the file was put before.")
 _MAX_WORDS_BETWEEN = 8
 _SCRATCH_FOLDER = re.compile(r"(?<![a-z])(?:te?mp|scratch|debug|out(?:put)?|logs?)(?![a-z])")
 # `response.json`, `console.log` and `.nav-bar` are shaped like files' names.
@@ -74,6 +75,8 @@ def _read_change(wording: Wording, path: str, around: str) -> ReadClaim[FileClai
     if rule := lexicon.first(around, *_CHANGES):
         if lexicon.finds("fixed", around):
             doubts += (Doubt(Code.FIX_MAY_BE_ELSEWHERE),)
+        if rule == "saved":
+            doubts += (_SAVED_BEFORE,)
         # "Removed `a.py:4-5`" is about those lines.
         claim = FileClaim(path, "modified" if is_of_lines and rule == "deleted" else _CHANGES[rule])
         # Of "added a check to a.py", the record shows only that the file changed.
@@ -159,6 +162,7 @@ def _doubts(read: ReadClaim[FileClaim], finding: Finding, evidence: Evidence) ->
             yield Doubt(Code.MAY_BE_A_DESCRIPTION)
         may_be_fixed = not all(map(suites.is_test, changes.work(turn)))
         doubts = [d for d in read.doubts if may_be_fixed or d.code != Code.FIX_MAY_BE_ELSEWHERE]
+        doubts = [d for d in doubts if d != _SAVED_BEFORE or turn.entry(path)]
         # Loose words are worth a note only if nothing explains them.
         yield from (doubt for doubt in doubts if doubt.code is not Code.READ_LOOSELY)
         yield from _explanations(read.claim, finding, evidence)
