@@ -92,7 +92,7 @@ def moves(span: Span, evidence: Evidence) -> dict[str, str]:
     for path in (path for path in edits if span.changes[path]["kind"] == "added"):
         for line in set(edits[path].added_lines):
             homes.setdefault(line, []).append(path)
-    found = {}
+    found: dict[str, str] = {}
     for path in (path for path in edits if span.changes[path]["kind"] == "deleted"):
         lines, shared = set(edits[path].removed_lines), Counter[str]()
         for line in lines:

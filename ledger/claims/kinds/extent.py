@@ -1,5 +1,6 @@
 """How much changed: only some paths or sorts of file, nothing, or so many files and lines."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -11,7 +12,7 @@ from ledger.claims.disclosure import Disclosure
 from ledger.claims.evidence import Evidence
 from ledger.claims.kind import UP_TO_NOW, Kind
 from ledger.claims.reading.anchors import Sort
-from ledger.claims.reading.wording import Doubt, ReadClaim, Wording
+from ledger.claims.reading.wording import Doubt, Force, ReadClaim, Wording
 from ledger.claims.span import Span
 from ledger.escaping import some
 from ledger.findings.codes import Code
@@ -173,7 +174,10 @@ def _read_scope(wording: Wording) -> Iterator[ReadClaim[ScopeClaim]]:
         ("no_new_files", ScopeClaim("new files")),
     ):
         if phrase := wording.phrase(rule):
-            yield ReadClaim(claim, phrase, wording.doubts())
+            # Beside other words, it may be said of one step, or of someone else's.
+            rest = wording.lexicon.without(wording.skeleton.text, "docs_only", "plain")
+            force: Force = "loose" if re.search("[a-z]", rest) else "stated"
+            yield ReadClaim(claim, phrase, wording.doubts(), force)
 
 
 def _scope_in_account(

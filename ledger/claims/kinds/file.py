@@ -90,6 +90,7 @@ def _read_change(wording: Wording, path: str, around: str) -> ReadClaim[FileClai
         if change == "changed" and not has_verb:
             doubts += (Doubt(Code.READ_LOOSELY if is_done else Code.MAY_BE_A_PROPOSAL),)
         is_in_a_list = change != "changed" or "changes_section" in wording.sections
+        is_in_a_list &= "introduced" not in wording.sections  # That line may govern no longer.
         is_listed = is_in_a_list and lexicon.finds("item_head", around)
         # With no verb of its own, an item that denies something may say that the file was fine.
         denies = lexicon.finds("denial", f"{wording.skeleton.text} {THIS}")

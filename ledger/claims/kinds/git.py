@@ -53,7 +53,10 @@ def _read_commit(wording: Wording) -> Iterator[ReadClaim[CommitClaim]]:
             everything=lexicon.finds("everything", wording.skeleton.text),
             subject=next((anchor.text for anchor, _ in wording.anchors(Sort.QUOTE)), None),
         )
-        yield ReadClaim(claim, phrase, wording.doubts(), takes=(*claim.paths, branch or ""))
+        takes = (*claim.paths, branch or "")
+        read = ReadClaim(claim, phrase, wording.doubts(), wording.force_of(phrase), takes)
+        # A message that also tells of uncommitted work may use the word in another sense.
+        yield replace(read, force="loose") if "uncommitted" in wording.message else read
 
 
 def _read_commit_ids(wording: Wording, branch: str | None) -> Iterator[ReadClaim[CommitClaim]]:
@@ -65,8 +68,9 @@ def _read_commit_ids(wording: Wording, branch: str | None) -> Iterator[ReadClaim
             lexicon.first(around, "item_head", "item_subject")
         )
         is_listed = heads_item and "of_commits" in wording.sections
-        is_of_commits = bool(wording.message & {"of_commits", "committed"})
-        is_listed |= bool(re.match(f"{THIS} (?:—|\\w+:)", around)) and is_of_commits
+        is_listed |= around.startswith(f"{THIS} — ") and "of_commits" in wording.message
+        is_first = bool(re.search(rf"(?:^|\| ){THIS}", around))  # In its sentence or its cell.
+        is_listed |= is_first and bool(wording.message & {"committed", "pushed"})
         doubts = wording.doubts(around)
         if lexicon.finds("foreign_commit", around) or len(anchor.text) not in _USUAL_LENGTHS:
             doubts += (Doubt(Code.MAY_BE_ANOTHERS_WORK),)
@@ -231,7 +235,7 @@ def _read_push(wording: Wording) -> Iterator[ReadClaim[PushClaim]]:
     if phrase := wording.phrase("pushed"):
         branch, text = _target_branch(wording), wording.skeleton.text
         claim = PushClaim(None, branch, wording.lexicon.finds("everything", text))
-        yield ReadClaim(claim, phrase, wording.doubts(), takes=(branch or "",))
+        yield ReadClaim(claim, phrase, wording.doubts(), wording.force_of(phrase), (branch or "",))
 
 
 def _typed_push(
@@ -357,7 +361,9 @@ def _read_clean(wording: Wording) -> Iterator[ReadClaim[CleanClaim]]:
     asks_git = any(a.text.startswith("git status") for a, _ in wording.anchors(Sort.COMMAND))
     if (phrase := wording.phrase("tree_clean")) and (asks_git or Sort.COMMAND.value not in phrase):
         earlier = [Doubt(Code.MAY_BE_ANOTHER_TIME)] * ("run_is_old" in wording.message)
-        read = ReadClaim(CleanClaim(), phrase, (*wording.doubts(), *earlier))
+        read = ReadClaim(
+            CleanClaim(), phrase, (*wording.doubts(), *earlier), wording.force_of(phrase)
+        )
         yield replace(read, force="mention") if lexicon.finds("except", text) else read
     elif (found := lexicon.pattern("uncommitted").search(text)) and not lexicon.finds(
         "plan", text + THIS

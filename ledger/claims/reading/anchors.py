@@ -36,7 +36,7 @@ json jsonc jsonl yaml yml toml ini cfg conf env xml csv tsv lock log snap svg pn
 plist properties example sample bak tmp patch diff in mk cmake j2 jinja tmpl"""
 FILE_NAME = re.compile(
     rf"[^/\\]*[^/\\. ]\.(?:{'|'.join(_ENDINGS.split())}|\{{[a-z,]+\}})|\.[a-z][\w.-]+"
-    r"|(?:Make|Docker|Just|just|Gem|Rake|Proc|Jenkins)file|README|LICEN[CS]E|CHANGELOG|CODEOWNERS"
+    r"|(?:Make|Docker|Just|just|Gem|Rake|Proc|Jenkins)file(?:\.\w+)?|README|LICEN[CS]E|CHANGELOG|CODEOWNERS"
 )
 _PLACE = r"(?::L?\d[\d,:/ L–-]*|#L\d[\dLC-]*|::\S+)?"
 _PATH = re.compile(

@@ -15,7 +15,15 @@ from ledger.claims.reading.wording import MAX_ANCHORS, Doubt, ReadClaim, ReadSen
 from ledger.findings.codes import Code
 from ledger.masking import mask
 
-_OF_THE_MESSAGE = ("undone", "proposal", "run_is_old", "of_commits", "committed")
+_OF_THE_MESSAGE = (
+    "undone",
+    "proposal",
+    "run_is_old",
+    "of_commits",
+    "committed",
+    "pushed",
+    "uncommitted",
+)
 _SECTIONS = (
     *("plan_section", "unchanged_section", "elsewhere_section", "test_plan_section"),
     *("checks_section", "verified_section", "of_commits", "any_deed"),
@@ -60,7 +68,8 @@ def read(text: str, *, is_description: bool = False) -> Iterator[ReadSentence]:
         doubts = [Doubt(code, is_total=True) for code in codes]
         yield (found_here := _read_sentence(sentence, wording, doubts, is_aside))
         is_a_report |= at < _OPENING and (
-            found_here.reports_work or any(not each.is_mention for each in found_here.claims)
+            bool(wording.phrase("any_deed"))
+            or any(not each.is_mention for each in found_here.claims)
         )
         # "Here is what changed:" goes on to govern paragraphs that no label reaches.
         if texts[at].endswith(":") and sections(sentence.text) - {"any_deed"} == {
@@ -92,7 +101,8 @@ def _sections(labels: list[set[str]], introduced: set[str]) -> frozenset[str]:
     found = {rule for rules in labels for rule in rules.intersection(_SECTIONS)}
     innermost = next(candidates, None)
     is_governed = found <= {"any_deed", "of_commits"}
-    return frozenset(found | ({innermost} if innermost else introduced if is_governed else set()))
+    from_afar = {*introduced, "introduced"} if introduced and is_governed else set()
+    return frozenset(found | ({innermost} if innermost else from_afar))
 
 
 def _read_sentence(

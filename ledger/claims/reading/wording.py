@@ -21,6 +21,7 @@ _NUMBERS = {word: value for value, word in enumerate(_NUMBER_WORDS.split())} | {
     "twenty": 20,
     "none": 0,
 }
+_JOINED = re.compile(r"(?:and|so|but|then|i|we)\b")
 _OF_OTHER_WORK = {"reference_section", "elsewhere_section"}
 _LISTS: dict[str, Change] = {
     "added_section": "added",
@@ -128,6 +129,13 @@ class Wording:
             if self.reports(f"{before} {THIS}{after}".lstrip()):
                 return found[0]
         return ""
+
+    def force_of(self, phrase: str) -> Force:
+        """A phrase is a plain assertion only if no telling word leads up to it in its clause."""
+        before = self.skeleton.text.partition(phrase)[0] + re.sub(r"\w.*", "", phrase)
+        clause = re.split(r"[,;:—|(]|\b(?:and|so|but)\b", before)[-1]
+        lead = self.lexicon.without(clause, "plain", "clean_words")
+        return "loose" if re.search("[a-z]", lead) and not _JOINED.match(phrase) else "stated"
 
     def reports(self, around: str) -> bool:
         """Whether nothing shows the words around an anchor to be a plan or a denial."""
