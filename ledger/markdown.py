@@ -8,6 +8,8 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from ledger.patterns import folded
+
 Span = tuple[int, int]
 
 
@@ -28,7 +30,7 @@ _BOLD = re.compile(r"(\*\*|__)(?:(?!\1).)+\1")
 _LABEL = re.compile(rf"{_BOLD.pattern}( ?\([^)]*\))?|.*[:：][*_]*")
 _BOX = re.compile(r"\[([ xX])\] +")
 # What the parser keeps of a sentence as it was written.
-_KEPT = re.compile(r"[^\s|\\\0\ufffd]")
+_KEPT = re.compile(r"[^\s|\\\0\ufffd]+")
 _WRAPPED_AT = 60
 _MAX_SENTENCE = 2000
 
@@ -52,8 +54,8 @@ def sentences(message: str, shown: str | None = None) -> Iterator[Sentence]:
     `shown` is the message with parts taken out and every line's number kept, to read in its place.
     """
     starts = [0, *(found.end() for found in re.finditer(r"\r\n?|\n", message))]
-    places = [found.start() for found in _KEPT.finditer(message)]
-    kept, done = "".join(message[place] for place in places), 0
+    places = [at for found in _KEPT.finditer(message) for at in range(*found.span())]
+    kept, done = "".join(_KEPT.findall(message)), 0
     for sentence in _sentences(message if shown is None else shown):
         letters, start = "".join(_KEPT.findall(sentence.text)), starts[sentence.line - 1]
         at = kept.find(letters, max(done, bisect_left(places, start)))
@@ -66,8 +68,13 @@ def sentences(message: str, shown: str | None = None) -> Iterator[Sentence]:
 def find(words: str, message: str, within: Span) -> Span | None:
     """Where a token or a phrase first stands in a span, whatever its letter case and markup."""
     parts = re.findall(r"[^\W_]+", words)[:30]
-    loose = r"[\W_]{0,8}".join(parts)
-    for pattern in (re.escape(words), loose) if parts else ():
+    # Most are first met just as they were written, and then no pattern need be compiled.
+    at = message.find(words, *within)
+    if parts and at >= 0 and folded(words) not in folded(message[within[0] : at + len(words) - 1]):
+        beside = message[max(at - 1, 0) : at] + message[at + len(words) : at + len(words) + 1]
+        if not any(map(str.isalnum, beside)):
+            return at, at + len(words)
+    for pattern in (re.escape(words), r"[\W_]{0,8}".join(parts)) if parts else ():
         whole = re.compile(rf"(?<![a-z\d]){pattern}(?![a-z\d])", re.IGNORECASE)
         if found := whole.search(message, *within):
             return found.span()

@@ -13,6 +13,9 @@ from itertools import accumulate
 from typing import Any, Literal, NamedTuple, Self, TypeVar, cast
 from urllib.parse import unquote
 
+from ledger import memo
+from ledger.patterns import Sieved
+
 T = TypeVar("T")
 
 MASK = "***"
@@ -93,7 +96,7 @@ class Masker:
 
     def spans(self, text: str) -> list[Span]:
         """Where the secrets of `text` are, in order."""
-        spans = _find(text)
+        spans = list(_find(text))
         for value in self._known:
             start = text.find(value)
             while start >= 0:
@@ -231,7 +234,8 @@ _HASH_OR_TIME = re.compile(r"[0-9a-f]*+|[\d:.TZ-]*+")
 _COLOURS = re.compile(r"((?:\x1b\[[\d;:]{0,60}+[mK])++)")
 
 
-def _find(text: str) -> list[Span]:
+@memo.shared
+def _find(text: str) -> Sequence[Span]:
     if _HASH_OR_TIME.fullmatch(text):  # Most of a ledger's cells.
         return []
     # The rules read what a terminal shows: colours often stand between a name and its value.
@@ -262,7 +266,7 @@ def _merged(spans: list[Span]) -> list[Span]:
 
 # Secrets that announce themselves, whatever they are called.
 
-_SHAPE = re.compile(
+_SHAPE = Sieved(
     r"""(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[23][0-9A-F])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)
         |(?<=^-))(?:
       eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+                                   # JSON web token
@@ -345,9 +349,7 @@ def _strength(name: str) -> Literal["strong", "weak"] | None:
     return "weak" if words[-1] in _WEAK_WORDS else None
 
 
-_CUE = re.compile(
-    r"token|secret|pass|pw|credential|auth|cookie|key|_pat\b|dsn|webhook", re.IGNORECASE | re.ASCII
-)
+_CUE = re.compile(rb"token|secret|pass|pw|credential|auth|cookie|key|_pat\b|dsn|webhook")
 _NAME_BACKWARDS = re.compile(r"[\w-]*", re.ASCII)
 _NAME_REST = re.compile(r"[\w-]{0,60}+(?![\w-])", re.ASCII)
 _QUOTE = r"""(?:'"'"'|\\{0,3}["'])"""
@@ -416,8 +418,9 @@ _JUDGED = 200
 
 
 def _by_name(text: str) -> Iterator[Span]:
-    position = 0
-    while cue := _CUE.search(text, position):
+    # A byte for each character. To search these is much quicker than to ignore letter case.
+    position, lowered = 0, text.encode("ascii", "replace").lower()
+    while cue := _CUE.search(lowered, position):
         position = cue.end()
         rest = _NAME_REST.match(text, position)
         if not rest:
@@ -535,7 +538,7 @@ def _is_secret_value(name: str, form: str | None, found: re.Match[str]) -> bool:
 # Options and clauses whose names do not say what they take.
 _WORDS = r"(?:[^\s|;&]{1,80}[ ]){0,12}?"
 _READS_A_SECRET = r"(?:--password-stdin|--with-token|secrets?[ ](?:set|create|put)\b)"
-_OPTION = re.compile(
+_OPTION = Sieved(
     rf"""(?:(?<!\S)(?:-[uU][ ]?|--(?:proxy-)?user[ =])["']?[\w.@+-]{{0,80}}:(?!//)
       | {_READS_A_SECRET}[ ]{_WORDS}<<<[ ]?+
       | "[Vv]alue":[ ]?(?="[^"\n]{{1,200}}+",\s{{0,80}}+"[Nn]ame":[ ]?

@@ -8,11 +8,12 @@ of them as `{anchor}`, and `{this}` for the one that the rule is asked about. `{
 
 import re
 import tomllib
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from ledger.claims.reading.anchors import THIS, Sort
+from ledger.patterns import Sieved
 from ledger.runs import tools
 
 _MARKS = {sort.name.lower(): sort.value for sort in Sort} | {
@@ -55,9 +56,11 @@ class Lexicon:
         self.is_known = "rules" in tables()[language]
         """Whether a denial or a plan can be seen in this language."""
         self._tables = [tables()[code] for code in dict.fromkeys((language, "en"))]
-        self._compiled: dict[str, re.Pattern[str]] = {}
+        self._compiled: dict[str, Sieved] = {}
+        self.finds = lru_cache(maxsize=256)(self._finds)
+        """Whether a rule finds something in a skeleton. Each kind of claim asks much the same."""
 
-    def pattern(self, rule: str) -> re.Pattern[str]:
+    def pattern(self, rule: str) -> Sieved:
         if rule not in self._compiled:
             patterns = [
                 f"(?:{_expand(pattern, {**tables()['en']['terms'], **table.get('terms', {})})})"
@@ -66,10 +69,10 @@ class Lexicon:
             ]
             if not patterns:
                 raise KeyError(rule)
-            self._compiled[rule] = re.compile("|".join(patterns))
+            self._compiled[rule] = Sieved("|".join(patterns))
         return self._compiled[rule]
 
-    def finds(self, rule: str, skeleton: str) -> bool:
+    def _finds(self, rule: str, skeleton: str) -> bool:
         return bool(self.pattern(rule).search(skeleton))
 
     def first(self, skeleton: str, *rules: str) -> str:
@@ -99,11 +102,11 @@ def of(skeletons: str) -> Lexicon:
     """The lexicon of the language whose common words a text has most of."""
     votes = {code: len(re.findall(table["common"], skeletons)) for code, table in tables().items()}
     votes["ja"] += votes["zh"] * bool(votes["ja"])  # Japanese has Chinese characters too.
-    # A terse message has few of English's small words, and many of the trade's.
-    found = (_lexicon("en").pattern(rule).findall(skeletons) for rule in _TRADE_WORDS)
-    trade = sum(len(word) > 3 for words in found for word in words)
-    votes["en"] = max(votes["en"], trade)
-    language = max(votes, key=lambda code: (votes[code], code == "en"))
     words = len(re.findall(r"[^\W\d_]{2,}", skeletons))
+    if votes["en"] < max(*votes.values(), words * _LEAST_SHARE):
+        # A terse message has few of English's small words, and many of the trade's.
+        found = (_lexicon("en").pattern(rule).findall(skeletons) for rule in _TRADE_WORDS)
+        votes["en"] = max(votes["en"], sum(len(word) > 3 for each in found for word in each))
+    language = max(votes, key=lambda code: (votes[code], code == "en"))
     is_unknown = language == "en" and words >= _ENOUGH_WORDS and votes["en"] < words * _LEAST_SHARE
     return _lexicon("other" if is_unknown else language)

@@ -11,9 +11,10 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from ledger.patterns import Sieved
 from ledger.runs import suites
 from ledger.runs.checks import Aim, Case, Counts
 from ledger.system.folders import resolved
@@ -366,15 +367,20 @@ def toml(text: str) -> dict[str, Any]:
 # For readers
 
 
+@lru_cache(maxsize=512)
+def _by_lines(pattern: str) -> Sieved:
+    """A pattern in which `^` and `$` are a line's ends."""
+    return Sieved(pattern, re.MULTILINE)
+
+
 def shows(pattern: str, output: str) -> bool:
-    """Whether a pattern, in which `^` and `$` are a line's ends, is in the output."""
-    return bool(pattern and re.search(pattern, output, re.MULTILINE))
+    return bool(pattern and _by_lines(pattern).search(output))
 
 
 def sections(ending: str, output: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Each match of `ending`, with the text since the one before."""
     start = 0
-    for match in re.finditer(ending, output, re.MULTILINE):
+    for match in _by_lines(ending).finditer(output):
         yield output[start : match.start()], match
         start = match.end()
 
