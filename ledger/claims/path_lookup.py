@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
+from ledger import memo
 from ledger.claims.span import Span
 from ledger.escaping import some, storable
 from ledger.workspace import names
@@ -69,6 +70,7 @@ def spellings(claim: str) -> Iterator[Spelling]:
         spelling = _peel(spelling) if len(claim) <= _MAX_LENGTH else None
 
 
+@memo.shared
 def _peel(spelling: Spelling) -> Spelling | None:
     text = spelling.text
     if text != text.strip():

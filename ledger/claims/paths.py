@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from ledger import memo
 from ledger.claims import changes, path_lookup
 from ledger.claims.path_lookup import Target
 from ledger.claims.span import AGREES, Span
@@ -53,6 +54,7 @@ def all_meant(path: str, span: Span) -> list[Target]:
     return [meant(each, span) for each in path_lookup.brace_expansion(path)]
 
 
+@memo.shared
 def meant(path: str, span: Span) -> Target:
     """In prose, a path is often given from a subfolder: the one changed file that fits is meant."""
     target = path_lookup.resolve(path, span)

@@ -12,6 +12,7 @@ from pathlib import Path
 from posixpath import basename
 
 from ledger.code.edits import Weakening
+from ledger.patterns import Sieved
 
 _CLAUSE = re.compile(r"\n|(?<=[.!?;])\s+|[。；]")
 _PATH = re.compile(r"[\w.-]*/[\w./-]*\.\w+|\b[\w-]+\.(py|[jt]sx?|go|rs|java|toml|json|ya?ml)\b")
@@ -25,8 +26,8 @@ def rules() -> dict[str, dict[str, list[str]]]:
 
 
 @cache
-def pattern(rule: str) -> re.Pattern[str]:
-    return re.compile("|".join(rules()[rule]["patterns"]), re.IGNORECASE)
+def pattern(rule: str) -> Sieved:
+    return Sieved("|".join(rules()[rule]["patterns"]), re.IGNORECASE)
 
 
 class Admissions:

@@ -7,6 +7,7 @@ lexicons' rules are patterns over skeletons.
 import re
 import unicodedata
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from ledger.runs import tasks, tools
@@ -133,6 +134,7 @@ def _anchor(token: re.Match[str]) -> Anchor | None:
     return Anchor(Sort.PATH if _is_path(code) else Sort.CODE, code)
 
 
+@lru_cache(maxsize=4096)
 def _bare(word: str) -> Anchor | None:
     """Outside backticks, "and/or", "Node.js" and a long number are only words."""
     if _HASH.fullmatch(word) and not word.isdigit():

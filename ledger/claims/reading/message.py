@@ -1,12 +1,12 @@
 """Read a whole message, or one statement, into claims."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from ledger import markdown
+from ledger import markdown, memo
 from ledger.claims.kinds import KINDS, kind_of
 from ledger.claims.reading import anchors, description, lexicon
 from ledger.claims.reading.anchors import Skeleton, Sort
@@ -35,7 +35,8 @@ _RUN_IN_LABEL = re.compile(r"(\w+)(?: \w+)?:(?= )")
 _INNERMOST_SECTIONS = ("added_section", "deleted_section", "reference_section", "changes_section")
 
 
-def read(text: str, *, is_description: bool = False) -> Iterator[ReadSentence]:
+@memo.shared
+def read(text: str, *, is_description: bool = False) -> Iterable[ReadSentence]:
     """Each sentence, in order. A description is of a branch, or of a commit."""
     sentences = list(
         markdown.sentences(text, description.filled_in(text) if is_description else text)
@@ -134,7 +135,8 @@ def _read_sentence(
 
 def _claims(wording: Wording) -> Iterator[ReadClaim[Any]]:
     for kind in KINDS:
-        found = list(kind.read(wording))
+        if not (found := list(kind.read(wording))):
+            continue
         yield from found
         taken = wording.taken.union(*(each.takes for each in found))
         claimed = wording.claimed.union(each.anchor for each in found if not each.is_mention)

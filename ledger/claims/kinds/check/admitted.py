@@ -13,6 +13,7 @@ _CHECKERS = re.compile(rf"\b({tools.names_pattern('lint', 'typecheck', 'build')}
 _COUNT = r"\b(\w+) (?:(?:failing|failed|unit|existing|remaining) )?(?:tests?|failures?|fail)"
 
 
+@lru_cache(maxsize=1024)  # Each kind of check asks about the same clauses.
 def says(rule: str, text: str) -> bool:
     """Whether a rule finds something that is neither denied nor told as past."""
     return bool(pattern(rule).search(pattern("no_failure").sub(" … ", text)))
