@@ -130,6 +130,7 @@ class _History:
         except Exception:
             if db.in_transaction:
                 db.execute("ROLLBACK TO turn")
+                self._store.reread()
             raise
         db.execute("RELEASE turn")
 

@@ -38,6 +38,7 @@ def append(store: Store, kind: facts.Kind, subject: str) -> None:
         "log_openings", {"position": position, "kind": kind, "subject": subject, "salt": salt}
     )
     _add_leaf(store, position, leaf.encode())
+    store.once((Opening, kind, subject), lambda: Opening(position, leaf, salt))
 
 
 def require_intact(store: Store, kind: facts.Kind, subject: str) -> Opening:
@@ -46,6 +47,10 @@ def require_intact(store: Store, kind: facts.Kind, subject: str) -> Opening:
     Raises:
         LedgerError: LEDGER_TAMPERED.
     """
+    return store.once((Opening, kind, subject), lambda: _checked(store, kind, subject))
+
+
+def _checked(store: Store, kind: facts.Kind, subject: str) -> Opening:
     try:
         with store.read():
             opening = _reopen(store, kind, subject)
@@ -95,8 +100,8 @@ def tree_node(store: Store, level: int, position: int) -> bytes:
 
 def _add_leaf(store: Store, position: int, leaf: bytes) -> None:
     """Store the leaf's hash and those of the subtrees that it completes: O(log n)."""
-    for level, index, digest in merkle.completed(partial(tree_node, store), position, leaf):
-        store.insert("log_nodes", {"level": level, "position": index, "hash": digest})
+    nodes = list(merkle.completed(partial(tree_node, store), position, leaf))
+    store.db.executemany("INSERT INTO log_nodes (level, position, hash) VALUES (?, ?, ?)", nodes)
 
 
 def remove(
@@ -131,6 +136,7 @@ def remove(
         store.db.execute("DELETE FROM log_openings WHERE kind = ? AND subject = ?", (kind, subject))
         for table in reversed(FACTS[kind].tables):
             store.db.execute(f"DELETE FROM {table} WHERE {FACTS[kind].key} = ?", (subject,))
+    store.reread()
     return removal_id
 
 

@@ -50,6 +50,8 @@ def _tracked_like_caches(root: str, head: str, status: tuple[str, ...]) -> froze
 
 def changed(store: Store, then: Checkpoint, now: Checkpoint) -> list[str]:
     """The inputs that differ between two checkpoints of one chain, or that may."""
+    if then.checkpoint_id == now.checkpoint_id:
+        return []
     rows = store.db.execute(
         "SELECT path, kind FROM checkpoint_comparisons"
         " WHERE from_checkpoint = ? AND to_checkpoint = ? AND kind IS NOT NULL ORDER BY path",
@@ -75,6 +77,10 @@ def unseen(store: Store, *ends: Checkpoint) -> list[str]:
 
 def files(store: Store, now: Checkpoint) -> tuple[str, ...]:
     """Every input that is a file."""
+    return store.once((files, now.checkpoint_id), lambda: _files(store, now))
+
+
+def _files(store: Store, now: Checkpoint) -> tuple[str, ...]:
     bunches = tuple(integrity.manifest_at(store, now).counted_paths())
     plain, like_caches = _sorted_apart(bunches, now.git.ignored)
     tracked = [path for path in like_caches if is_input(path, now)]

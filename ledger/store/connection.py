@@ -4,16 +4,18 @@ import errno
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar, cast
 
 from ledger.errors import LedgerError
 from ledger.store import reserve
 from ledger.store.blobs import Blobs, Stage, sweep
 from ledger.system.durability import flush
 from ledger.system.locks import FileLock
+
+T = TypeVar("T")
 
 DATABASE = "ledger.db"
 REVISION = "0017"
@@ -33,6 +35,7 @@ class Store:
         self._lock_timeout = lock_timeout
         self._lock = FileLock(root / "write.lock")
         self._is_alone = self._is_writing = False
+        self._known: dict[Hashable, Any] = {}
         self.read_ahead: Mapping[str, bytes] = {}
         """By SHA-256, some texts that this operation is about to need."""
         self.chores: list[Callable[[], None]] | None = None
@@ -94,7 +97,25 @@ class Store:
                 self.db.commit()
             finally:
                 self._is_writing = False
+                self.reread()
                 self.db.rollback()
+
+    def once(self, key: Hashable, read: Callable[[], T]) -> T:
+        """What `read` gives. A write has the ledger to itself, so it reads each `key` only once.
+
+        Whatever changes those rows must call `reread`.
+        """
+        if not self._is_writing:
+            return read()
+        if key not in self._known:
+            self._known[key] = read()
+        return cast("T", self._known[key])
+
+    def reread(self, key: Hashable = None) -> None:
+        """Have what was read `once` be read again: all of it, without a `key`."""
+        if key is None:
+            self._known.clear()
+        self._known.pop(key, None)
 
     @contextmanager
     def flushing_once(self) -> Iterator[None]:
@@ -147,8 +168,9 @@ class Store:
     def insert(self, table: str, *rows: Mapping[str, object]) -> None:
         """Insert rows that share their keys, without loading SQLAlchemy."""
         if rows:
-            columns, values = ", ".join(rows[0]), ", ".join(f":{name}" for name in rows[0])
-            self.db.executemany(f"INSERT INTO {table} ({columns}) VALUES ({values})", rows)
+            columns, places = ", ".join(rows[0]), ", ".join("?" * len(rows[0]))
+            values = [[*map(row.__getitem__, rows[0])] for row in rows]  # Names bind slowly.
+            self.db.executemany(f"INSERT INTO {table} ({columns}) VALUES ({places})", values)
 
     def close(self) -> None:
         # The last close checkpoints the WAL, hence the lock. While another process holds it

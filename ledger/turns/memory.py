@@ -53,6 +53,7 @@ def keep_apart(store: Store) -> None:
     for name, sql in store.db.execute(query).fetchall():
         store.db.execute(sql.replace("CREATE TABLE", "CREATE TEMP TABLE IF NOT EXISTS", 1))
         store.db.execute(f"DELETE FROM temp.{name}")
+    store.reread()
 
 
 class Memory:
@@ -76,6 +77,9 @@ class Memory:
             lock.release()
 
     def turn(self) -> Turn | None:
+        return self._store.once((Turn, self._id), self._read_turn)
+
+    def _read_turn(self) -> Turn | None:
         query = f"SELECT {', '.join(_TURN_COLUMNS)} FROM hook_turns WHERE conversation = ?"
         if not (row := self._db.execute(query, (self._id,)).fetchone()):
             return None
@@ -98,6 +102,7 @@ class Memory:
         row["last_answer"] = json.dumps([self._now, *answer]) if answer else None
         expired = "SELECT conversation FROM hook_turns WHERE active_at < ?"
         with self._writing():
+            self._store.reread((Turn, self._id))
             for table in _TABLES:
                 query = f"DELETE FROM {table} WHERE conversation IN ({expired})"
                 self._db.execute(query, (clock.earlier(self._now, _TURNS_KEPT),))

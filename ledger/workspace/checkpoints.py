@@ -56,6 +56,10 @@ def get(store: Store, checkpoint_id: str) -> Checkpoint:
     Raises:
         LedgerError: CHECKPOINT_NOT_FOUND or LEDGER_TAMPERED.
     """
+    return store.once((Checkpoint, checkpoint_id), lambda: _read(store, checkpoint_id))
+
+
+def _read(store: Store, checkpoint_id: str) -> Checkpoint:
     with store.read():
         row = store.db.execute(
             "SELECT * FROM checkpoints WHERE checkpoint_id = ?", (storable(checkpoint_id),)
@@ -72,6 +76,12 @@ def get(store: Store, checkpoint_id: str) -> Checkpoint:
         fields["scope"] = Scope.from_json(row["scope"])
         fields["git"] = git_state.load(store, row["git_head"], row["git_branch"], row["git"])
     return Checkpoint(**fields)
+
+
+def is_head(store: Store, checkpoint: Checkpoint) -> bool:
+    """Whether it is the newest of its chain."""
+    query = "SELECT max(seq) FROM checkpoints WHERE chain_id = ?"
+    return bool(store.db.execute(query, (checkpoint.chain_id,)).fetchone()[0] == checkpoint.seq)
 
 
 def find(store: Store, root: str, checkpoint_id: str) -> Checkpoint:

@@ -7,7 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from ledger import LedgerError
+from ledger.log import entries
 from ledger.store.blobs import Stage
+from ledger.workspace import checkpoints
+from tests.support.upkeep import tamper
 
 
 @pytest.fixture
@@ -16,6 +20,22 @@ def outsider(ledger, repo):
     ledger.check_claims(repo.write({"src/app.py": "x = 2\n"}), claimed_paths=["README.md"])
     with closing(sqlite3.connect(ledger.settings.root / "ledger.db")) as db:
         yield db
+
+
+def test_a_fact_is_taken_as_checked_only_within_one_write_and_until_it_is_removed(
+    ledger, store, repo
+):
+    altered, removed = (ledger.checkpoint(repo)["checkpointId"] for _ in range(2))
+    with store.write():
+        assert checkpoints.get(store, altered).label is None
+    tamper(ledger, "UPDATE checkpoints SET label = 'x' WHERE checkpoint_id = ?", altered)
+    with store.write():
+        with pytest.raises(LedgerError, match="LEDGER_TAMPERED"):
+            checkpoints.get(store, altered)
+        checkpoints.get(store, removed)
+        entries.remove(store, "forget", [("checkpoint", removed)], [])
+        with pytest.raises(LedgerError, match="CHECKPOINT_NOT_FOUND"):
+            checkpoints.get(store, removed)
 
 
 def test_no_statement_rewrites_history(outsider):
