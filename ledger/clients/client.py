@@ -43,6 +43,8 @@ _SWITCHES = {"--enforce": "enforce", "--sources": "sources", "--all-tools": "all
 class Data:
     """A JSON value that another program wrote."""
 
+    __slots__ = ("value",)
+
     def __init__(self, value: object) -> None:
         self.value: Any = value
 

@@ -24,8 +24,12 @@ MAX_RUNS = 400
 MAX_RUNS_BEFORE_BASELINE = 40
 _MAX_UNCHECKED = 40
 """Of the different commands without a check. The newest are the likeliest to be current."""
-COMPARABLE = "iif(witness = 'transcript', conversation, '') = ?"
-"""SQL, given a scope's `transcript`: a transcript's runs bear only on its own conversation."""
+COMPARABLE = """root = :root AND iif(witness = 'transcript', conversation, '') = :transcript
+    AND seq >= iif(:transcript = '', 0, (
+        SELECT r.seq FROM checkpoints c CROSS JOIN runs r ON after_checkpoint = checkpoint_id
+        WHERE chain_id = :chain ORDER BY c.seq, r.seq LIMIT 1))"""
+"""SQL, given `comparable_with`. A transcript's runs bear only on its own conversation, so the
+search ends at the first of those."""
 
 
 class Run(NamedTuple):
@@ -96,15 +100,18 @@ class RunHistory(NamedTuple):
     """Some of those came after the baseline."""
 
 
+def comparable_with(at: Checkpoint) -> dict[str, object]:
+    return {"root": at.root, "transcript": at.scope.transcript, "chain": at.chain_id}
+
+
 def has_failure(store: Store, baseline: Checkpoint) -> bool:
     """Whether any check has failed in a workspace since a checkpoint. It costs no comparison."""
     query = (
-        f"SELECT 1 FROM (SELECT * FROM runs WHERE root = ? AND {COMPARABLE}"
-        " ORDER BY seq DESC LIMIT ?)"
+        f"SELECT 1 FROM (SELECT * FROM runs WHERE {COMPARABLE} ORDER BY seq DESC LIMIT {MAX_RUNS})"
         " JOIN checkpoints c ON c.checkpoint_id = after_checkpoint"
-        " WHERE c.seq >= ? AND instr(checks, ?)"
+        " WHERE c.seq >= :since AND instr(checks, :failed)"
     )
-    values = (baseline.root, baseline.scope.transcript, MAX_RUNS, baseline.seq, '"status":"failed"')
+    values = comparable_with(baseline) | {"since": baseline.seq, "failed": '"status":"failed"'}
     return bool(store.db.execute(query, values).fetchone())
 
 
@@ -155,11 +162,10 @@ class _Loader:
         rows = store.db.execute(
             "SELECT r.*, b.seq AS began, a.seq AS ended, b.state_digest AS began_as,"
             " a.state_digest AS ended_as"
-            f" FROM (SELECT * FROM runs WHERE root = ? AND {COMPARABLE}"
-            " ORDER BY seq DESC LIMIT ?) r"
+            f" FROM (SELECT * FROM runs WHERE {COMPARABLE} ORDER BY seq DESC LIMIT :most) r"
             " JOIN checkpoints b ON b.checkpoint_id = before_checkpoint"
             " JOIN checkpoints a ON a.checkpoint_id = after_checkpoint ORDER BY r.seq DESC",
-            (now.root, now.scope.transcript, MAX_RUNS + 1),
+            comparable_with(now) | {"most": MAX_RUNS + 1},
         ).fetchall()
         rows, self.left_out = rows[:MAX_RUNS], rows[MAX_RUNS:]
         checked = [row for row in rows if row["checks"] != "[]"]

@@ -6,6 +6,7 @@ commands inside are. PowerShell's simple lines read the same way.
 
 import re
 from bisect import bisect_right
+from functools import lru_cache
 from typing import Literal
 
 MAX_CHARACTERS = 20_000
@@ -55,6 +56,7 @@ class Step:
         """The command lines that stand in its words, as in `$(date)`."""
 
 
+@lru_cache(maxsize=16)  # Several questions are asked of one line. No caller changes its steps.
 def parse(line: str) -> list[Step]:
     """The steps of `line`, in order. No text is an error: what cannot be split is `UNKNOWN`."""
     line = _without_here_documents(line.replace("\0", ""))

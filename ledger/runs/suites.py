@@ -1,6 +1,7 @@
 """What a file is for and which language it is in, going by the conventions of its name."""
 
 import re
+from functools import lru_cache
 
 _SUFFIXES = {
     "python": "py pyi",
@@ -64,6 +65,7 @@ def is_source(path: str) -> bool:
     return bool(language_of(path)) and not _FOREIGN.search(path)
 
 
+@lru_cache(maxsize=4096)
 def is_test(path: str) -> bool:
     """Whether a runner would look for tests in it. A crate's root stands for its inline tests."""
     return is_source(path) and bool(_TEST_FILE.search(path))

@@ -17,7 +17,7 @@ from ledger.models.turns import SEND_BACK, Answer, Stop
 from ledger.records import audits
 from ledger.render import notice
 from ledger.runs import checks, journal
-from ledger.runs.history import COMPARABLE
+from ledger.runs.history import COMPARABLE, comparable_with
 from ledger.store.connection import Store
 from ledger.turns import failures, states
 from ledger.turns.authors import Authors
@@ -113,9 +113,9 @@ def _changes(handler: Handler, since: Checkpoint) -> list[str]:
 def _last_check_at(store: Store, since: Checkpoint) -> str:
     """When a check last ended in that checkpoint's workspace, if one has since it was taken."""
     row = store.db.execute(
-        f"SELECT finished_at FROM runs WHERE root = ? AND checks <> '[]' AND {COMPARABLE}"
+        f"SELECT finished_at FROM runs WHERE checks <> '[]' AND {COMPARABLE}"
         " ORDER BY seq DESC LIMIT 1",
-        (since.root, since.scope.transcript),
+        comparable_with(since),
     ).fetchone()
     return str(row[0]) if row and row[0] > since.taken_at else ""
 

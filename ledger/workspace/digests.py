@@ -100,10 +100,10 @@ def folders_in(index: bytes) -> Folders:
 
 
 def groups(folders: Folders) -> list[bytes]:
-    members: list[list[tuple[str, bytes]]] = [[] for _ in range(GROUPS)]
+    members: dict[int, list[tuple[str, bytes]]] = {}
     for folder in folders.items():
-        members[group_of(folder[0])].append(folder)
-    return [_group_bytes(tuple(each)) for each in members]
+        members.setdefault(group_of(folder[0]), []).append(folder)
+    return [_group_bytes(tuple(members[n])) if n in members else b"[]" for n in range(GROUPS)]
 
 
 @lru_cache(maxsize=2 * GROUPS)

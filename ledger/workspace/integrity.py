@@ -198,7 +198,8 @@ class Checked(Mapping[str, Entry]):
 
     @cached_property
     def _every_leaf(self) -> list[_Leaf]:
-        folders = dict(chain.from_iterable(self._group(n).items() for n in range(digests.GROUPS)))
+        filled = (digests.folders_in(group) for group in self._groups if group != b"[]")
+        folders = dict(chain.from_iterable(each.items() for each in filled))
         return list(_leaves((folders | self._crowded).items()))
 
     def _load(self, leaves: Collection[_Leaf]) -> None:
