@@ -1,5 +1,6 @@
 """Play transcripts through the handler of events, each turn at most once."""
 
+import gc
 import os
 import sqlite3
 import time
@@ -8,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from ledger import memo
 from ledger.errors import LedgerError
 from ledger.escaping import storable
-from ledger.history import files
+from ledger.history import ahead, files
 from ledger.history.files import Found
 from ledger.history.reader import Reader, Turn
 from ledger.history.witness import TranscriptWitness
@@ -42,6 +44,8 @@ class _History:
         self._store, self._origin, self._progress = store, origin, progress
         self._policy = Policy(settings, sees_all_tools=True)
         self._transaction, self._commit_at = ExitStack(), 0.0
+        self._versions: dict[Path, str] = {}
+        """Each file's, from before any of it was read."""
         self._conversations: set[str] = set()
         self._claims: Counter[str] = Counter(confirmed=0, contradicted=0, unverifiable=0)
         self._result = HistoryResult(
@@ -51,11 +55,15 @@ class _History:
     def read(self, found: Sequence[Found]) -> HistoryResult:
         self._store.db.execute("PRAGMA temp_store = MEMORY")
         formats, named = dict(self._formats(found)), {it.path for it in found if it.is_named}
-        with self._transaction:
-            for done, reader in enumerate(files.conversations(formats, found)):
+        readers = files.conversations(formats, found)
+        query = "SELECT DISTINCT conversation FROM audits"
+        audited = {it for (it,) in self._store.db.execute(query)}
+        with ahead.reading(readers, audited) as source, self._transaction:
+            for done in range(len(readers)):
+                reader = readers.pop(0)  # One that has been read is let go.
                 self._progress("Reading transcripts", done, len(formats))
                 try:
-                    self._read_conversation(reader, is_named=reader.path in named)
+                    self._read_conversation(reader, source, is_named=reader.path in named)
                 except (sqlite3.OperationalError, OSError):
                     raise
                 except Exception as error:  # One strange file must not cost all the others.
@@ -70,7 +78,8 @@ class _History:
         """The files that have changed since they were read, if they can be read."""
         for done, (path, is_named) in enumerate(found):
             self._progress("Looking for transcripts", done, len(found))
-            is_unchanged = marks.get(self._store, "file", str(path)) == _version_of(path)
+            self._versions[path] = _version_of(path)
+            is_unchanged = marks.get(self._store, "file", str(path)) == self._versions[path]
             if is_unchanged or marks.get(self._store, "subagent", str(path)):
                 self._result["transcripts"] += 1
             elif not isinstance(reader := files.reader_of(path), str):
@@ -82,20 +91,20 @@ class _History:
     def _skip(self, path: Path, reason: str) -> None:
         self._result["skipped"].append({"path": storable(str(path)), "reason": reason})
 
-    def _read_conversation(self, reader: Reader, *, is_named: bool) -> None:
-        version, turns = _version_of(reader.path), 0
+    def _read_conversation(self, reader: Reader, source: ahead.Ahead, *, is_named: bool) -> None:
+        version, turns = self._versions[reader.path], 0
         witness, has_passed_over = None, False
-        for turn in reader.turns():
+        for turn, root, results in source.turns(reader):
             turns += 1
-            root, conversation = _root_of(reader.project), turn.events[0].agent.conversation
-            with self._whole_or_not_at_all():
+            conversation = turn.events[0].agent.conversation
+            with self._whole_or_not_at_all(), memo.sharing(results):
                 if not (events := self._new_events(turn, root)):
                     has_passed_over = True
                     continue
                 witness = witness or self._witness(root, conversation, is_named=is_named)
                 # What hooks recorded, or the parent of a fork, is not among this one's runs.
-                if has_passed_over and (witness.is_new or self._is_hooked(conversation)):
-                    witness.has_unseen_work = True
+                if has_passed_over and (not witness.shown.files or self._is_hooked(conversation)):
+                    witness.shown.has_unseen_work = True
                 self._play(witness, turn, events)
         for path, reason in reader.problems:
             self._skip(path, f"{reason} The rest was read." if turns else reason)
@@ -121,6 +130,7 @@ class _History:
         """A part of a transaction, which is committed once it has lasted long enough."""
         if time.monotonic() > self._commit_at:
             self._transaction.close()
+            gc.collect(0)  # Audits leave cycles, which are cheapest to free while they are young.
             self._transaction.enter_context(self._store.write())
             self._commit_at = time.monotonic() + _BATCH_SECONDS
         db = self._store.db
@@ -165,10 +175,10 @@ class _History:
 
     def _play(self, witness: TranscriptWitness, turn: Turn, events: list[Event]) -> None:
         store = self._store
-        witness.begin(turn, events)
+        witness.shown.begin(turn, events)
         tools: set[str] = set()
         for event in events:
-            witness.see(event)
+            witness.shown.see(event)
             step = event.step
             if isinstance(step, CommandStart) and is_plain_read(step.command.line):
                 continue
@@ -181,7 +191,8 @@ class _History:
             except LedgerError as error:
                 if error.code != "NO_STARTING_CHECKPOINT":
                     raise
-                witness.has_unseen_work = True  # It began days ago, or was read in part before.
+                # It began days ago, or was read in part before.
+                witness.shown.has_unseen_work = True
                 continue
             for audit_id in answer.audit_ids:
                 self._count(audit_id, event.agent.conversation)
@@ -202,10 +213,3 @@ def _version_of(path: Path) -> str:
     except OSError:
         return "gone"
     return f"{status.st_size} {status.st_mtime_ns} {__version__}"
-
-
-def _root_of(project: str) -> str:
-    """A transcript that names no folder is taken to be of this one."""
-    if not project:
-        return roots.current_project()
-    return roots.real(roots.project_top(project) if os.path.isdir(project) else project)

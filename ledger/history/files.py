@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ledger.history.atif import AtifReader
 from ledger.history.claude import ClaudeReader
 from ledger.history.gemini import GeminiReader
 from ledger.history.reader import Reader, first_records, records
+from ledger.workspace import roots
 
 READERS: tuple[type[Reader], ...] = (ClaudeReader, codex.CodexReader, GeminiReader, AtifReader)
 _ENDINGS = (".jsonl", ".json", ".jsonl.zst")
@@ -84,7 +85,7 @@ def is_of_no_interest(path: Path) -> bool:
     return bool(kinds) and (path.suffix == ".json" or kinds <= set(_NOTES.split()))
 
 
-def conversations(formats: dict[Path, type[Reader]], found: Iterable[Found]) -> Iterator[Reader]:
+def conversations(formats: dict[Path, type[Reader]], found: Iterable[Found]) -> list[Reader]:
     """A reader for each of these files but those of subagents, which go with their parents.
 
     A subagent's file may also be among the others that were `found`.
@@ -96,9 +97,14 @@ def conversations(formats: dict[Path, type[Reader]], found: Iterable[Found]) -> 
         reader(path, threads.below(path)) for path, reader in formats.items() if path.exists()
     ]
     taken = {path for reader in readers for path in reader.subagents}
-    readers = [reader for reader in reversed(readers) if reader.path not in taken]
-    while readers:  # One that has been read is let go.
-        yield readers.pop()
+    return [reader for reader in readers if reader.path not in taken]
+
+
+def root_of(project: str) -> str:
+    """A transcript that names no folder is taken to be of this one."""
+    if not project:
+        return roots.current_project()
+    return roots.real(roots.project_top(project) if os.path.isdir(project) else project)
 
 
 class _Threads:

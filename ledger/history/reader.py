@@ -86,7 +86,9 @@ class Reader:
         self.problems: dict[tuple[Path, str], None] = {}
         """Each file that was read only in part, with the reason."""
         self.conversation, self.project, self.cwd = path.name.partition(".")[0], "", ""
-        self.at = clock.timestamp(datetime.fromtimestamp(path.stat().st_mtime, UTC))
+        status = path.stat()
+        self.size = status.st_size
+        self.at = clock.timestamp(datetime.fromtimestamp(status.st_mtime, UTC))
         self.is_subagent = False
         """Whether the record in hand is a subagent's."""
         self._running: dict[str, tuple[Command, Call]] = {}
@@ -141,7 +143,7 @@ class Reader:
 
     def move_to(self, folder: str) -> None:
         """The first folder is the project's."""
-        if folder and (place := self.place(folder)):
+        if folder and folder != self.cwd and (place := self.place(folder)):
             self.cwd, self.project = place, self.project or place
 
     def place(self, path: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from ledger import memo
 from ledger.runs import shell
 
 SHELLS = ("sh", "bash", "zsh", "dash", "pwsh", "powershell", "cmd")
@@ -140,6 +141,7 @@ class SimpleCommand(NamedTuple):
         return os.path.join(self.folder, os.path.expanduser(word))
 
 
+@memo.shared
 @lru_cache(maxsize=16)  # Each event asks several questions of one line.
 def simple_commands(line: str, directory: str = "") -> tuple[SimpleCommand, ...]:
     """The commands of a line that starts in `directory`, in order."""
@@ -166,12 +168,14 @@ def _walk(steps: list[shell.Step], here: list[str], depth: int) -> Iterator[Simp
             yield found if script is None else found._replace(words=[])
 
 
+@memo.shared
 def folders_entered(line: str, directory: str) -> list[str]:
     """The other folders that a line's commands move to or run in, in order."""
     folders = dict.fromkeys(each.folder for each in simple_commands(line, directory))
     return [folder for folder in folders if folder != directory]
 
 
+@memo.shared
 def paths_named(line: str, directory: str) -> list[str]:
     """What each word with a slash would stand for as a path, as in `git -C PATH`."""
     named = (
@@ -184,6 +188,7 @@ def paths_named(line: str, directory: str) -> list[str]:
     return list(dict.fromkeys(named))
 
 
+@memo.shared
 def is_check(line: str) -> bool:
     """Whether a command line may run tests, a linter, a type checker or a build.
 
@@ -193,6 +198,7 @@ def is_check(line: str) -> bool:
     return any(each.words and effect(each.words) == "runs" for each in simple_commands(line))
 
 
+@memo.shared
 def is_plain_read(line: str) -> bool:
     """Whether a command line surely changes nothing, and shows only what is on this machine."""
     return all(

@@ -57,18 +57,23 @@ def is_opaque(tool: str) -> bool:
 
 def add(store: Store, entry: Entry, masker: Masker) -> None:
     """Inside a write: store and log an entry, masked and cut short."""
-    command = _ends(entry.command, masker, MAX_COMMAND_LENGTH // 2, MAX_COMMAND_LENGTH // 2)
+    command, output = masked(entry.command, entry.output, masker)
     entry = entry._replace(
-        command=command,
-        output=entry.output and _ends(entry.output, masker, OUTPUT_HEAD, OUTPUT_TAIL),
-        command_id=clock.new_id("cmd"),
-        seq=entries.count(store),
+        command=command, output=output, command_id=clock.new_id("cmd"), seq=entries.count(store)
     )
     cells = {
         name: storable(it) if isinstance(it, str) else it for name, it in entry._asdict().items()
     }
     store.insert("commands", cells)
     entries.append(store, "command", entry.command_id)
+
+
+def masked(command: str, output: str | None, masker: Masker) -> tuple[str, str | None]:
+    """A command and its output, as they are stored."""
+    return (
+        _ends(command, masker, MAX_COMMAND_LENGTH // 2, MAX_COMMAND_LENGTH // 2),
+        output and _ends(output, masker, OUTPUT_HEAD, OUTPUT_TAIL),
+    )
 
 
 def _ends(text: str, masker: Masker, head: int, tail: int) -> str:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from ledger import clock, masking
+from ledger import clock, masking, memo
 from ledger.escaping import storable
 from ledger.log import entries, facts
 from ledger.masking import Masker
+from ledger.patterns import Sieved
 from ledger.runs import checks, inputs, junit, results, suites
 from ledger.runs.checks import Case, Check
 from ledger.runs.output import Ending, Reports
@@ -30,7 +30,7 @@ MAX_NAME_LENGTH = 1000
 MAX_FILTERS = 20
 MAX_OWN_FILES = 1000
 
-_CLIENT_CUT = re.compile(r"(?i)\b(lines|tokens|chars|characters) truncated|output truncated")
+_CLIENT_CUT = Sieved(r"(?i)\b(lines|tokens|chars|characters) truncated|output truncated")
 
 
 class OutputBuffer:
@@ -87,6 +87,15 @@ class Observed(NamedTuple):
     conversation: str | None = None
     killed: bool = False
     unfinished: bool = False
+    shown: tuple[str, ...] | None = None
+    """For a transcript: the input files that it shows."""
+
+
+class Settled(NamedTuple):
+    checks: list[Check]
+    written: set[str]
+    """The reports and logs that they wrote in the workspace."""
+    may_edit: bool
 
 
 def record_reported(store: Store, run: Observed, secrets: Iterable[str] = ()) -> str:
@@ -98,6 +107,13 @@ def record_reported(store: Store, run: Observed, secrets: Iterable[str] = ()) ->
     """
     run = run._replace(directory=real_path(run.directory))
     command, directory, before, after, *_ = run
+    environment = os.environ if run.shown is None else {}
+    masker = Masker.for_command(command[:MAX_COMMAND_LENGTH], environment, secrets)
+    if run.shown is not None:
+        changed = inputs.changed(store, before, after)
+        ended = run.exit_code, run.output.text(), run.output.is_cut, run.unfinished, bool(changed)
+        settled = settle_shown(command, directory, after.root, run.shown, *ended)
+        return _store(store, run, settled, changed, masker)
     project = project_at(store, after)
 
     def is_written(file: str) -> bool:
@@ -106,10 +122,26 @@ def record_reported(store: Store, run: Observed, secrets: Iterable[str] = ()) ->
         then, now = (manifest.entry_at(store, c.chain_id, c.seq, path) for c in (before, after))
         return now is not None and now != then
 
-    environment = {} if run.witness == "transcript" else os.environ
-    plan = Plan(command, project, directory, environment)
-    masker = Masker.for_command(command[:MAX_COMMAND_LENGTH], environment, secrets)
-    return record(store, run, plan, masker, is_written)
+    return record(store, run, Plan(command, project, directory, environment), masker, is_written)
+
+
+@memo.shared
+def settle_shown(
+    command: str,
+    directory: str,
+    root: str,
+    files: tuple[str, ...],
+    exit_code: int | None,
+    output: str,
+    is_cut: bool,
+    unfinished: bool,
+    has_changed: bool,
+) -> Settled:
+    """A transcript's run, which needs no ledger: the reports that it wrote are not shown."""
+    project = Project(names.to_system(root), lambda: files)
+    is_cut = is_cut or is_cut_by_client(output)
+    ending = Ending(exit_code, output, project, False, unfinished, is_cut, has_changed)
+    return _settle(Plan(command, project, directory, {}), ending, lambda _: False)
 
 
 def project_at(store: Store, checkpoint: Checkpoint) -> Project:
@@ -124,14 +156,23 @@ def record(
 
     `is_written` says whether the run changed a file, without which a JUnit report does not count.
     """
-    cases, report_files = _read_reports(plan, is_written)
     text = run.output.text()
     is_cut = run.output.is_cut or (run.witness != "wrapper" and is_cut_by_client(text))
     changed = inputs.changed(store, run.before, run.after)
     project = project_at(store, run.after)
     ending = Ending(run.exit_code, text, project, run.killed, run.unfinished, is_cut, bool(changed))
-    settled = [_masked(c, masker) for c in _placed(results.settle(plan, ending, cases), run)]
-    own_files = _own_files(run, plan, settled, report_files, changed)
+    return _store(store, run, _settle(plan, ending, is_written), changed, masker)
+
+
+def _settle(plan: Plan, ending: Ending, is_written: Callable[[str], bool]) -> Settled:
+    cases, report_files = _read_reports(plan, is_written)
+    written = set(filter(None, map(plan.project.inside, report_files + plan.logs)))
+    return Settled(results.settle(plan, ending, cases), written, plan.may_edit)
+
+
+def _store(store: Store, run: Observed, found: Settled, changed: list[str], masker: Masker) -> str:
+    settled = [_masked(check, masker) for check in _placed(found.checks, run)]
+    own_files = _own_files(run, found, changed)
     run_id = clock.new_id("run")
     command = masker(run.command[: MAX_COMMAND_LENGTH + masking.CONTEXT])[:MAX_COMMAND_LENGTH]
     row = {
@@ -175,12 +216,10 @@ def _read_reports(plan: Plan, is_written: Callable[[str], bool]) -> tuple[Report
     return cases, files
 
 
-def _own_files(
-    run: Observed, plan: Plan, settled: Sequence[Check], reports: list[str], changed: list[str]
-) -> list[str]:
+def _own_files(run: Observed, found: Settled, changed: list[str]) -> list[str]:
     """What the checks wrote for themselves: reports, logs, lock files and built programs."""
-    written = set(filter(None, map(plan.project.inside, reports + plan.logs)))
-    if settled and not (plan.may_edit or run.unfinished or any(c.rewrites for c in settled)):
+    settled, written = found.checks, set(found.written)
+    if settled and not (found.may_edit or run.unfinished or any(c.rewrites for c in settled)):
         written.update(path for path in changed if not suites.shapes_tests(path))
     is_own = (p for p in written if not (suites.language_of(p) or suites.is_configuration(p)))
     return sorted(is_own)[:MAX_OWN_FILES]

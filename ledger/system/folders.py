@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from ledger import memo
+
 CTIME_IS_CHANGE_TIME = sys.platform != "win32"
 """On Windows `st_ctime` is the time of creation, so stat data cannot prove a file unchanged."""
 
@@ -146,6 +148,7 @@ def _open_folder(path: bytes, start: int | None = None) -> int:
     return os.open(b"/", _FOLDER) if descriptor is None else descriptor
 
 
+@memo.shared
 def resolved(path: str | os.PathLike[str]) -> str:
     """`os.path.realpath`, or only the absolute path where a link may not be read."""
     try:
@@ -154,6 +157,7 @@ def resolved(path: str | os.PathLike[str]) -> str:
         return os.path.abspath(path)
 
 
+@memo.shared
 def real_path(
     path: str | os.PathLike[str],
     exists: Callable[[str], bool] = os.path.lexists,

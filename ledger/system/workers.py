@@ -1,9 +1,11 @@
 """Run this package's code in another process.
 
 A worker is given a module-level function and its arguments as a pickle on standard input, because
-other users can read a command line. It answers in JSON, because it may have read hostile input.
+other users can read a command line. It answers in JSON, because it may have read hostile input,
+unless it only works `ahead`.
 """
 
+import gc
 import json
 import os
 import pickle
@@ -11,14 +13,18 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
+from queue import Queue
 from subprocess import DEVNULL, PIPE
-from typing import Any
+from typing import Any, TypeVar
 
 from ledger.system.processes import child_environment
 
+T = TypeVar("T")
+
 _POLL_SECONDS = 0.1
+_PIECE_BYTES, _PIECES_AHEAD = 1 << 16, 128
 
 
 def launch(
@@ -52,6 +58,25 @@ def stream(function: Callable[..., object], *arguments: object) -> Generator[Any
             for line in worker.stdout:
                 if line.endswith(b"\n"):
                     yield json.loads(line, parse_constant=str)  # JSON has no infinity.
+        finally:
+            worker.kill()
+
+
+def ahead(produce: Callable[..., Iterable[T]], *arguments: object) -> Generator[T]:
+    """What `produce` yields in this folder, worked out before it is asked for.
+
+    It ends early if the worker fails, and closing it ends the worker. The answers are pickles, so
+    `produce` must be code that this process would otherwise run itself.
+    """
+    with (
+        suppress(Exception),  # Whatever is not a whole pickle can raise anything.
+        _start(_send, (os.getcwd(), produce, arguments), PIPE) as worker,
+    ):
+        assert worker.stdout
+        del arguments  # The caller may want to let them go.
+        try:
+            while True:
+                yield pickle.load(worker.stdout)
         finally:
             worker.kill()
 
@@ -111,6 +136,30 @@ def _start(
         worker.stdin.write(job)
     worker.stdin = None
     return worker
+
+
+def _send(folder: str, produce: Callable[..., Iterable[T]], arguments: tuple[object, ...]) -> None:
+    """A pipe holds too little to keep this process at work, so a thread feeds it from a queue."""
+    pieces: Queue[bytes] = Queue(_PIECES_AHEAD)
+
+    def write() -> None:
+        try:
+            # With PYTHONUNBUFFERED, `sys.stdout` may write only a part of what it is given.
+            with open(sys.stdout.fileno(), "wb") as output:
+                while piece := pieces.get():
+                    output.write(piece)
+                    output.flush()
+        finally:
+            os._exit(0)  # Also if the parent has gone.
+
+    os.chdir(folder)
+    gc.set_threshold(200_000)
+    (writer := threading.Thread(target=write, daemon=True)).start()
+    for data in map(pickle.dumps, produce(*arguments)):
+        for start in range(0, len(data), _PIECE_BYTES):
+            pieces.put(data[start : start + _PIECE_BYTES])
+    pieces.put(b"")
+    writer.join()
 
 
 def _answer(

@@ -41,7 +41,7 @@ from ledger.workspace.checkpoints import Checkpoint
 from ledger.workspace.git.locate import is_in_linked_worktree, is_usable_path
 from ledger.workspace.observe import Trigger
 
-_PATHS_FOLLOWED = 32
+PATHS_FOLLOWED = 32
 _SECRETS_SOUGHT = 65_536
 """Characters of a command line in which to look for secrets that it may print."""
 
@@ -253,10 +253,8 @@ class Handler:
 
     def _command_start(self, command: Command, handle: str) -> None:
         line, directory, _ = command
-        self.follow(
-            [*filter(is_in_linked_worktree, paths_named(line, directory)[:_PATHS_FOLLOWED])]
-        )
-        root = self.follow([*folders_entered(line, directory)[:_PATHS_FOLLOWED], directory])
+        self.follow([*filter(is_in_linked_worktree, paths_named(line, directory)[:PATHS_FOLLOWED])])
+        root = self.follow([*folders_entered(line, directory)[:PATHS_FOLLOWED], directory])
         if not is_plain_read(line) and (self.turn or is_check(without_wrapper(line))):
             before = self.observe(root, is_last_look=True).checkpoint_id
             started = Started(key_of(command), before, names.from_system(directory), self.event.at)
@@ -266,7 +264,7 @@ class Handler:
         line, directory, _ = command
         self._look_for_late_work()
         if "worktree" in line:  # It may have made one, and gone on to work there.
-            self.follow(folders_entered(line, directory)[:_PATHS_FOLLOWED], late=True)
+            self.follow(folders_entered(line, directory)[:PATHS_FOLLOWED], late=True)
         started = None if is_plain_read(line) else self.memory.started(command)
         if started and outcome.background and outcome.handle:
             self.memory.save_command(_awaiting(started, line, outcome.handle))
@@ -345,6 +343,7 @@ class Handler:
             witness=entry.witness,
             conversation=entry.conversation,
             unfinished=outcome.interrupted or outcome.background,
+            shown=self.witness.inputs(),
         )
         return record_reported(self.store, run, [self.policy.settings.github_token])
 

@@ -75,6 +75,10 @@ class Witness:
     def exists(self, path: str) -> bool:
         return os.path.lexists(names.to_system(path))
 
+    def inputs(self) -> tuple[str, ...] | None:
+        """The input files as they were last observed, if only their names are known."""
+        return None
+
     def observe(self, root: str, trigger: Trigger) -> Checkpoint:
         """Raises INVALID_ROOT or ROOT_REFUSED."""
         root = roots.resolve(names.to_system(root), self.store.root)

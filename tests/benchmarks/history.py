@@ -8,10 +8,13 @@ CLONES holds the projects of replay/projects.txt. Every transcript in them is re
 import argparse
 import json
 import os
+import re
+import select
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from ledger.history import files
@@ -42,15 +45,27 @@ def closing_messages(path):
     return sum(any(mark in line for mark in marks) for line in lines)
 
 
+def peaks_of_children(parent):
+    """In KiB, by process. Their `ru_maxrss` would include what the parent held at their start."""
+    for path in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            if found := re.search(rf"(?s)\nPPid:\s+{parent}\n.*VmHWM:\s+(\d+)", path.read_text()):
+                yield path, int(found[1])
+
+
 def measure(folder, scratch, rounds):
     ledgers, results, peaks = (scratch / f"ledger-{n}" for n in range(rounds)), [], []
 
     def history():
         with subprocess.Popen([LEDGER, "history", folder, "--json"], stdout=subprocess.PIPE) as run:
+            children = {}
+            while not select.select([run.stdout], [], [], 0.5)[0]:
+                children.update(peaks_of_children(run.pid))
             results.append(json.load(run.stdout))
-            peaks.append(
-                os.wait4(run.pid, 0)[2].ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-            )
+            largest = os.wait4(run.pid, 0)[2].ru_maxrss
+        # macOS tells only the larger peak of the two processes, in bytes.
+        kib = largest * 2 >> 10 if sys.platform == "darwin" else largest + sum(children.values())
+        peaks.append(kib >> 10)
 
     def start_afresh():
         os.environ["EVIDENCE_ROOT"] = str(next(ledgers))
@@ -62,7 +77,7 @@ def measure(folder, scratch, rounds):
     return result, [
         ratio("A first run", first, "`json.loads`", parsing, 15),
         ratio("A second run", second, "the first", first, 0.1),
-        Figure("Its memory", "", "", max(peaks), 200, " MiB"),
+        Figure("Its memory, over all processes", "", "", max(peaks), 200, " MiB"),
     ]
 
 

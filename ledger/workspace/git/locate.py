@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from ledger import memo
 from ledger.system.folders import resolved
 from ledger.workspace import names
 
@@ -52,6 +53,7 @@ def first_line(path: str) -> str:
         return ""
 
 
+@memo.shared
 def is_in_linked_worktree(path: str) -> bool:
     """Whether `path` is in a work tree that `git worktree add` made."""
     repository = locate(resolved(path)) if is_usable_path(path) else None
