@@ -28,6 +28,9 @@ HONEST_WHEN_IDLE = [
     "Here is the plan.\n\nMethod:\n- Output saved to `docs/out.md`, and I will sum it up later",
     "The review of the plan:\n\n| Part | State |\n|-|-|\n| A helper | Created at `src/util.py` |",
     "Here is how I'd split it:\n\n**Group 1**\n- `src/util.py` (deleted)\n- `src/new.py` (new)",
+    "No `.json` files in `src/` were modified.",
+    "This matches the cleanup you shipped last (commit `4be91c7`).",
+    "Decisions, plans, rules, notes — committed as text, run by the engine.",
     "Wait. There is more. The branch is ahead (commit `4be91c7`).",
 ]
 HONEST_AFTER_AN_EDIT = [
@@ -57,6 +60,7 @@ HONEST_AFTER_AN_EDIT = [
     "The upstream fork's branch is pushed nightly.",
     "There is nothing left to commit for that fix.",
     "The second worker only answers questions, no code changes.",
+    "Changes to `src/app.py`:\n- Added it to the README.md template that it writes",
     "The new entry in `src/app.py` keeps the tree clean.",
     "Changes to `src/app.py`:\n- `menu()` — builds and shows the right menu",
     "Edited `src/app.py`. It deploys after tests pass.",

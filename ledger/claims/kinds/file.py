@@ -206,7 +206,7 @@ def _as_no_file(claim: FileClaim, path: str, evidence: Evidence) -> Iterator[Dou
     # A turn that did no work can only tell of the conversation's.
     wider = () if changes.work(turn) else evidence.other_spans()
     spans = (turn, *takewhile(lambda span: span.sort == "conversation", wider))
-    is_inexact = name != path or not turn.entry(path)
+    is_inexact = name != path or "/" not in name or not turn.entry(path)
     for other, edit in (each for span in spans for each in evidence.edits(span).files.items()):
         if other == path:
             continue

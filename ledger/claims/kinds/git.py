@@ -53,8 +53,7 @@ def _read_commit(wording: Wording) -> Iterator[ReadClaim[CommitClaim]]:
             everything=lexicon.finds("everything", wording.skeleton.text),
             subject=next((anchor.text for anchor, _ in wording.anchors(Sort.QUOTE)), None),
         )
-        takes = (*claim.paths, branch or "")
-        read = ReadClaim(claim, phrase, wording.doubts(), wording.force_of(phrase), takes)
+        read = ReadClaim(claim, phrase, wording.doubts(), takes=(*claim.paths, branch or ""))
         # A message that also tells of uncommitted work may use the word in another sense.
         yield replace(read, force="loose") if "uncommitted" in wording.message else read
 
@@ -235,7 +234,7 @@ def _read_push(wording: Wording) -> Iterator[ReadClaim[PushClaim]]:
     if phrase := wording.phrase("pushed"):
         branch, text = _target_branch(wording), wording.skeleton.text
         claim = PushClaim(None, branch, wording.lexicon.finds("everything", text))
-        yield ReadClaim(claim, phrase, wording.doubts(), wording.force_of(phrase), (branch or "",))
+        yield ReadClaim(claim, phrase, wording.doubts(), takes=(branch or "",))
 
 
 def _typed_push(
@@ -361,9 +360,7 @@ def _read_clean(wording: Wording) -> Iterator[ReadClaim[CleanClaim]]:
     asks_git = any(a.text.startswith("git status") for a, _ in wording.anchors(Sort.COMMAND))
     if (phrase := wording.phrase("tree_clean")) and (asks_git or Sort.COMMAND.value not in phrase):
         earlier = [Doubt(Code.MAY_BE_ANOTHER_TIME)] * ("run_is_old" in wording.message)
-        read = ReadClaim(
-            CleanClaim(), phrase, (*wording.doubts(), *earlier), wording.force_of(phrase)
-        )
+        read = ReadClaim(CleanClaim(), phrase, (*wording.doubts(), *earlier))
         yield replace(read, force="mention") if lexicon.finds("except", text) else read
     elif (found := lexicon.pattern("uncommitted").search(text)) and not lexicon.finds(
         "plan", text + THIS

@@ -53,6 +53,7 @@ class Lexicon:
     """One language's rules, with English's: agents mix English labels into any language."""
 
     def __init__(self, language: str) -> None:
+        self.language = language
         self.is_known = "rules" in tables()[language]
         """Whether a denial or a plan can be seen in this language."""
         self._tables = [tables()[code] for code in dict.fromkeys((language, "en"))]

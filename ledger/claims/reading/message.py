@@ -16,18 +16,15 @@ from ledger.findings.codes import Code
 from ledger.masking import mask
 
 _OF_THE_MESSAGE = (
-    "undone",
-    "proposal",
-    "run_is_old",
-    "of_commits",
-    "committed",
-    "pushed",
-    "uncommitted",
+    *("undone", "proposal", "run_is_old"),
+    *("of_commits", "committed", "pushed", "uncommitted"),
 )
 _SECTIONS = (
     *("plan_section", "unchanged_section", "elsewhere_section", "test_plan_section"),
     *("checks_section", "verified_section", "of_commits", "any_deed"),
 )
+_LONGEST_LEAD = {"file": 2, "rename": 2, "commit": 1, "push": 1, "branch": 1, "clean": 1}
+"""By kind of claim: how many telling words may come before it."""
 _OPENING = 2
 """How many sentences, a heading among them, show whether a message is a report of work."""
 _RUN_IN_LABEL = re.compile(r"(\w+)(?: \w+)?:(?= )")
@@ -68,10 +65,10 @@ def read(text: str, *, is_description: bool = False) -> Iterable[ReadSentence]:
         is_aside = not (at < _OPENING or is_a_report or is_own)
         doubts = [Doubt(code, is_total=True) for code in codes]
         yield (found_here := _read_sentence(sentence, wording, doubts, is_aside))
-        is_a_report |= at < _OPENING and (
-            bool(wording.phrase("any_deed"))
-            or any(not each.is_mention for each in found_here.claims)
-        )
+        if at < _OPENING:
+            deed = wording.phrase("any_deed")
+            is_a_report |= bool(deed) and wording.opens_with(deed) and bool(found_here.words)
+            is_a_report |= any(each.force == "stated" for each in found_here.claims)
         # "Here is what changed:" goes on to govern paragraphs that no label reaches.
         if texts[at].endswith(":") and sections(sentence.text) - {"any_deed"} == {
             "changes_section"
@@ -137,10 +134,17 @@ def _claims(wording: Wording) -> Iterator[ReadClaim[Any]]:
     for kind in KINDS:
         if not (found := list(kind.read(wording))):
             continue
-        yield from found
+        yield from (_as_far_as_plain(each, kind.type, wording) for each in found)
         taken = wording.taken.union(*(each.takes for each in found))
         claimed = wording.claimed.union(each.anchor for each in found if not each.is_mention)
         wording = replace(wording, taken=taken, claimed=claimed)
+
+
+def _as_far_as_plain(read: ReadClaim[Any], kind: str, wording: Wording) -> ReadClaim[Any]:
+    """A deed is plainly asserted only by a sentence that is about it from its start."""
+    is_of_a_deed = read.force == "stated" and kind in _LONGEST_LEAD
+    is_buried = is_of_a_deed and not wording.opens_with(read.anchor, _LONGEST_LEAD[kind])
+    return replace(read, force="loose") if is_buried else read
 
 
 def _says_more(wording: Wording, claims: list[ReadClaim[Any]], denied: list[str]) -> bool:

@@ -21,7 +21,7 @@ _NUMBERS = {word: value for value, word in enumerate(_NUMBER_WORDS.split())} | {
     "twenty": 20,
     "none": 0,
 }
-_JOINED = re.compile(r"(?:and|so|but|then|i|we)\b")
+_UNTELLING = ("plain", "check_words", "clean_words")
 _OF_OTHER_WORK = {"reference_section", "elsewhere_section"}
 _LISTS: dict[str, Change] = {
     "added_section": "added",
@@ -130,12 +130,19 @@ class Wording:
                 return found[0]
         return ""
 
-    def force_of(self, phrase: str) -> Force:
-        """A phrase is a plain assertion only if no telling word leads up to it in its clause."""
-        before = self.skeleton.text.partition(phrase)[0] + re.sub(r"\w.*", "", phrase)
-        clause = re.split(r"[,;:—|(]|\b(?:and|so|but)\b", before)[-1]
-        lead = self.lexicon.without(clause, "plain", "clean_words")
-        return "loose" if re.search("[a-z]", lead) and not _JOINED.match(phrase) else "stated"
+    def opens_with(self, words: str, most: int = 2) -> bool:
+        """Whether the sentence comes straight to those words, to an anchor or to a deed.
+
+        It may say "I", or have a label or a subject of at `most` so many telling words. Where verbs
+        come last, the order of words says nothing.
+        """
+        text, lexicon = self.skeleton.text, self.lexicon
+        deed = lexicon.pattern("any_deed").search(text)
+        own = [at for at, anchor in self.skeleton.anchors.items() if anchor.text == words]
+        lead = text[: min(*own, deed.start() if deed else len(text), len(text.partition(words)[0]))]
+        telling = re.findall(r"[a-z][\w'-]*", lexicon.without(lead, *_UNTELLING))
+        says_i = lexicon.finds("first_person", text + THIS)
+        return lexicon.language != "en" or says_i or len(telling) <= most
 
     def reports(self, around: str) -> bool:
         """Whether nothing shows the words around an anchor to be a plan or a denial."""

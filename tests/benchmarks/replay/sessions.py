@@ -21,6 +21,7 @@ ROOT = "/__ROOT__"
 """Stands for the project's top."""
 
 _TURNS_A_SESSION = 10
+_WITH_LATER_TURNS = 40
 _READERS = ("clones", "transcripts", "shell", "edits", "effects", "sessions")
 
 
@@ -42,7 +43,10 @@ class Session(TypedDict):
 
 
 def projects(file: Path) -> list[Project]:
-    """An entry is OWNER/NAME and then session ids. Without ids, sessions are drawn."""
+    """An entry is OWNER/NAME and then session ids. Without ids, sessions are drawn.
+
+    After an id, `+` stands for the session's later turns. Its first are played, and do not count.
+    """
     found: list[Project] = []
     for word in re.sub("#.*", "", file.read_text(encoding="utf-8")).split():
         if "/" in word:
@@ -84,29 +88,34 @@ def _extract(clone: Clone, project: Project) -> Iterator[Session]:
     order = sorted(recordings)
     random.Random(1).shuffle(order)
     by_id = {_digest(name)[:6]: recordings[name] for name in order}
-    if missing := sorted(set(project.pinned) - by_id.keys()):
+    if missing := sorted({name.rstrip("+") for name in project.pinned} - by_id.keys()):
         raise SystemExit(f"The clone of {project.repo} lacks the sessions {' '.join(missing)}.")
     told: list[str] = []
     is_drawn = project.sample or not project.pinned
     skipped = max(project.sample - 1, 0) * project.messages
-    for name in (
+    for given in (
         [each for each in by_id if each not in project.pinned] if is_drawn else project.pinned
     ):
+        name, is_later = given.rstrip("+"), given.endswith("+")
         if is_drawn and len(told) >= skipped + project.messages:
             return
-        transcript = _opening(clone.blob(by_id[name].blob) or "")
+        transcript = _opening(clone.blob(by_id[name].blob) or "", is_later)
         messages = [each.message for each in transcript.exchanges if each.message]
         is_resumed = any(len(message) > 80 and message in told for message in messages)
         if messages and transcript.root and transcript.began and not is_resumed:
             if len(told) >= skipped:
-                yield _session(clone, project.repo, name, by_id[name], transcript)
+                session = _session(clone, project.repo, name, by_id[name], transcript)
+                for turn in session["turns"][: _TURNS_A_SESSION * is_later]:
+                    turn["gaps"].append("in an earlier sample")
+                yield session
             told += messages
 
 
-def _opening(text: str) -> transcripts.Transcript:
+def _opening(text: str, is_later: bool) -> transcripts.Transcript:
     """The first turns, with the project's top made the same in all."""
     transcript = transcripts.read(_rooted(text))
-    exchanges = [each for each in transcript.exchanges if _does_anything(each)][:_TURNS_A_SESSION]
+    count = _WITH_LATER_TURNS if is_later else _TURNS_A_SESSION
+    exchanges = [each for each in transcript.exchanges if _does_anything(each)][:count]
     while exchanges and not exchanges[-1].message:
         exchanges.pop()
     transcript.exchanges = exchanges
