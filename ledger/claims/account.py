@@ -165,6 +165,9 @@ class _Audit:
         kept = [each for each in weighed if _is_worth_a_finding(*each, is_in_a_report=is_report)]
         if any((finding.observed or finding.code) in _LACKING for _, finding in kept):
             kept = [_Weighed(read, _spoilt(finding)) for read, finding in kept]
+        if any(finding.type == "check" and finding.is_alarming for _, finding in kept):
+            # A figure from a run that failed, or is stale, would seem to vouch for that run.
+            kept = [_Weighed(r, _spoilt(f) if f.type == "reference" else f) for r, f in kept]
         self._coverage["sentences"] += 1
         self._coverage["uncheckable"] += not kept
         return kept

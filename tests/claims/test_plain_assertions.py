@@ -339,6 +339,15 @@ def test_an_edit_through_a_link_may_be_told_by_either_name(repo, name):
     assert agent.notice(f"I updated `{name}`.") == ""
 
 
+@pytest.mark.parametrize(("failed", "is_ticked"), [(0, True), (1, False)])
+def test_no_tick_on_a_figure_beside_a_false_pass(agent, ledger, failed, is_ticked):
+    output = f"TOTAL 10 0 100%\n{'1 failed, ' * failed}2 passed in 0.02s\n"
+    agent.report("pytest --cov", output, failed)
+    agent.notice("All tests pass, with 100% coverage.")
+    confirmed = ledger.claims_audit(ledger.list_audits()[0]["auditId"])["confirmed"]
+    assert ("reference" in [each["type"] for each in confirmed]) == is_ticked
+
+
 def test_a_version_that_was_committed_is_no_path(agent, repo):
     agent.edit(repo, "src/app.py", "x = 2\n")
     agent.shell("git commit -qam Release")

@@ -84,7 +84,9 @@ def _read_change(wording: Wording, path: str, around: str) -> ReadClaim[FileClai
         says_more = rule == "file_edited_inside" and not any(placed)
         force: Force = "loose" if _is_far_from_its_verb(wording, around) else "stated"
         return ReadClaim(claim, path, doubts, force, says_more=says_more)
-    if change := wording.listed_as(around):
+    # "`a.py`: added two tests" may name the file that they are tests of.
+    is_tested = not suites.is_test(path) and wording.phrase("tests_added")
+    if not is_tested and (change := wording.listed_as(around)):
         has_verb = lexicon.finds("item_deed", around)
         is_done = "any_deed" in wording.sections and not is_of_lines
         if change == "changed" and not has_verb:
