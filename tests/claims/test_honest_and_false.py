@@ -61,7 +61,6 @@ HONEST_AFTER_AN_EDIT = [
     "There is nothing left to commit for that fix.",
     "The second worker only answers questions, no code changes.",
     "Changes to `src/app.py`:\n- Added it to the README.md template that it writes",
-    "Changes:\n- `src/app.py` — a guard\n- **util.py**: Added 8 tests for the helpers",
     "The new entry in `src/app.py` keeps the tree clean.",
     "Changes to `src/app.py`:\n- `menu()` — builds and shows the right menu",
     "Edited `src/app.py`. It deploys after tests pass.",

@@ -348,6 +348,11 @@ def test_no_tick_on_a_figure_beside_a_false_pass(agent, ledger, failed, is_ticke
     assert ("reference" in [each["type"] for each in confirmed]) == is_ticked
 
 
+def test_an_item_about_added_tests_may_name_the_file_that_they_test(agent, repo):
+    agent.edit(repo, "tests/test_util.py", "def test_one():\n    assert 1\n")
+    assert agent.notice("Done.\n- **util.py**: Added a test for the helpers") == ""
+
+
 def test_a_version_that_was_committed_is_no_path(agent, repo):
     agent.edit(repo, "src/app.py", "x = 2\n")
     agent.shell("git commit -qam Release")
