@@ -112,7 +112,8 @@ class TranscriptWitness(Witness):
 
     def check(self, start: Checkpoint, account: Any, trigger: Trigger, **more: Any) -> ClaimsResult:
         span = load_span(self.store, start, self.observe(start.root, trigger))
-        known = more["conversation"]._replace(by_others=lambda _: {})
+        in_sight = {*more["conversation"].in_sight, OTHER_FILES}  # Nothing need explain that.
+        known = more["conversation"]._replace(by_others=lambda _: {}, in_sight=in_sight)
         evidence = _Evidence(self.store, span, known, trigger, self.progress, may_read=False)
         evidence.gaps += [*more["gaps"], *(Gap(each, about=("check",)) for each in self.shown.gaps)]
         judged = accounts.judge(account, evidence, self.progress, _DEEDS)

@@ -281,8 +281,9 @@ def _passed_elsewhere(store: Store, conversation: str, start: Checkpoint) -> boo
     since = min([start.taken_at, *(last_turn or ())])
     # The wrapper's runs belong to no conversation.
     rows = store.db.execute(
-        "SELECT checks FROM (SELECT * FROM runs ORDER BY seq DESC LIMIT 200)"
-        " WHERE root <> :root AND finished_at > :since AND (conversation = :id OR"
+        "SELECT checks FROM runs"
+        " WHERE seq >= ifnull((SELECT seq FROM runs ORDER BY seq DESC LIMIT 1 OFFSET 199), 0)"
+        " AND root <> :root AND finished_at > :since AND (conversation = :id OR"
         " conversation IS NULL AND root IN"
         " (SELECT root FROM hook_baselines WHERE conversation = :id AND visited_at <> ''))"
         " ORDER BY seq",

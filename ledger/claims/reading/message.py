@@ -61,10 +61,9 @@ def read(text: str, *, is_description: bool = False) -> Iterable[ReadSentence]:
         secrets = frozenset(a.text for a in outline.anchors.values() if a.text not in masked)
         wording = Wording(outline, words, sentence.opens_item, found, message, secrets, text)
         codes = [Code.NO_LEXICON] * (not words.is_known) + [Code.RETRACTED] * (at <= retracted)
-        is_own = words.finds("first_person", texts[at] + anchors.THIS) or wording.saves()
-        is_aside = not (at < _OPENING or is_a_report or is_own)
+        may_be_aside = at >= _OPENING and not is_a_report
         doubts = [Doubt(code, is_total=True) for code in codes]
-        yield (found_here := _read_sentence(sentence, wording, doubts, is_aside))
+        yield (found_here := _read_sentence(sentence, wording, doubts, may_be_aside))
         if at < _OPENING:
             deed = wording.phrase("any_deed")
             is_a_report |= bool(deed) and wording.opens_with(deed) and bool(found_here.words)
@@ -104,12 +103,16 @@ def _sections(labels: list[set[str]], introduced: set[str]) -> frozenset[str]:
 
 
 def _read_sentence(
-    sentence: markdown.Sentence, wording: Wording, doubts: list[Doubt], is_aside: bool
+    sentence: markdown.Sentence, wording: Wording, doubts: list[Doubt], may_be_aside: bool
 ) -> ReadSentence:
     words, text = wording.lexicon, wording.skeleton.text
     is_question = bool(re.search(r"\?[!)]*$", text))
     claims_nothing = is_question or "plan_section" in wording.sections
     claims = [] if claims_nothing else list(dict.fromkeys(_claims(wording)))
+    is_aside = bool(claims) and may_be_aside
+    is_aside = is_aside and not (
+        words.finds("first_person", text + anchors.THIS) or wording.saves()
+    )
     named: dict[bool, list[str]] = {False: [], True: []}
     for anchor, around in wording.anchors(Sort.PATH, Sort.CODE, Sort.QUOTE, Sort.COMMAND):
         is_denied = "unchanged_section" in wording.sections or bool(
