@@ -59,6 +59,8 @@ class Conversation(NamedTuple):
     """All that it did, oldest first. This turn's have a `seq` past that of the baseline."""
     sees_all_tools: bool = False
     """Whether the use of any other tool would be among `commands`."""
+    is_busy: bool = False
+    """Whether something of the agent's may have run in the background during the turn."""
     roots: Collection[str] = ()
     """The workspaces that the turn's audits cover."""
 

@@ -21,6 +21,7 @@ _HARMLESS_TOOLS = """
     skill askuserquestion askuser enterplanmode exitplanmode task agent spawnagent waitagent
     taskcreate taskget tasklist taskupdate taskoutput readagent invokeagent
 """
+_READS_THE_WEB = ("webfetch", "websearch", "googlewebsearch")
 
 Kind = Literal["shell", "read", "edit", "tool"]
 
@@ -50,9 +51,18 @@ class Entry(NamedTuple):
         """Whether it is a tool that may have done or learnt what the record does not show."""
         return self.kind == "tool" and is_opaque(self.command)
 
+    @property
+    def may_write_unseen(self) -> bool:
+        """Whether it is such a tool, and one that can do more than learn."""
+        return self.is_opaque and _plain_name(self.command) not in _READS_THE_WEB
+
 
 def is_opaque(tool: str) -> bool:
-    return tool.rpartition(".")[2].replace("_", "").lower() not in _HARMLESS_TOOLS.split()
+    return _plain_name(tool) not in _HARMLESS_TOOLS.split()
+
+
+def _plain_name(tool: str) -> str:
+    return tool.rpartition(".")[2].replace("_", "").lower()
 
 
 def add(store: Store, entry: Entry, masker: Masker) -> None:

@@ -41,7 +41,7 @@ _ANY_CONFIGURATION = re.compile(
 )
 _TEST_FILE = re.compile(
     r"""(^|/) (
-      test_[^/]*\.py | tests\.py | [^/]*_(test|spec)\.(py|go|rb|exs|dart) | [^/]*\.bats
+      test_[^/]*\.py | tests\.(py|rs) | [^/]*_(test|spec)\.(py|go|rb|exs|dart) | [^/]*\.bats
     | ([^/]*[._-])?(test|spec)\.[cm]?[jt]sx? | (__tests__/.*|test/[^/]*)\.[cm]?[jt]sx?
     | src/(lib|main)\.rs | tests/[^/]*\.rs | [^/]*Tests?\.(java|kt|scala|cs|php|swift)
     )$""",

@@ -255,6 +255,7 @@ def _audit(
         by_others=authors.others_among,
         commands=commands,
         sees_all_tools=handler.policy.sees_all_tools,
+        is_busy=is_busy,
         roots=[each.root for each in handler.turn.baselines] if handler.turn else [],
     )
     result = handler.witness.check(

@@ -361,3 +361,52 @@ def test_a_version_that_was_committed_is_no_path(agent, repo):
 
 def test_a_file_that_leads_in_to_a_list(agent):
     assert "Contradicted" in agent.notice("Created `docs/plan.md` with:\n- a table")
+
+
+@pytest.mark.parametrize(("message", "is_owned"), [("Renamed it.", True), ("Done.", False)])
+def test_a_file_that_only_moved_is_owned_by_any_word_for_that(agent, message, is_owned):
+    agent.shell("mv README.md intro.md")
+    assert (agent.notice(message) == "") == is_owned
+
+
+def test_a_deletion_is_owned_by_an_item_that_names_a_folder_which_went(repo):
+    repo.write({"trial-results/one/two/three/a.json": "1\n"}).commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    agent.shell("rm -r trial-results")
+    assert agent.notice("Deleted:\n- What the trials left") == ""
+
+
+@pytest.mark.parametrize(
+    "message",
+    ["Committed and pushed the fix (commit `7ad2dcf`)", "Review items fixed in `7ad2dcf`"],
+)
+def test_an_id_may_follow_a_subject_of_two_words(agent, repo, message):
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    assert "Contradicted" in agent.notice(message)
+
+
+def test_a_turn_that_did_nothing_may_describe_what_gets_committed(agent):
+    assert agent.notice("**The issue:** the start hook created a commit for nothing.") == ""
+
+
+@pytest.mark.parametrize(("tool", "is_serious"), [("WebFetch", True), ("mcp__box__put", False)])
+def test_a_tool_that_reads_the_web_makes_no_file(agent, tool, is_serious):
+    agent.send("PostToolUse", tool_name=tool, tool_input={})
+    assert ("needs a look" in agent.notice("Plan saved to `docs/plan.md`.")) == is_serious
+
+
+@pytest.mark.parametrize(("label", "is_false"), [("pytest unit", False), ("pytest live", True)])
+def test_a_command_that_heads_a_sentence_says_which_tests_are_meant(agent, repo, label, is_false):
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    agent.report("pytest unit | tail -1", "", 0)
+    agent.report("pytest live", "1 failed, 2 passed in 0.02s\n", 1)
+    notice = agent.notice(f"`{label}`: tests pass")
+    assert ("pytest live" in notice, "Contradicted" in notice) == (True, is_false)
+
+
+def test_a_server_in_the_background_may_have_compiled_it(agent, repo):
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    server = {"id": "b1", "type": "shell", "status": "running", "command": "npm run dev"}
+    notice = agent.stop("It compiles cleanly.", background_tasks=[server])["systemMessage"]
+    assert ("background" in notice, "needs a look" in notice) == (True, False)

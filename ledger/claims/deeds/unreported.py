@@ -151,6 +151,9 @@ class _Unreported:
 
     def _is_named_loosely(self, change: Change) -> bool:
         path, places = change["path"], self._places
+        is_only_moved = "renamedTo" in change or "renamedFrom" in change
+        if is_only_moved and self._told.admissions.says("supersedes"):
+            return True  # Nothing was lost or written, so a word for moving says enough.
         new = self._moves.get(path) if change["kind"] == "deleted" else None
         if new and (new not in self._left or self._is_named_loosely(self._span.changes[new])):
             return True
@@ -173,10 +176,14 @@ class _Unreported:
 
     def _is_said_to_be_gone(self, path: str) -> bool:
         """Whether a clause that takes something away has a telling word of the file's path."""
-        *folders, name = path.lower().split("/")
-        own = _WORD.findall(" ".join([*folders[-2:], name.lstrip(".").partition(".")[0]]))
+        went = [
+            folder for folder in names.parents(path) if folder and folder not in self._span.after
+        ]
+        *folders, name = path.split("/")
+        parts = [*map(basename, went), *folders[-2:], name.lstrip(".").partition(".")[0]]
+        own = _WORD.findall(" ".join(parts).lower())
         telling = {word.removesuffix("s") for word in own} - _IN_ANY_PATH
-        clauses = self._told.admissions.clauses("discards")
+        clauses = self._told.admissions.with_their_lists("discards")
         said = _WORD.findall(" ".join(clauses).lower())
         return not telling.isdisjoint(word.removesuffix("s") for word in said)
 

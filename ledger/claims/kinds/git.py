@@ -437,6 +437,8 @@ def _is_no_work(path: str, letters: str, span: Span) -> bool:
 def _doubts(read: ReadClaim[Any], finding: Finding, evidence: Evidence) -> Iterator[Doubt]:
     yield from read.doubts
     commit = getattr(read.claim, "commit", None) or ""
+    if read.force == "loose" and not commit and changes.is_idle(evidence.turn):
+        yield Doubt(Code.MAY_BE_A_DESCRIPTION, "The turn changed nothing.")
     if finding.is_alarming and (why := git_elsewhere.explanation(evidence, commit)):
         yield Doubt(Code.GIT_CANNOT_SAY, why)
 

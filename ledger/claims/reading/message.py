@@ -23,8 +23,7 @@ _SECTIONS = (
     *("plan_section", "unchanged_section", "elsewhere_section", "test_plan_section"),
     *("checks_section", "verified_section", "of_commits", "any_deed"),
 )
-_LONGEST_LEAD = {"file": 2, "rename": 2, "commit": 1, "push": 1, "branch": 1, "clean": 1}
-"""By kind of claim: how many telling words may come before it."""
+_OF_DEEDS = ("file", "rename", "commit", "push", "branch", "clean")
 _OPENING = 2
 """How many sentences, a heading among them, show whether a message is a report of work."""
 _RUN_IN_LABEL = re.compile(r"(\w+)(?: \w+)?:(?= )")
@@ -145,9 +144,11 @@ def _claims(wording: Wording) -> Iterator[ReadClaim[Any]]:
 
 def _as_far_as_plain(read: ReadClaim[Any], kind: str, wording: Wording) -> ReadClaim[Any]:
     """A deed is plainly asserted only by a sentence that is about it from its start."""
-    is_of_a_deed = read.force == "stated" and kind in _LONGEST_LEAD
-    is_buried = is_of_a_deed and not wording.opens_with(read.anchor, _LONGEST_LEAD[kind])
-    return replace(read, force="loose") if is_buried else read
+    if read.force != "stated" or kind not in _OF_DEEDS:
+        return read
+    # A path or an id shows what a sentence is about better than a bare "committed" does.
+    is_named = any(anchor.text == read.anchor for anchor in wording.skeleton.anchors.values())
+    return read if wording.opens_with(read.anchor, 1 + is_named) else replace(read, force="loose")
 
 
 def _says_more(wording: Wording, claims: list[ReadClaim[Any]], denied: list[str]) -> bool:

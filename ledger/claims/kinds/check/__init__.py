@@ -64,7 +64,10 @@ def _doubts(read: ReadClaim[CheckClaim], finding: Finding, evidence: Evidence) -
         lines = [run.command.lower() for run in runs if run.is_current]
         for name in (name for name in claim.part if not any(name in line for line in lines)):
             yield Doubt(Code.OTHER_CONDITIONS, f'It may not be the "{name}" build.', is_total=True)
-    checks = [check for run in runs if run.run_id == finding.evidence for check in run.checks]
+    shown_by = [run for run in runs if run.run_id == finding.evidence]
+    checks = [check for run in shown_by for check in run.checks]
+    if finding.bucket == "contradicted" and any(claim.label not in run.command for run in shown_by):
+        yield Doubt(Code.OTHER_CONDITIONS, f"It is said of `{claim.label}`.")
     for doubt in read.doubts:
         if doubt.code is Code.NAME_MAY_BE_LOOSE and finding.code is not Code.NO_RUN:
             continue  # The tool has run here, so the word is its name.
@@ -99,6 +102,8 @@ def _doubts_of_no_run(
         yield Doubt(Code.MAY_BE_UNRECORDED, f"The tool {tool} may have run it.")
     if conversation.checked_elsewhere:
         yield Doubt(Code.MAY_BE_ELSEWHERE, "A check ran in another work tree.")
+    if conversation.is_busy:
+        yield Doubt(Code.NOT_IN_RECORD, "A task in the background may have run it.")
     if read.force == "typed" or not all(map(suites.is_documentation, changes.work(evidence.turn))):
         return
     if read.is_aside:

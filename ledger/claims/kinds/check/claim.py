@@ -25,6 +25,8 @@ class CheckClaim:
     """False for a claim that it fails."""
     command: str | None = None
     """A tool such as `ruff`, or a quoted command line such as `npm test`."""
+    label: str = ""
+    """The command that heads its sentence, as in "`make ci`: the tests pass"."""
     count: int | None = None
     """How many tests passed."""
     paths: tuple[str, ...] = ()

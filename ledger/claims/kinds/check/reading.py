@@ -36,8 +36,13 @@ def read(wording: Wording) -> Iterator[ReadClaim[CheckClaim]]:
         if (statement := _statement(wording, subject, skeleton.around(place)))
     ]
     # In "Tests: all 5 unit tests pass" the label says no more than the words after it.
-    is_labelled = skeleton.text.startswith(f"{Sort.CHECK.value}:") and not subjects[0].command
-    if is_labelled and [each.claim.kind for each in found[:2]] == [subjects[0].kind] * 2:
+    is_labelled = skeleton.text.startswith(f"{Sort.CHECK.value}:")
+    if is_labelled and (label := subjects[0].command):
+        found = [
+            each if each.claim.command else replace(each, claim=replace(each.claim, label=label))
+            for each in found
+        ]
+    elif is_labelled and [each.claim.kind for each in found[:2]] == [subjects[0].kind] * 2:
         found = found if found[0].claim.has_counts or found[0].claim.paths else found[1:]
     # In "all green: lint and tests" the first words sum up the others, and say nothing more.
     sums = [s for s in found if _is_a_sum(s.claim)]
