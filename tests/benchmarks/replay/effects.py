@@ -59,6 +59,8 @@ class Model:
         self.texts: dict[str, str | None] = {}
         self.committed: dict[str, str | None] = {}
         self.staged: set[str] = set()
+        self.is_more_staged = False
+        """Whether `git add` named a file that the replay has not changed."""
         self.guessed: set[str] = set()
         """Files that an edit did not fit, so that their text is made up."""
         self.listed: set[str] = set()
@@ -318,6 +320,7 @@ class Model:
             and not (only_tracked and self.committed[path] is None)
         ]
         self.staged.update(paths)
+        self.is_more_staged |= any(each in self.base and each not in paths for each in patterns)
         self.effects.append(
             {"do": "stage", "paths": paths, "named": [p for p in paths if p in patterns]}
         )
@@ -332,7 +335,9 @@ class Model:
             self._stage([self.root], only_tracked=True)
         if real := self.clone.full_id(name):
             self._stage_as(real)
-        elif not self.staged:
+        elif self.is_more_staged:
+            self.gaps.add("commit differs")
+        if not real and not self.staged:
             self._stage([self.root])
         is_amend = "--amend" in words
         moves = sum(self.texts[path] is None for path in self.staged)
@@ -342,6 +347,7 @@ class Model:
             self.gaps.add("commit differs")
         self.committed.update({path: self.texts[path] for path in self.staged})
         self.staged.clear()
+        self.is_more_staged = False
         self.made.add(name[:7])
         self.effects.append(
             {"do": "commit", "branch": branch, "id": name, "subject": subject, "amend": is_amend}
