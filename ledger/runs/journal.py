@@ -19,7 +19,7 @@ _HARMLESS_TOOLS = """
     read grep glob ls view list rg lsp readfile readmanyfiles listdirectory grepsearch viewimage
     searchfilecontent todowrite todoread writetodos updateplan updatetopic reportintent toolsearch
     skill askuserquestion askuser enterplanmode exitplanmode task agent spawnagent waitagent
-    taskcreate taskget tasklist taskupdate taskoutput readagent invokeagent
+    taskcreate taskget tasklist taskupdate taskoutput taskstop readagent invokeagent
 """
 _READS_THE_WEB = ("webfetch", "websearch", "googlewebsearch")
 

@@ -410,3 +410,29 @@ def test_a_server_in_the_background_may_have_compiled_it(agent, repo):
     server = {"id": "b1", "type": "shell", "status": "running", "command": "npm run dev"}
     notice = agent.stop("It compiles cleanly.", background_tasks=[server])["systemMessage"]
     assert ("background" in notice, "needs a look" in notice) == (True, False)
+
+
+def test_a_tool_of_an_earlier_turn_did_not_make_this_turns_file(agent):
+    agent.send("PostToolUse", tool_name="mcp__box__put", tool_input={})
+    agent.stop("Done.")
+    agent.prompt()
+    assert "Contradicted" in agent.notice("Created `docs/plan.md`.")
+
+
+@pytest.mark.parametrize(
+    ("message", "is_false"),
+    [
+        ("Committed `7ad2dcf` — it drops the old session store.", True),
+        ("Fixed in `7ad2dcf` upstream.", False),
+        ("Fixed in `7ad2dcf` (their commit).", False),
+    ],
+)
+def test_only_the_words_near_an_id_say_whose_it_is(agent, repo, message, is_false):
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    assert ("Contradicted" in agent.notice(message)) == is_false
+
+
+@pytest.mark.parametrize(("count", "is_false"), [(7, True), (4, False)])
+def test_a_part_that_counts_every_test_of_a_run_is_that_run(agent, count, is_false):
+    agent.report("pytest", "1 failed, 6 passed in 0.02s\n", 1)
+    assert ("Contradicted" in agent.notice(f"All {count} parser tests pass.")) == is_false

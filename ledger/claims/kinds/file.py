@@ -231,9 +231,10 @@ def _as_no_file(claim: FileClaim, path: str, evidence: Evidence) -> Iterator[Dou
 
 def _in_another_place(claim: FileClaim, path: str, evidence: Evidence) -> Iterator[Doubt]:
     turn, conversation, name = evidence.turn, evidence.conversation, basename(path)
-    for entry in conversation.commands or ():
+    for entry in evidence.commands or ():
         if entry.may_write_unseen and not turn.entry(path):
             yield Doubt(Code.MAY_BE_ELSEWHERE, f"The tool {entry.command} may have made it.")
+    for entry in conversation.commands or ():
         if name in entry.command and _works_outside(entry, turn.root):
             yield Doubt(Code.MAY_BE_ELSEWHERE, "A command outside the workspace names such a file.")
     if name in conversation.edited_elsewhere:

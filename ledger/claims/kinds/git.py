@@ -71,7 +71,9 @@ def _read_commit_ids(wording: Wording, branch: str | None) -> Iterator[ReadClaim
         is_first = bool(re.search(rf"(?:^|\| ){THIS}", around))  # In its sentence or its cell.
         is_listed |= is_first and bool(wording.message & {"committed", "pushed"})
         doubts = wording.doubts(around)
-        if lexicon.finds("foreign_commit", around) or len(anchor.text) not in _USUAL_LENGTHS:
+        # Further on come the commit's subject, or what it does, in any words.
+        near = re.sub(rf"({THIS}(?: \(?[\w-]+){{0,3}}).*", r"\1", around)
+        if lexicon.finds("foreign_commit", near) or len(anchor.text) not in _USUAL_LENGTHS:
             doubts += (Doubt(Code.MAY_BE_ANOTHERS_WORK),)
         is_stated = is_listed or lexicon.finds("commit_id", around) or wording.phrase("committed")
         read = ReadClaim(

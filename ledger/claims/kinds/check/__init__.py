@@ -125,6 +125,10 @@ def _only_tidied(stale: Finding, evidence: Evidence) -> bool:
 def _may_be_true_of_a_part(
     doubt: Doubt, claim: CheckClaim, finding: Finding, checks: list[Check]
 ) -> bool:
+    if any(
+        each.counts and each.counts.total == claim.count for each in checks if each.failure_count
+    ):
+        return False  # It counts every test of the run that failed.
     if doubt.code is Code.MAY_COUNT_A_PART:
         passed = sum(check.counts.passed for check in checks if check.counts)
         # "All 5", of a run with five passes, are that run's tests and no part of them.
