@@ -436,3 +436,30 @@ def test_only_the_words_near_an_id_say_whose_it_is(agent, repo, message, is_fals
 def test_a_part_that_counts_every_test_of_a_run_is_that_run(agent, count, is_false):
     agent.report("pytest", "1 failed, 6 passed in 0.02s\n", 1)
     assert ("Contradicted" in agent.notice(f"All {count} parser tests pass.")) == is_false
+
+
+@pytest.mark.parametrize(
+    ("message", "is_false"),
+    [
+        ("6 tests pass (0 failures).", True),
+        ("7 tests pass, no lint/type errors.", True),
+        ("6 tests pass.", False),
+    ],
+)
+def test_the_passes_of_a_failed_run_are_true_only_by_themselves(agent, message, is_false):
+    agent.report("pytest", "1 failed, 6 passed in 0.02s\n", 1)
+    notice = agent.notice(message)
+    assert ("pytest" in notice, "Contradicted" in notice) == (True, is_false)
+
+
+@pytest.mark.parametrize(
+    ("message", "is_false"),
+    [
+        ("Updated `util.py` to match the branch.", True),
+        ("Here is my review of the branch. Updated `util.py` to match.", False),
+        ("Created `NOTES.md` at the project root.", True),
+        ("Commit 2 — `7ad2dcf` rounds once", True),
+    ],
+)
+def test_a_message_that_opens_with_a_deed_reports_it(agent, message, is_false):
+    assert ("Contradicted" in agent.notice(message)) == is_false

@@ -125,10 +125,9 @@ def _only_tidied(stale: Finding, evidence: Evidence) -> bool:
 def _may_be_true_of_a_part(
     doubt: Doubt, claim: CheckClaim, finding: Finding, checks: list[Check]
 ) -> bool:
-    if any(
-        each.counts and each.counts.total == claim.count for each in checks if each.failure_count
-    ):
-        return False  # It counts every test of the run that failed.
+    for counts in (each.counts for each in checks if each.counts and each.failure_count):
+        if claim.count == counts.total or (claim.count, claim.failed) == (counts.passed, 0):
+            return False  # Its numbers are of the whole run that failed.
     if doubt.code is Code.MAY_COUNT_A_PART:
         passed = sum(check.counts.passed for check in checks if check.counts)
         # "All 5", of a run with five passes, are that run's tests and no part of them.
