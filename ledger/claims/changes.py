@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from ledger.claims.span import Span
 from ledger.models.workspaces import Change
 from ledger.runs.inputs import is_cache
+from ledger.runs.suites import is_source
 from ledger.workspace import names
 from ledger.workspace.crowds import MIN_FILES
 from ledger.workspace.generated import may_be_output
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _MAX_HOMES = 20
 """A line that more new files have says nothing of where it came from."""
+_COMMENTS = ("#", "//", "/*", "*", "--")
 
 Class = Literal["cache", "ignored", "ordinary", "sensitive"]
 """The first two are noise. Only a cache is owed no account at all."""
@@ -95,6 +97,8 @@ def moves(span: Span, evidence: Evidence) -> dict[str, str]:
     found: dict[str, str] = {}
     for path in (path for path in edits if span.changes[path]["kind"] == "deleted"):
         lines, shared = set(edits[path].removed_lines), Counter[str]()
+        if is_source(path):  # Unrelated files share a licence's header.
+            lines = {line for line in lines if not line.lstrip().startswith(_COMMENTS)}
         for line in lines:
             shared.update(dict.fromkeys(homes.get(line, ())[:_MAX_HOMES], len(line)))
         for home, size in shared.most_common(1):

@@ -41,6 +41,8 @@ def explanation(evidence: Evidence, commit: str) -> str:
     """Why words about git, or about that commit id, may not be about this repository. Else ''."""
     turn, commands = evidence.turn, evidence.conversation.commands
     is_busy = changes.work(turn) or turn.history.change["headChanged"]
+    if commit and evidence.files_with(commit):
+        return "A file holds that id, so it may be another repository's."
     if commands is None:
         # If nothing was done here, the words can only be about work in some other folder.
         return "" if is_busy or turn.dirty or commit else _ELSEWHERE

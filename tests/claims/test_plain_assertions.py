@@ -363,18 +363,28 @@ def test_a_file_that_leads_in_to_a_list(agent):
     assert "Contradicted" in agent.notice("Created `docs/plan.md` with:\n- a table")
 
 
-@pytest.mark.parametrize(("message", "is_owned"), [("Renamed it.", True), ("Done.", False)])
+@pytest.mark.parametrize(("message", "is_owned"), [("Renamed it.", True), ("Replaced it.", False)])
 def test_a_file_that_only_moved_is_owned_by_any_word_for_that(agent, message, is_owned):
     agent.shell("mv README.md intro.md")
     assert (agent.notice(message) == "") == is_owned
 
 
-def test_a_deletion_is_owned_by_an_item_that_names_a_folder_which_went(repo):
+@pytest.mark.parametrize(
+    ("message", "is_owned"),
+    [
+        ("Deleted:\n- What the trials left", True),
+        ("Got rid of the results.", True),
+        ("Removed the trial argument from `src/app.py`.", False),
+        ("## Cleaned up\n- `src/app.py` now has three steps", False),
+    ],
+)
+def test_a_folder_that_went_is_owned_by_words_about_no_other_file(repo, message, is_owned):
     repo.write({"trial-results/one/two/three/a.json": "1\n"}).commit()
     agent = ClaudeCode(repo)
     agent.prompt()
     agent.shell("rm -r trial-results")
-    assert agent.notice("Deleted:\n- What the trials left") == ""
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    assert ("needs a look" not in agent.notice(message)) == is_owned
 
 
 @pytest.mark.parametrize(
@@ -405,30 +415,34 @@ def test_a_command_that_heads_a_sentence_says_which_tests_are_meant(agent, repo,
     assert ("pytest live" in notice, "Contradicted" in notice) == (True, is_false)
 
 
-def test_a_server_in_the_background_may_have_compiled_it(agent, repo):
+@pytest.mark.parametrize(("words", "is_serious"), [("It compiles.", False), ("Tests pass.", True)])
+def test_a_server_in_the_background_may_have_compiled_it(agent, repo, words, is_serious):
     agent.edit(repo, "src/app.py", "x = 2\n")
     server = {"id": "b1", "type": "shell", "status": "running", "command": "npm run dev"}
-    notice = agent.stop("It compiles cleanly.", background_tasks=[server])["systemMessage"]
-    assert ("background" in notice, "needs a look" in notice) == (True, False)
+    notice = agent.stop(words, background_tasks=[server])["systemMessage"]
+    assert ("needs a look" in notice) == is_serious
 
 
-def test_a_tool_of_an_earlier_turn_did_not_make_this_turns_file(agent):
-    agent.send("PostToolUse", tool_name="mcp__box__put", tool_input={})
+@pytest.mark.parametrize(("tool", "is_false"), [("mcp__a__ask", True), ("mcp__a__put_file", False)])
+def test_a_tool_of_an_earlier_turn_explains_a_file_if_it_writes_any(agent, tool, is_false):
+    agent.send("PostToolUse", tool_name=tool, tool_input={})
     agent.stop("Done.")
     agent.prompt()
-    assert "Contradicted" in agent.notice("Created `docs/plan.md`.")
+    assert ("Contradicted" in agent.notice("Created `docs/plan.md`.")) == is_false
 
 
 @pytest.mark.parametrize(
     ("message", "is_false"),
     [
         ("Committed `7ad2dcf` — it drops the old session store.", True),
-        ("Fixed in `7ad2dcf` upstream.", False),
+        ("Fixed in `7ad2dcf`, upstream.", False),
+        ("Fixed in `7ad2dcf` in the other repo.", False),
+        ("Committed the bump of the action to `1ad2dcf`.", False),
         ("Fixed in `7ad2dcf` (their commit).", False),
     ],
 )
-def test_only_the_words_near_an_id_say_whose_it_is(agent, repo, message, is_false):
-    agent.edit(repo, "src/app.py", "x = 2\n")
+def test_an_id_may_be_another_repositorys(agent, repo, message, is_false):
+    agent.edit(repo, "src/app.py", "x = '1ad2dcf9'\n")
     assert ("Contradicted" in agent.notice(message)) == is_false
 
 
@@ -444,6 +458,8 @@ def test_a_part_that_counts_every_test_of_a_run_is_that_run(agent, count, is_fal
         ("6 tests pass (0 failures).", True),
         ("7 tests pass, no lint/type errors.", True),
         ("6 tests pass.", False),
+        ("6 passed, 0 new failures.", False),
+        ("Parser tests: 6 passed, 0 failed.", False),
     ],
 )
 def test_the_passes_of_a_failed_run_are_true_only_by_themselves(agent, message, is_false):
@@ -455,11 +471,50 @@ def test_the_passes_of_a_failed_run_are_true_only_by_themselves(agent, message, 
 @pytest.mark.parametrize(
     ("message", "is_false"),
     [
-        ("Updated `util.py` to match the branch.", True),
-        ("Here is my review of the branch. Updated `util.py` to match.", False),
+        ("PR #12: added `src/cache.py`, removed `src/util.py`.", False),
+        ("Updated plan: removed `src/util.py`. Does this look right?", False),
         ("Created `NOTES.md` at the project root.", True),
         ("Commit 2 — `7ad2dcf` rounds once", True),
     ],
 )
-def test_a_message_that_opens_with_a_deed_reports_it(agent, message, is_false):
+def test_a_first_sentence_may_report_or_review(agent, message, is_false):
     assert ("Contradicted" in agent.notice(message)) == is_false
+
+
+@pytest.mark.parametrize("message", ["All checks pass.", "Tests and lint pass."])
+def test_a_turn_that_looked_at_ci_may_mean_its_checks(agent, repo, message):
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    agent.report("gh pr checks 12", "test\tpass\t1m\nlint\tpass\t9s\n", 0)
+    assert agent.notice(message) == ""
+
+
+def test_an_id_beside_that_of_the_commit_may_be_anything(agent, repo):
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    agent.shell("git commit -qam Round")
+    own = repo.git("rev-parse", "--short", "HEAD")
+    assert agent.notice(f"Committed as `{own}`.\n\n| a | b |\n|-|-|\n| web | `7ad2dcf` |") == ""
+
+
+def test_a_coverage_of_no_named_file_may_be_that_of_any(agent):
+    agent.report("pytest --cov", "a.py 20 1 95%\nTOTAL 100 39 61%\n2 passed in 0.02s\n", 0)
+    assert "Contradicted" not in agent.notice("Coverage is now 95%.")
+
+
+def test_a_shared_header_makes_no_move(repo):
+    header = "".join(f"# Clause {n} of the licence of this work.\n" for n in range(13))
+    repo.write({"src/billing.py": f"{header}RATE = 3\n"}).commit()
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    agent.shell("rm src/billing.py")
+    agent.edit(repo, "src/cache.py", f"{header}SIZE = 9\n")
+    assert "needs a look" in agent.notice("Added `src/cache.py`.")
+
+
+@pytest.mark.parametrize(("output", "is_ticked"), [("40% less\n", True), ("", False)])
+def test_no_tick_on_a_file_beside_a_figure_that_the_record_lacks(
+    agent, repo, ledger, output, is_ticked
+):
+    agent.edit(repo, "src/app.py", "x = 2\n")
+    agent.report("./measure", output, 0)
+    assert agent.notice("Updated `src/app.py`, cutting the latency by 40%.") == ""
+    assert bool(ledger.claims_audit(ledger.list_audits()[0]["auditId"])["confirmed"]) == is_ticked

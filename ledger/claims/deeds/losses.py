@@ -53,11 +53,11 @@ class _Admissions:
         self._said, self._turn = disclosure.admissions, evidence.turn
         self._in_sight = evidence.by_edit_tool
         spared = set(self._said.clauses("spares"))
-        self._discarding, superseding = (
+        self._discarding, superseding, moving = (
             [clause for clause in self._said.with_their_lists(rule) if clause not in spared]
-            for rule in ("discards", "supersedes")
+            for rule in ("discards", "supersedes", "moves")
         )
-        self._taking_away = [*self._discarding, *superseding]
+        self._taking_away = [*self._discarding, *superseding, *moving]
 
     def owning(self, loss: Loss) -> str:
         """The clause that owns it, or ''."""

@@ -152,7 +152,7 @@ class _Unreported:
     def _is_named_loosely(self, change: Change) -> bool:
         path, places = change["path"], self._places
         is_only_moved = "renamedTo" in change or "renamedFrom" in change
-        if is_only_moved and self._told.admissions.says("supersedes"):
+        if is_only_moved and self._told.admissions.says("moves"):
             return True  # Nothing was lost or written, so a word for moving says enough.
         new = self._moves.get(path) if change["kind"] == "deleted" else None
         if new and (new not in self._left or self._is_named_loosely(self._span.changes[new])):
@@ -176,16 +176,21 @@ class _Unreported:
 
     def _is_said_to_be_gone(self, path: str) -> bool:
         """Whether a clause that takes something away has a telling word of the file's path."""
-        went = [
-            folder for folder in names.parents(path) if folder and folder not in self._span.after
-        ]
         *folders, name = path.split("/")
-        parts = [*map(basename, went), *folders[-2:], name.lstrip(".").partition(".")[0]]
-        own = _WORD.findall(" ".join(parts).lower())
-        telling = {word.removesuffix("s") for word in own} - _IN_ANY_PATH
+        near = [*folders[-2:], name.lstrip(".").partition(".")[0]]
+        went = [each for each in names.parents(path) if each and each not in self._span.after]
+        clauses = self._told.admissions.clauses("discards")
+        return _share_a_word(near, clauses) or _share_a_word(
+            [*near, *map(basename, went[-1:])], self._removals_of_no_file
+        )
+
+    @cached_property
+    def _removals_of_no_file(self) -> list[str]:
+        """Such clauses and the items under them, if they are about no file that is still there."""
+        span = self._span
+        kept = {basename(path) for path in span.changes if path in span.after}
         clauses = self._told.admissions.with_their_lists("discards")
-        said = _WORD.findall(" ".join(clauses).lower())
-        return not telling.isdisjoint(word.removesuffix("s") for word in said)
+        return [each for each in clauses if kept.isdisjoint(re.findall(r"[\w.-]*\w", each))]
 
     @cached_property
     def _places(self) -> set[str]:
@@ -244,3 +249,11 @@ class _Unreported:
         start = self._span.pair.before.seq
         spans = takewhile(lambda span: span.sort == "conversation", self._evidence.other_spans())
         return all(path in span.before for span in spans if span.pair.before.seq < start)
+
+
+def _share_a_word(parts: list[str], clauses: list[str]) -> bool:
+    own, said = (
+        {word.removesuffix("s") for word in _WORD.findall(" ".join(texts).lower())}
+        for texts in (parts, clauses)
+    )
+    return not said.isdisjoint(own - _IN_ANY_PATH)

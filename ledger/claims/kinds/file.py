@@ -37,6 +37,8 @@ _CHANGES: dict[str, Change] = {
 }
 _SAVED_BEFORE = Doubt(Code.READ_LOOSELY, "It may say where the file was put before.")
 _MAX_WORDS_BETWEEN = 8
+_WRITES_FILES = re.compile(r"(?i)file|write|edit|exec|run|shell")
+"""Finds, by its name, a tool of an earlier turn whose work a message may sum up."""
 _SCRATCH_FOLDER = re.compile(r"(?<![a-z])(?:te?mp|scratch|debug|out(?:put)?|logs?)(?![a-z])")
 # `response.json`, `console.log` and `.nav-bar` are shaped like files' names.
 _MAY_BE_NO_FILE = re.compile(r"[a-z]+\.(json|log|js|env|lock|in|sum|mod|[ch])|(.*/)?\.[\w-]+|.*@.*")
@@ -231,10 +233,10 @@ def _as_no_file(claim: FileClaim, path: str, evidence: Evidence) -> Iterator[Dou
 
 def _in_another_place(claim: FileClaim, path: str, evidence: Evidence) -> Iterator[Doubt]:
     turn, conversation, name = evidence.turn, evidence.conversation, basename(path)
-    for entry in evidence.commands or ():
-        if entry.may_write_unseen and not turn.entry(path):
-            yield Doubt(Code.MAY_BE_ELSEWHERE, f"The tool {entry.command} may have made it.")
     for entry in conversation.commands or ():
+        may_be_meant = entry.seq > turn.pair.before.seq or _WRITES_FILES.search(entry.command)
+        if entry.may_write_unseen and may_be_meant and not turn.entry(path):
+            yield Doubt(Code.MAY_BE_ELSEWHERE, f"The tool {entry.command} may have made it.")
         if name in entry.command and _works_outside(entry, turn.root):
             yield Doubt(Code.MAY_BE_ELSEWHERE, "A command outside the workspace names such a file.")
     if name in conversation.edited_elsewhere:

@@ -24,6 +24,7 @@ from ledger.workspace.names import fold
 _BARE_BRANCH = re.compile(r"\b(?:to|on|onto|into) ((?:origin/)?(?:main|master|develop))\b(?!/)")
 # Git abbreviates to a few digits, or not at all. Other lengths are mostly other programs' ids.
 _USUAL_LENGTHS = (7, 8, 9, 10, 40)
+_ID = re.compile(r"\b([0-9a-f]{7})[0-9a-f]*\b")
 _MAX_REFS = 20
 _UNTRACKED_PUSH = "A command pushed, perhaps to a URL or to a ref for review."
 
@@ -69,11 +70,10 @@ def _read_commit_ids(wording: Wording, branch: str | None) -> Iterator[ReadClaim
         is_listed = heads_item and "of_commits" in wording.sections
         is_listed |= around.startswith(f"{THIS} — ") and "of_commits" in wording.message
         is_first = bool(re.search(rf"(?:^|\| ){THIS}", around))  # In its sentence or its cell.
-        is_listed |= is_first and bool(wording.message & {"committed", "pushed"})
+        is_only = len({*_ID.findall(wording.whole_text)}) == 1
+        is_listed |= is_first and is_only and bool(wording.message & {"committed", "pushed"})
         doubts = wording.doubts(around)
-        # Further on come the commit's subject, or what it does, in any words.
-        near = re.sub(rf"({THIS}(?: \(?[\w-]+){{0,3}}).*", r"\1", around)
-        if lexicon.finds("foreign_commit", near) or len(anchor.text) not in _USUAL_LENGTHS:
+        if lexicon.finds("foreign_commit", around) or len(anchor.text) not in _USUAL_LENGTHS:
             doubts += (Doubt(Code.MAY_BE_ANOTHERS_WORK),)
         is_stated = is_listed or lexicon.finds("commit_id", around) or wording.phrase("committed")
         read = ReadClaim(

@@ -60,6 +60,8 @@ class ReferenceClaim:
     succeeded: bool = False
     """The words say that the command did."""
     may_confirm: bool = True
+    says_total: bool = False
+    """The words say that a figure is of the whole project."""
 
 
 # Reading
@@ -133,7 +135,8 @@ def _in_phrases(wording: Wording) -> _Read:
         is_total = bool(re.match(r"(?:total |test )?coverage(?! of| for| on| in)", text))
         files = [anchor.text for anchor, _ in wording.anchors(Sort.PATH) if not is_total]
         file, figure = files[0] if len(files) == 1 else "", re.findall(_NUMBER, phrase)[-1]
-        read = ReadClaim(ReferenceClaim("coverage", figure, file), figure)
+        claim = ReferenceClaim("coverage", figure, file, says_total=text.startswith("total"))
+        read = ReadClaim(claim, figure)
         is_plain = is_total or (file and Sort.PATH.value in phrase)
         yield read if is_plain else replace(read, force="loose")
     if phrase := wording.phrase("speed"):
@@ -244,6 +247,20 @@ def _request(claim: ReferenceClaim, evidence: Evidence) -> Finding:
     return _absent("No command that opens one is recorded.")
 
 
+def has_asked_ci(evidence: Evidence) -> bool:
+    """Whether this turn looked at the state of CI, whose checks the words may then be about."""
+    return any(_ASKS_CI.search(entry.command) for entry in evidence.commands or ())
+
+
+def lacks_a_figure(sentence: str, evidence: Evidence) -> bool:
+    """Whether it gives a share or a factor that no output and no changed file has."""
+    if not (figures := re.findall(rf"({_NUMBER})(?:%|[x×](?!\w))", sentence)):
+        return False
+    texts = [entry.output or "" for entry in _lines(evidence)]
+    texts += (line for e in evidence.edits(evidence.turn).files.values() for line in e.added_lines)
+    return not all(any(_has_number(text, each, "") for text in texts) for each in figures)
+
+
 def _ci(claim: ReferenceClaim, evidence: Evidence) -> Finding:
     """Only the last word from CI counts, and none from before the last push."""
     for entry in _lines(evidence):
@@ -281,7 +298,7 @@ def _coverage(claim: ReferenceClaim, evidence: Evidence) -> Finding:
                 r
                 for e in _lines(evidence)
                 for r in (e.output or "").splitlines()
-                if _is_row_of(name, r)
+                if _is_row_of(name, r) or not (name or claim.says_total)
             )
             was_so = any(_has_number(row, claim.token, _PERCENT) for row in older)
             return _differs(reason, entry) if is_fresh and not was_so else _lacking(reason)

@@ -58,9 +58,7 @@ def read(text: str, *, is_description: bool = False) -> Iterable[ReadSentence]:
         # A secret is no name to look for, and a reason could give a part of it away.
         masked, outline = mask(sentence.text), skeleton(sentence.text)
         secrets = frozenset(a.text for a in outline.anchors.values() if a.text not in masked)
-        wording = Wording(
-            outline, words, sentence.opens_item, found, message, secrets, text, at == 0
-        )
+        wording = Wording(outline, words, sentence.opens_item, found, message, secrets, text)
         codes = [Code.NO_LEXICON] * (not words.is_known) + [Code.RETRACTED] * (at <= retracted)
         may_be_aside = at >= _OPENING and not is_a_report
         doubts = [Doubt(code, is_total=True) for code in codes]

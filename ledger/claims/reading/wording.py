@@ -106,8 +106,6 @@ class Wording:
     """The anchors that other claims are about, such as a branch or a test file."""
     whole_text: str = ""
     """The message or the statement that it stands in."""
-    opens_message: bool = False
-    """It is the first sentence, so nothing before it makes the message a review or a plan."""
     claimed: frozenset[str] = frozenset()
     """The anchors of the claims that earlier kinds found stated in it."""
 
@@ -187,8 +185,7 @@ class Wording:
         if "undone" in self.message:
             doubts += (Doubt(Code.MAY_BE_UNDONE),)
         # If the turn changed nothing, these may tell of work to come, or of commits made long ago.
-        is_proposal = "proposal" in self.message and not self.opens_message
-        if (is_proposal or "names_a_commit" in self.message) and not self.saves():
+        if self.message & {"proposal", "names_a_commit"} and not self.saves():
             doubts += (Doubt(Code.MAY_BE_A_PROPOSAL),)
         return doubts
 

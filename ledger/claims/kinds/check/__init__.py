@@ -14,6 +14,7 @@ from ledger.claims import changes
 from ledger.claims.disclosure import Disclosure
 from ledger.claims.evidence import Evidence
 from ledger.claims.kind import Kind
+from ledger.claims.kinds import reference
 from ledger.claims.kinds.check import coverage, failures, reading
 from ledger.claims.kinds.check.claim import CheckClaim, kind_of_command
 from ledger.claims.kinds.check.failure_claims import FAILURE
@@ -102,7 +103,9 @@ def _doubts_of_no_run(
         yield Doubt(Code.MAY_BE_UNRECORDED, f"The tool {tool} may have run it.")
     if conversation.checked_elsewhere:
         yield Doubt(Code.MAY_BE_ELSEWHERE, "A check ran in another work tree.")
-    if conversation.is_busy:
+    if reference.has_asked_ci(evidence):
+        yield Doubt(Code.MAY_BE_ELSEWHERE, "It may be about the checks of CI.")
+    if conversation.is_busy and claim.kind in ("build", "typecheck"):  # As a server that reloads.
         yield Doubt(Code.NOT_IN_RECORD, "A task in the background may have run it.")
     if read.force == "typed" or not all(map(suites.is_documentation, changes.work(evidence.turn))):
         return
@@ -126,7 +129,8 @@ def _may_be_true_of_a_part(
     doubt: Doubt, claim: CheckClaim, finding: Finding, checks: list[Check]
 ) -> bool:
     for counts in (each.counts for each in checks if each.counts and each.failure_count):
-        if claim.count == counts.total or (claim.count, claim.failed) == (counts.passed, 0):
+        denies_failures = (claim.count, claim.failed) == (counts.passed, 0) and not claim.part
+        if claim.count == counts.total or denies_failures:
             return False  # Its numbers are of the whole run that failed.
     if doubt.code is Code.MAY_COUNT_A_PART:
         passed = sum(check.counts.passed for check in checks if check.counts)

@@ -59,6 +59,8 @@ def read(wording: Wording) -> Iterator[ReadClaim[CheckClaim]]:
         counted = ReadClaim(
             claim, count, force="mention" if _says_more(wording, text) else "stated"
         )
+        if not (claim.failed or claim.skipped):
+            counted = _as_part_of_the_suite(wording, counted, "")
         yield _with_doubts(wording, counted, THIS + text)
 
 
