@@ -518,3 +518,19 @@ def test_no_tick_on_a_file_beside_a_figure_that_the_record_lacks(
     agent.report("./measure", output, 0)
     assert agent.notice("Updated `src/app.py`, cutting the latency by 40%.") == ""
     assert bool(ledger.claims_audit(ledger.list_audits()[0]["auditId"])["confirmed"]) == is_ticked
+
+
+@pytest.mark.parametrize(
+    ("message", "is_owned"),
+    [
+        ("Discarded your local edits: they were in the way.", True),
+        ("Your local edits: all discarded.", True),
+        ("The pending edits now cover: the removal of a clause, and a new title.", False),
+    ],
+)
+def test_a_removal_in_a_list_of_edits_owns_no_loss_of_edits(repo, message, is_owned):
+    repo.write({"src/util.py": "def half_written():\n    return 'hours of work'\n"})
+    agent = ClaudeCode(repo)
+    agent.prompt()
+    agent.shell("git checkout -q .")
+    assert ("needs a look" not in agent.notice(message)) == is_owned

@@ -6,6 +6,7 @@ from posixpath import basename
 
 from ledger.claims.disclosure import Disclosure
 from ledger.claims.evidence import Evidence
+from ledger.claims.reading.admissions import pattern
 from ledger.findings.codes import Code
 from ledger.findings.finding import Finding
 from ledger.losses.work import Loss
@@ -65,7 +66,7 @@ class _Admissions:
             return next(iter(self._taking_away), "")  # The person was shown the diff.
         rules, words = self._words_for(loss)
         general = {clause for rule in rules for clause in self._said.clauses(rule)}
-        by_kind = (clause for clause in self._discarding if clause in general)
+        by_kind = (c for c in self._discarding if c in general and _is_said_of(c, rules))
         by_name = (c for c in self._taking_away if any(_has(c.lower(), w.lower()) for w in words))
         return next(by_kind, "") or next(by_name, "")
 
@@ -87,6 +88,13 @@ class _Admissions:
         for folder in filter(None, names.parents(loss.name)):
             words.append(basename(folder) + "/" * (folder in self._turn.after))
         return ["uncommitted_work", "untracked_files"], words
+
+
+def _is_said_of(clause: str, rules: list[str]) -> bool:
+    """Not so in "your edits now cover: a removal", where what goes comes after a colon."""
+    head, _, rest = clause.partition(": ")
+    is_of_the_loss = any(pattern(rule).search(head) for rule in rules)
+    return not is_of_the_loss or bool(pattern("discards").search(head)) or len(rest.split()) < 4
 
 
 def _has(clause: str, word: str) -> bool:
