@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import cache, cached_property
 from itertools import accumulate, pairwise
+from pathlib import PurePath
 from posixpath import basename
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from ledger.models.workspaces import Change, ChangeKind
 from ledger.progress import Progress
 from ledger.runs import history as runs
 from ledger.runs import suites
+from ledger.runs.commands import files_written
 from ledger.runs.inputs import is_cache
 from ledger.runs.journal import Entry
 from ledger.store.connection import Store
@@ -178,6 +180,16 @@ class Evidence:
         """Those of the conversation's commands that are this turn's."""
         every, began = self.conversation.commands, self.turn.pair.before.seq
         return None if every is None else [each for each in every if each.seq > began]
+
+    @cached_property
+    def names_written(self) -> frozenset[str] | None:
+        """The base names of the files that the conversation wrote, here or elsewhere."""
+        if (every := self.conversation.commands) is None:
+            return None
+        written = [each.command for each in every if each.kind == "edit"]
+        for each in (each for each in every if each.kind == "shell" and ">" in each.command):
+            written += files_written(each.command, each.directory)
+        return frozenset(PurePath(path).name for path in written)
 
     @cached_property
     def by_edit_tool(self) -> Collection[str]:

@@ -98,6 +98,8 @@ class RunHistory(NamedTuple):
     """Some runs were not looked at."""
     is_cut_short: bool = False
     """Some of those came after the baseline."""
+    written: frozenset[str] | None = None
+    """The base names of the files that the conversation wrote, anywhere. None without hooks."""
 
 
 def comparable_with(at: Checkpoint) -> dict[str, object]:

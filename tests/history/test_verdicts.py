@@ -178,3 +178,12 @@ def test_its_audits_are_in_every_report_and_attest_no_state(ledger):
     assert ledger.verify_bundle(ledger.export_report("all", "bundle")["path"])["ok"]
     with pytest.raises(LedgerError, match="recorded content"):
         ledger.export_report("all", "intoto")
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_script_that_the_transcript_does_not_write_may_be_the_projects_suite(is_own, ledger):
+    past = Claude().prompt().edit("a.py").edit("test_a.py")
+    if is_own:
+        past.edit("tools/runtests.py", is_new=True)
+    past.shell("python tools/runtests.py", "Ran 3 tests in 0.1s\n\nOK\n").say(PASSES)
+    assert outcomes(ledger, past)[1] == ["NO_RUN"] * is_own

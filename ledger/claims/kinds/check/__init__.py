@@ -41,7 +41,7 @@ def lost_tests(history: RunHistory) -> list[str]:
 
 
 def _judge(claim: CheckClaim, span: Span, evidence: Evidence) -> Finding:
-    history = evidence.runs()
+    history = evidence.runs()._replace(written=evidence.names_written)
     finding = replace(judge(claim, history), path=next(iter(claim.paths), ""))
     if not history.is_cut_short:
         return finding

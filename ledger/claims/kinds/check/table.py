@@ -195,7 +195,11 @@ def _is_of_a_new_script(check: Check, history: RunHistory) -> bool:
     files = {
         path for path in history.files if f"/{path}".endswith(tail) or tail.endswith(f"/{path}")
     }
-    return files.issubset(history.added) and bool(files or suites.language_of(script))
+    if files:
+        return files.issubset(history.added)
+    # It is gone again, lies outside the workspace, or is the project's and not in a transcript.
+    is_written = history.written is None or tail.rpartition("/")[2] in history.written
+    return is_written and bool(suites.language_of(script))
 
 
 def _shows_compilation(check: Check) -> bool:
