@@ -165,7 +165,8 @@ class _Audit:
         kept = [each for each in weighed if _is_worth_a_finding(*each, is_in_a_report=is_report)]
         if any((finding.observed or finding.code) in _LACKING for _, finding in kept):
             kept = [_Weighed(read, _spoilt(finding)) for read, finding in kept]
-        elif kept and reference.lacks_a_figure(sentence.sentence.text, self._evidence):
+        ticks_a_file = any(f.bucket == "confirmed" and f.about == "files" for _, f in kept)
+        if ticks_a_file and reference.lacks_a_figure(sentence.sentence.text, self._evidence):
             kept = [_Weighed(r, _spoilt(f) if f.about == "files" else f) for r, f in kept]
         if any(finding.type == "check" and finding.is_alarming for _, finding in kept):
             # A figure from a run that failed, or is stale, would seem to vouch for that run.

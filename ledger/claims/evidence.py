@@ -14,6 +14,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from ledger import clock
+from ledger.claims.changes import moves
 from ledger.claims.span import Span
 from ledger.code.edits import Edit
 from ledger.errors import LedgerError
@@ -118,6 +119,7 @@ class Evidence:
         self.runs = cache(lambda: runs.load(store, turn.pair, trigger, progress))
         self.conversation_id = trigger.conversation
         self.edits = cache(self._edits)
+        self.moves = cache(lambda span: moves(span, self))
         self.files_with = cache(self._files_with)
         self._between = cache(self._load_between)
         self._since = cache(self._load_since)

@@ -8,7 +8,7 @@ from itertools import takewhile
 from posixpath import basename, dirname
 
 from ledger.claims import paths
-from ledger.claims.changes import brought_by_git, classify, crowds_of, is_work, moves
+from ledger.claims.changes import brought_by_git, classify, crowds_of, is_work
 from ledger.claims.disclosure import Disclosure
 from ledger.claims.evidence import Evidence
 from ledger.claims.reading import description
@@ -154,7 +154,7 @@ class _Unreported:
         is_only_moved = "renamedTo" in change or "renamedFrom" in change
         if is_only_moved and self._told.admissions.says("moves"):
             return True  # Nothing was lost or written, so a word for moving says enough.
-        new = self._moves.get(path) if change["kind"] == "deleted" else None
+        new = self._evidence.moves(self._span).get(path) if change["kind"] == "deleted" else None
         if new and (new not in self._left or self._is_named_loosely(self._span.changes[new])):
             return True
         folders = [folder for folder in names.parents(path) if folder]
@@ -219,10 +219,6 @@ class _Unreported:
         return {*(path for path in namesakes if f"/{path}".endswith(tail)), *folders}
 
     @cached_property
-    def _moves(self) -> dict[str, str]:
-        return moves(self._span, self._evidence)
-
-    @cached_property
     def _gone(self) -> set[str]:
         """The deleted files that did not move, and that nothing else explains."""
         span = self._span
@@ -230,7 +226,7 @@ class _Unreported:
         return {
             path
             for path, change in self._left.items()
-            if change["kind"] == "deleted" and path not in self._moves
+            if change["kind"] == "deleted" and path not in self._evidence.moves(span)
             if is_work(change, span) and not is_cache(path) and basename(path) not in arrived
             if not self._is_by_a_tool(change) and not self._is_named_loosely(change)
         }

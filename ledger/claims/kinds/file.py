@@ -361,7 +361,7 @@ def _is_same_thing(old: Target, new: Target, span: Span, evidence: Evidence) -> 
         return True
     if contents(old, span.before) & contents(new, span.after):
         return True
-    return changes.moves(span, evidence).get(old.path) == new.path
+    return evidence.moves(span).get(old.path) == new.path
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any, Literal
 
@@ -70,8 +71,8 @@ def _read_commit_ids(wording: Wording, branch: str | None) -> Iterator[ReadClaim
         is_listed = heads_item and "of_commits" in wording.sections
         is_listed |= around.startswith(f"{THIS} — ") and "of_commits" in wording.message
         is_first = bool(re.search(rf"(?:^|\| ){THIS}", around))  # In its sentence or its cell.
-        is_only = len({*_ID.findall(wording.whole_text)}) == 1
-        is_listed |= is_first and is_only and bool(wording.message & {"committed", "pushed"})
+        if is_first and wording.message & {"committed", "pushed"}:
+            is_listed |= _has_one_id(wording.whole_text)
         doubts = wording.doubts(around)
         if lexicon.finds("foreign_commit", around) or len(anchor.text) not in _USUAL_LENGTHS:
             doubts += (Doubt(Code.MAY_BE_ANOTHERS_WORK),)
@@ -80,6 +81,11 @@ def _read_commit_ids(wording: Wording, branch: str | None) -> Iterator[ReadClaim
             CommitClaim(anchor.text, branch), anchor.text, doubts, takes=(branch or "",)
         )
         yield read if is_stated else replace(read, force="mention")
+
+
+@lru_cache(maxsize=1)  # It is asked for each id in the message.
+def _has_one_id(message: str) -> bool:
+    return len({*_ID.findall(message)}) == 1
 
 
 def _target_branch(wording: Wording) -> str | None:

@@ -108,10 +108,7 @@ def _read_sentence(
     is_question = bool(re.search(r"\?[!)]*$", text))
     claims_nothing = is_question or "plan_section" in wording.sections
     claims = [] if claims_nothing else list(dict.fromkeys(_claims(wording)))
-    is_aside = bool(claims) and may_be_aside
-    is_aside = is_aside and not (
-        words.finds("first_person", text + anchors.THIS) or wording.saves()
-    )
+    is_aside = bool(claims and may_be_aside and not wording.is_of_own_work(text + anchors.THIS))
     named: dict[bool, list[str]] = {False: [], True: []}
     for anchor, around in wording.anchors(Sort.PATH, Sort.CODE, Sort.QUOTE, Sort.COMMAND):
         is_denied = "unchanged_section" in wording.sections or bool(

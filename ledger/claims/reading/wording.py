@@ -153,6 +153,10 @@ class Wording:
         is_said = any(self.lexicon.finds("saved", around) for _, around in self.anchors(Sort.PATH))
         return is_said and self.reports(f"{self.skeleton.text} {THIS}")
 
+    def is_of_own_work(self, around: str) -> bool:
+        """Whether the words around an anchor tell of the writer's deed, wherever they stand."""
+        return self.lexicon.finds("first_person", around) or self.saves()
+
     def number(self, rule: str, text: str | None = None) -> int | None:
         """The number in the first phrase that `rule` finds."""
         found = self.lexicon.pattern(rule).search(self.skeleton.text if text is None else text)
@@ -176,7 +180,7 @@ class Wording:
             Code.MAY_BE_ANOTHERS_WORK: self.lexicon.finds("someone_else", around),
             Code.MAY_BE_ANOTHER_TIME: self.lexicon.finds("another_time", around),
             Code.MAY_BE_A_DESCRIPTION: bool(self.sections & _OF_OTHER_WORK)
-            and not (self.lexicon.finds("first_person", around) or self.saves()),
+            and not self.is_of_own_work(around),
         }
         return tuple(Doubt(code) for code, holds in reasons.items() if holds)
 

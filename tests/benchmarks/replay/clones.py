@@ -74,12 +74,15 @@ class Clone:
 
     def tree(self, commit: str) -> dict[str, str]:
         """The blob id of each file."""
-        rows = (row.partition("\t") for row in self.git("ls-tree", "-rz", commit).split("\0"))
-        return {path: about.split()[2] for about, _, path in rows if " blob " in about}
+        return {
+            path: about.split()[2] for about, _, path in self._rows(commit) if " blob " in about
+        }
 
     def links(self, commit: str) -> set[str]:
-        rows = (row.partition("\t") for row in self.git("ls-tree", "-rz", commit).split("\0"))
-        return {path for about, _, path in rows if about.startswith("120000")}
+        return {path for about, _, path in self._rows(commit) if about.startswith("120000")}
+
+    def _rows(self, commit: str) -> Iterator[tuple[str, str, str]]:
+        return (row.partition("\t") for row in self.git("ls-tree", "-rz", commit).split("\0"))
 
     def full_id(self, commit: str | None) -> str:
         is_id = commit and re.fullmatch(r"[0-9a-f]{7,40}", commit)
